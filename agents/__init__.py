@@ -1,0 +1,1 @@
+"""The bundled agents, the arena, advice and training for onecard-env."""

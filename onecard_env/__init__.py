@@ -1,0 +1,100 @@
+"""One Card and UNO: a compiled engine, and reinforcement-learning environments on it.
+
+Importing the package registers ``OneCard-v0`` and ``Uno-v0``. Numba loads on first use of a game.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from .cards import (
+    DRAW,
+    KEEP,
+    action_card,
+    action_id,
+    action_name,
+    action_suit,
+    card_actions,
+    card_id,
+    card_name,
+    rank_of,
+    suit_of,
+)
+from .rules import OneCardRules, UnoRules, make_rules
+
+if TYPE_CHECKING:
+    from .agent import Agent, AgentError, make_agent
+    from .envs.aec import aec_env
+    from .game import Game, IllegalAction
+    from .history import Event
+    from .observation import decode_observation, observation_slices
+    from .records import Record, RecordError
+    from .view import View
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "DRAW",
+    "KEEP",
+    "Agent",
+    "AgentError",
+    "Event",
+    "Game",
+    "IllegalAction",
+    "OneCardRules",
+    "Record",
+    "RecordError",
+    "UnoRules",
+    "View",
+    "action_card",
+    "action_id",
+    "action_name",
+    "action_suit",
+    "aec_env",
+    "card_actions",
+    "card_id",
+    "card_name",
+    "decode_observation",
+    "make_agent",
+    "make_rules",
+    "observation_slices",
+    "rank_of",
+    "suit_of",
+]
+
+_HOME_OF = {
+    "Agent": "agent",
+    "AgentError": "agent",
+    "Event": "history",
+    "Game": "game",
+    "IllegalAction": "game",
+    "Record": "records",
+    "RecordError": "records",
+    "View": "view",
+    "aec_env": "envs.aec",
+    "decode_observation": "observation",
+    "make_agent": "agent",
+    "observation_slices": "observation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("esolang", "render", "sb3"):
+        return importlib.import_module(f".{name}", __name__)
+    if name not in _HOME_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f".{_HOME_OF[name]}", __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+for _name in ("OneCard", "Uno"):
+    gymnasium.register(
+        f"{_name}-v0",
+        entry_point=f"onecard_env.envs.single:{_name}Env",
+        vector_entry_point=f"onecard_env.envs.vector:{_name}VectorEnv",
+    )

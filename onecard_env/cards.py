@@ -1,0 +1,202 @@
+"""Cards and actions as ints, and their names both ways.
+
+In both games a card's id is ``13 * suit + rank index``, and playing it is the action with the
+same number. UNO's two wilds are the exception: each has four actions, one for each colour.
+"""
+
+import difflib
+import operator
+import re
+
+__all__ = [
+    "COLOURS",
+    "DRAW",
+    "KEEP",
+    "KINDS",
+    "RANKS",
+    "SUITS",
+    "WILD",
+    "WILD_DRAW_FOUR",
+    "action_card",
+    "action_id",
+    "action_name",
+    "action_suit",
+    "card_actions",
+    "card_id",
+    "card_name",
+    "rank_of",
+    "suit_of",
+    "uno_deck",
+]
+
+SUITS = ("spade", "heart", "diamond", "club")
+RANKS = ("2", "3", "4", "5", "6", "7", "8", "9", "10", "Jack", "Queen", "King", "Ace")
+COLOURS = ("red", "yellow", "green", "blue")
+KINDS = ("0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "skip", "reverse", "draw two")
+
+WILD = 52
+WILD_DRAW_FOUR = 53
+DRAW = 52
+KEEP = 61
+
+_WILD_NAMES = ("wild", "wild draw four")
+_CARD_NAMES = {
+    "onecard": tuple(f"{suit} {rank}" for suit in SUITS for rank in RANKS),
+    "uno": (*(f"{colour} {kind}" for colour in COLOURS for kind in KINDS), *_WILD_NAMES),
+}
+_ACTION_NAMES = {
+    "onecard": (*_CARD_NAMES["onecard"], "draw"),
+    "uno": (
+        *_CARD_NAMES["uno"][:WILD],
+        "draw",
+        *(f"{wild} {colour}" for wild in _WILD_NAMES for colour in COLOURS),
+        "keep",
+    ),
+}
+_TITLES = {"onecard": "One Card", "uno": "UNO"}
+
+
+def suit_of(card: int) -> int | None:
+    """The card's index in `SUITS` or `COLOURS`; None for a wild."""
+    return card // 13 if _in_range(card, WILD_DRAW_FOUR + 1, "card") < WILD else None
+
+
+def rank_of(card: int) -> int | None:
+    """The card's index in `RANKS` or `KINDS` (so a One Card 2 gives 0); None for a wild."""
+    return card % 13 if _in_range(card, WILD_DRAW_FOUR + 1, "card") < WILD else None
+
+
+def card_actions(card: int) -> list[int]:
+    """The actions that play this card: one, or for a wild four, in the order of `COLOURS`."""
+    card = _in_range(card, WILD_DRAW_FOUR + 1, "card")
+    if card < WILD:
+        return [card]
+    first = DRAW + 1 + 4 * (card - WILD)
+    return list(range(first, first + 4))
+
+
+def action_card(action: int) -> int | None:
+    """The card that an action plays; None for `DRAW` and `KEEP`."""
+    action = _in_range(action, KEEP + 1, "action")
+    if action in (DRAW, KEEP):
+        return None
+    return action if action < DRAW else WILD + (action - DRAW - 1) // 4
+
+
+def action_suit(action: int) -> int | None:
+    """The suit or colour that an action puts in force; None for `DRAW` and `KEEP`."""
+    if action_card(action) is None:
+        return None
+    return action // 13 if action < DRAW else (action - DRAW - 1) % 4
+
+
+def uno_deck(action_copies: int = 2) -> list[int]:
+    """Copies of each card in one UNO deck: 108 cards, or 96 with ``action_copies=1``."""
+    return [1, *[2] * 9, *[action_copies] * 3] * 4 + [4, 4]
+
+
+def card_name(card: int, game: str = "onecard") -> str:
+    """``spade 2`` or ``blue draw two``. `game` is "onecard" or "uno", as in ``rules.game``."""
+    names = _CARD_NAMES[_known_game(game)]
+    return names[_in_range(card, len(names), f"{_TITLES[game]} card")]
+
+
+def action_name(action: int, game: str = "onecard") -> str:
+    """A card's name, ``wild red``, ``wild draw four blue``, ``draw`` or ``keep``."""
+    names = _ACTION_NAMES[_known_game(game)]
+    return names[_in_range(action, len(names), f"{_TITLES[game]} action")]
+
+
+def card_id(card: str | int, game: str | None = None) -> int:
+    """The id of a card, given by id or as people type it: ``2 of spades``, ``JD``, ``red +2``.
+
+    With `game`, the other game's cards are refused.
+    """
+    return _look_up(card, game, "card", _CARD_NAMES)
+
+
+def action_id(action: str | int, game: str | None = None) -> int:
+    """The id of an action: a card as in `card_id`, a wild with a colour, ``draw`` or ``keep``."""
+    if isinstance(action, str) and game != "onecard" and _squeeze(action) in _WILD_SPELLINGS:
+        name = card_name(_WILD_SPELLINGS[_squeeze(action)], "uno")
+        raise ValueError(f"a wild needs a colour, as in '{name} red'")
+    return _look_up(action, game, "action", _ACTION_NAMES)
+
+
+def _in_range(value: int, count: int, what: str) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{what} ids are whole numbers, not {value!r}")
+    if not 0 <= operator.index(value) < count:
+        raise ValueError(f"{what} ids run from 0 to {count - 1}, not {value}")
+    return operator.index(value)
+
+
+def _known_game(game: str) -> str:
+    if game not in _TITLES:
+        raise ValueError(f"game must be 'onecard' or 'uno', not {game!r}")
+    return game
+
+
+def _look_up(
+    given: str | int, game: str | None, what: str, names: dict[str, tuple[str, ...]]
+) -> int:
+    games = list(names) if game is None else [_known_game(game)]
+    title = what if game is None else f"{_TITLES[game]} {what}"
+    if not isinstance(given, str):
+        return _in_range(given, len(names[games[-1]]), title)
+    text = given[:80]
+    for candidate in games:
+        found = _SPELLINGS[candidate, what].get(_squeeze(given))
+        if found is not None:
+            return found
+    known = {name.lower(): name for candidate in games for name in names[candidate]}
+    close = difflib.get_close_matches(text.lower().strip("- "), known, n=1, cutoff=0.7)
+    hint = f"did you mean '{known[close[0]]}'?" if close else f"try '{names[games[0]][5]}'"
+    raise ValueError(f"{text!r} is no {title}; {hint}")
+
+
+def _squeeze(text: str) -> str:
+    """Lower case, without spaces, hyphens, a byte-order mark or emoji selectors."""
+    return re.sub(r"[\s_\-\ufeff\ufe0e\ufe0f]", "", text.lower())
+
+
+def _pairs(suits: list[str], ranks: list[str]) -> dict[str, int]:
+    """Every spelling of every suited card, from space-separated spellings of its two halves."""
+    return {
+        spelling: 13 * suit_index + rank_index
+        for suit_index, suit_words in enumerate(suits)
+        for rank_index, rank_words in enumerate(ranks)
+        for suit in suit_words.split()
+        for rank in rank_words.split()
+        for spelling in (suit + rank, rank + suit, f"{rank}of{suit}")
+    }
+
+
+_SUIT_WORDS = [
+    f"{suit} {suit}s {suit[0]} {symbols}"
+    for suit, symbols in zip(SUITS, ("♠ ♤", "♥ ♡", "♦ ♢", "♣ ♧"), strict=True)
+]
+_COLOUR_WORDS = [f"{colour} {colour}s {colour[0]}" for colour in COLOURS]
+_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_DIGIT_WORDS = [f"{digit} {word}" for digit, word in enumerate(_NUMBERS)]
+_FACE_WORDS = [f"{face} {face}s {face[0]}" for face in ("jack", "queen", "king", "ace")]
+_WILD_SPELLINGS = {"wild": WILD, "w": WILD} | dict.fromkeys(
+    ("wilddrawfour", "wilddraw4", "wild+4", "drawfour", "draw4", "+4", "w+4", "wd4", "w4"),
+    WILD_DRAW_FOUR,
+)
+_FRENCH = _pairs(_SUIT_WORDS, [*_DIGIT_WORDS[2:], "10 ten t", *_FACE_WORDS])
+_COLOURED = _pairs(_COLOUR_WORDS, [*_DIGIT_WORDS, "skip", "reverse rev", "drawtwo draw2 +2"])
+_DRAWS = {"draw": DRAW, "nandraw": DRAW}
+_NAMED_WILDS = {
+    spelling: card_actions(card)[index]
+    for wild, card in _WILD_SPELLINGS.items()
+    for index, words in enumerate(_COLOUR_WORDS)
+    for colour in words.split()
+    for spelling in (wild + colour, colour + wild)
+}
+_SPELLINGS = {
+    ("onecard", "card"): _FRENCH,
+    ("onecard", "action"): _FRENCH | _DRAWS,
+    ("uno", "card"): _COLOURED | _WILD_SPELLINGS,
+    ("uno", "action"): _COLOURED | _NAMED_WILDS | _DRAWS | {"keep": KEEP},
+}
