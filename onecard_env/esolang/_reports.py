@@ -28,9 +28,10 @@ class Trace:
         move = "must draw" if card is None else f"plays {describe(card)}"
         if card is not None and card >= WILD:
             move += f", naming {COLOURS[self._machine.named_colour]}"
-        self._show(f"step {step}: player {player} {move}")
+        # The new line keeps output that shares the terminal off the step's line.
+        self._show(f"\nstep {step}: player {player} {move}")
         if self._machine.ending is not None:
-            print(f"end: {self._machine.ending.value}", file=self._file)
+            print(f"\nend: {self._machine.ending.value}", file=self._file)
 
     def _show(self, title: str) -> None:
         machine, values = self._machine, self._machine.stack.values
