@@ -1,0 +1,95 @@
+"""The rule-based opponents."""
+
+import functools
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from onecard_env._compiled_agent import CompiledAgent
+from onecard_env._kernel.bits import count_bits, lowest_bit, nth_bit
+from onecard_env._kernel.compiler import kernel
+from onecard_env._kernel.rng import random_below
+from onecard_env._kernel.sets import DRAW_OR_KEEP
+from onecard_env._kernel.state import State, seat_of
+from onecard_env.rules import Rules, _refuse_unknown
+
+from .scoring import CONSIDERATIONS, play_best_score
+
+__all__ = [
+    "CONSIDERATIONS",
+    "AggressiveAgent",
+    "DefensiveAgent",
+    "FirstAgent",
+    "HeuristicAgent",
+    "RandomAgent",
+]
+
+_TUNED = Path(__file__).parent / "weights" / "heuristic.json"
+
+
+@kernel
+def _play_at_random(state: State, _parameters: int) -> int:
+    own = seat_of(state, state.current_player)
+    return nth_bit(state.legal, random_below(own, count_bits(state.legal)))
+
+
+@kernel
+def _play_first_card(state: State, _parameters: int) -> int:
+    return lowest_bit(state.legal & ~DRAW_OR_KEEP)
+
+
+class RandomAgent(CompiledAgent):
+    """Takes each legal action with the same chance."""
+
+    _policy = _play_at_random
+
+
+class FirstAgent(CompiledAgent):
+    """Plays the first playable card of its sorted hand, and draws only when there is none."""
+
+    _policy = _play_first_card
+
+
+@functools.cache
+def _tuned_weights(game: str) -> dict[str, float]:
+    weights: dict[str, float] = json.loads(_TUNED.read_text())[game]
+    return weights
+
+
+class HeuristicAgent(CompiledAgent):
+    """Scores each legal move by `CONSIDERATIONS`, with weights tuned for the game in play.
+
+    `weights` gives your own by name instead; those left out are 0.
+    """
+
+    _policy = play_best_score
+    _weights: Mapping[str, float] | None = None
+
+    def __init__(self, seed: int | None = None, weights: Mapping[str, float] | None = None) -> None:
+        super().__init__(seed)
+        if weights is not None:
+            _refuse_unknown(weights, CONSIDERATIONS, "the heuristic")
+            if not all(math.isfinite(weight) and abs(weight) < 1e30 for weight in weights.values()):
+                raise ValueError("the heuristic's weights must be finite, and below 1e30")
+            self._weights = dict(weights)
+
+    def _parameters(self, rules: Rules) -> np.ndarray:
+        weights = _tuned_weights(rules.game) if self._weights is None else self._weights
+        return np.array([weights.get(name, 0) for name in CONSIDERATIONS], np.float32)
+
+
+class AggressiveAgent(HeuristicAgent):
+    """Attacks whenever it can, hardest first, and otherwise skips or reverses."""
+
+    _weights = dict(passes=-9, attack=4, big_attack=1, skips=3, reverses=2, suit_mates=0.5)  # noqa: C408
+
+
+class DefensiveAgent(HeuristicAgent):
+    """Sheds plain cards first, and keeps its answers to an attack for last."""
+
+    _weights = dict(  # noqa: C408
+        passes=-9, attack=-1, skips=-2, reverses=-2, cancels=-3, wild=-3, suit_mates=0.5
+    )

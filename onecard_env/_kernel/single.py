@@ -1,0 +1,82 @@
+"""The kernels behind `Game` and `View`. Each takes a batch of games and the index of one."""
+
+from typing import Any
+
+from ..cards import DRAW, KEEP
+from .bits import has_bit, lowest_bit, without_lowest
+from .compiler import kernel
+from .encode import encode, encode_mask, mask_bits
+from .legal import find_legal_actions
+from .memory import call_policy, row_address
+from .moves import log_move, step
+from .rounds import seed_game, start_game
+from .sampling import redact, resample
+from .state import copy_into, new_room, seat_of, state_in
+
+PLAYED, LOG_FULL, REFUSED = 0, 1, 2
+
+
+@kernel
+def start(rows: Any, seed: Any) -> None:
+    start_game(state_in(rows, 0), seed)
+
+
+@kernel
+def start_from_position(rows: Any, seed: Any) -> None:
+    state = state_in(rows, 0)
+    seed_game(state, seed)
+    find_legal_actions(state)
+
+
+@kernel
+def try_step(rows: Any, logs: Any, action: int) -> int:
+    state = state_in(rows, 0)
+    if not (0 <= action <= KEEP and has_bit(state.legal, action)):
+        return REFUSED
+    step(state, action)
+    return LOG_FULL if log_move(state, logs, 0) else PLAYED
+
+
+@kernel
+def look(rows: Any, index: int, viewer: int, seen: Any) -> tuple[int, int]:
+    """Copy what the viewer may know into `seen`. Returns this round's span in the log."""
+    state = state_in(rows, index)
+    redact(copy_into(state_in(seen, 0), state), viewer)
+    return state.round_start, state.logged
+
+
+@kernel
+def copy_public_moves(logs: Any, index: int, first: int, last: int, public: Any) -> int:
+    """Copy a span of the log without the keeps, which other seats cannot see. Returns the count."""
+    count = 0
+    for position in range(first, last):
+        if logs[index, position].action != KEEP:
+            public[count] = logs[index, position]
+            count += 1
+    return count
+
+
+@kernel
+def observe(rows: Any, viewer: int, forfeited: bool, observation: Any, mask: Any) -> None:
+    state = state_in(rows, 0)
+    legal = 1 << DRAW if forfeited else mask_bits(state, viewer)
+    encode(state, viewer, legal, row_address(observation, 0))
+    encode_mask(state, legal, row_address(mask, 0))
+
+
+@kernel
+def sample(rows: Any, viewer: int, seed: Any) -> None:
+    resample(state_in(rows, 0), viewer, seed)
+
+
+@kernel
+def ask_policy(rows: Any, policy: int, parameters: int, rng: Any) -> int:
+    """A compiled agent's action in a view, with its random state in ``rng[0]`` and seed in [1]."""
+    state = copy_into(new_room(), state_in(rows, 0))
+    if not without_lowest(state.legal):
+        return lowest_bit(state.legal)
+    seat = seat_of(state, state.current_player)
+    seat.rng, seat.rng_seed = rng[0], rng[1]
+    action = call_policy(policy, state, parameters)
+    rng[0] = seat.rng
+    return action

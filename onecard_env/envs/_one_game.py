@@ -1,0 +1,51 @@
+"""One game at a time, with as little Python a step as will do."""
+
+from typing import Any
+
+import numpy as np
+
+from .._kernel import batch
+from .._rows import fields_of
+from ..game import IllegalAction, action_number, refusal
+from ._episodes import Arrays, Episodes
+
+# reward, terminated, truncated, illegal, seat: the first fields of the kernel's EPISODE
+Outcome = tuple[float, bool, bool, bool, int]
+
+
+class OneGame(Episodes):
+    """What the Gymnasium and PettingZoo environments share."""
+
+    def __init__(self, game: str, /, **settings: Any) -> None:
+        super().__init__(game, 1, **settings)
+        self.keep_history()
+        self.is_over = False
+        self._action = np.zeros(1, np.int64)
+        self._raises = bool(self.plans[0]["illegal_action"] == batch.RAISE)
+
+    def deal(self, seed: int | None) -> tuple[Arrays, Outcome]:
+        arrays = self.reset([seed])
+        self.is_over = False
+        return arrays, self.episodes.item()[:5]
+
+    def play(self, action: Any) -> tuple[Arrays, Outcome]:
+        if type(action) is not int:
+            action = action_number(action)
+        if self.is_over or not self.in_play:
+            self.require_play()
+            raise IllegalAction("the game is over: call reset()")
+        if not 0 <= action < self.rules.num_actions or (
+            self._raises and not fields_of(self.rows, self.rules)["legal"] >> action & 1
+        ):
+            raise refusal(self.game(0), action)
+        self._action[0] = action
+        arrays = observations, masks, rewards = self.new_arrays()
+        paused, illegal = batch.run_episodes(
+            batch.STEP, 0, 1, self.rows, self.logs, self.plans, self.episodes, self._action,
+            observations, masks, rewards,
+        )  # fmt: skip
+        if paused or illegal:
+            self.settle(paused, illegal, arrays)
+        outcome = self.episodes.item()[:5]
+        self.is_over = outcome[1] or outcome[2]
+        return arrays, outcome

@@ -1,0 +1,243 @@
+"""One game, with every card in sight."""
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from . import _position
+from ._facts import PublicFacts
+from ._kernel import single
+from ._position import Cards
+from ._rows import blank_row, empty_log, fields_of, longer_log, seed_word
+from .cards import KEEP, action_name, card_name
+from .history import Event, _move_events
+from .rules import OneCardRules, Rules, UnoRules, _flag
+from .view import View, look
+
+__all__ = ["Game", "IllegalAction"]
+
+_PICKLE_VERSION = 1
+_FIRST_LOG = 128
+
+
+class IllegalAction(ValueError):
+    """An action that the rules do not allow now. The game is unchanged."""
+
+
+def action_number(action: Any) -> int:
+    """An action as a plain int: Python and NumPy integers pass, and 0-d arrays of them."""
+    if not isinstance(action, bool | np.bool_):
+        try:
+            return operator.index(action)
+        except TypeError:
+            pass
+    raise TypeError(f"an action must be one whole number, not {action!r}")
+
+
+def refusal(facts: PublicFacts, action: int) -> IllegalAction:
+    """The error for an illegal action, which names the legal ones."""
+    if facts.is_over:
+        return IllegalAction("the game is over")
+    rules = facts.rules
+    if 0 <= action < rules.num_actions:
+        given = f"action {action} ({action_name(action, rules.game)}) is not legal"
+    else:
+        given = f"action {action} is outside 0 to {rules.num_actions - 1}"
+    legal = ", ".join(f"{move} ({action_name(move, rules.game)})" for move in facts.legal_actions())
+    top = card_name(facts.top_card, rules.game)
+    return IllegalAction(f"{given}; on {top}, seat {facts.current_player} may play {legal}")
+
+
+class Game(PublicFacts):
+    """A game of One Card or UNO. The same rules, seed and actions always give the same game.
+
+    It logs its moves, 8 bytes each, for `Record`. With ``record=False`` it keeps only the round
+    in play, so that a game of any length takes the same memory.
+    """
+
+    __slots__ = ("_first_move", "_logs", "_start")
+    _logs: np.ndarray
+    _start: np.ndarray | None  # the row that it began with, unless it was dealt from its seed
+    _first_move: int  # log entries before this one are history from before _start
+
+    def __init__(
+        self, rules: Rules | None = None, seed: int | None = None, *, record: bool = True
+    ) -> None:
+        rules = _checked_rules(OneCardRules() if rules is None else rules)
+        self._attach(rules, blank_row(rules).copy(), empty_log(1, _FIRST_LOG), None, 0)
+        self._state["keeps_whole_log"] = _flag("record", record)
+        single.start(self._rows, seed_word(seed))
+
+    @classmethod
+    def from_position(
+        cls,
+        rules: Rules,
+        hands: Iterable[Cards],
+        top: str | int,
+        current_player: int = 0,
+        direction: int = 1,
+        pending_draw: int = 0,
+        attack_rank: int | None = None,
+        colour: str | None = None,
+        round: int = 1,
+        scores: Iterable[int] | None = None,
+        stock: Cards | None = None,
+        discard: Cards | None = None,
+        seed: int | None = None,
+        *,
+        drawn_card: str | int | None = None,
+        turns: int = 0,
+        starter: int | None = None,
+    ) -> "Game":
+        """A game that goes on from a position. Cards are names or ids.
+
+        `stock` lists the next cards drawn, in order; every card not mentioned is shuffled beneath
+        it. `attack_rank` is by default the top card's. `starter` led this round, by default the
+        current player. An impossible position raises ValueError.
+        """
+        rows = blank_row(_checked_rules(rules)).copy()
+        state = fields_of(rows, rules)
+        _position.place_cards(state, rules, hands, top, stock, discard)
+        _position.set_colour(state, rules, colour)
+        _position.set_attack(state, rules, pending_draw, attack_rank)
+        _position.set_progress(state, rules, round, scores, turns)
+        _position.set_turn(state, rules, current_player, direction, starter, drawn_card)
+        single.start_from_position(rows, seed_word(seed))
+        if state["legal"] == 1 << KEEP:
+            raise ValueError("drawn_card is not playable, so the turn would have passed")
+        return cls._continuing(rules, rows, empty_log(1, 0)[0])
+
+    @property
+    def seed(self) -> int:
+        """The seed of the shuffles, also when it was left to chance."""
+        return int(self._state["seed"])
+
+    def hand(self, seat: int) -> list[int]:
+        """Sorted card ids, with duplicates repeated."""
+        return self._hand(self._checked_seat(seat))
+
+    def view(self, seat: int | None = None) -> View:
+        """All that this seat, by default the one on turn, may know now."""
+        viewer = self.current_player if seat is None else self._checked_seat(seat)
+        return look(self._rules, self._rows, self._logs, 0, viewer)
+
+    def step(self, action: int) -> None:
+        """Play the current player's action, or raise `IllegalAction` and change nothing."""
+        if type(action) is not int:
+            action = action_number(action)
+        status = single.try_step(self._rows, self._logs, action if 0 <= action <= KEEP else -1)
+        if status == single.REFUSED:
+            raise refusal(self, action)
+        if status == single.LOG_FULL:
+            self._logs = longer_log(self._logs)
+
+    @property
+    def last_events(self) -> list[Event]:
+        """What the table saw of the last step, also when that step ended a round."""
+        if not (self._state["logged"] > self._first_move or self._state["move"]["ended_round"]):
+            return []
+        return _move_events([self._state["move"].item()])
+
+    def copy(self) -> "Game":
+        """An independent game with the same future shuffles."""
+        return self._in_batch(self._rules, self._rows, self._logs, 0, self._start, self._first_move)
+
+    __copy__ = copy
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return _PICKLE_VERSION, self._rules, self._rows, self._logs, self._start, self._first_move
+
+    def __setstate__(self, saved: tuple[Any, ...]) -> None:
+        version, rules, rows, logs, start, first_move = saved
+        if version != _PICKLE_VERSION:
+            raise ValueError(f"this Game was pickled by a newer release (format {version})")
+        self._attach(rules, rows.copy(), logs.copy(), start, first_move)
+
+    def __repr__(self) -> str:
+        stage = "over" if self.is_over else f"seat {self.current_player} on turn"
+        return f"<Game of {self._rules.title}, round {self.round}, {stage}>"
+
+    def _repr_png_(self) -> bytes:
+        """The picture that a notebook shows."""
+        from .render import _png
+
+        return _png(self)
+
+    def _attach(
+        self,
+        rules: Rules,
+        rows: np.ndarray,
+        logs: np.ndarray,
+        start: np.ndarray | None,
+        first_move: int,
+    ) -> None:
+        self._rules, self._rows, self._logs = rules, rows, logs
+        self._start, self._first_move = start, first_move
+        self._state = fields_of(rows, rules)
+
+    @classmethod
+    def _in_batch(
+        cls,
+        rules: Rules,
+        rows: np.ndarray,
+        logs: np.ndarray,
+        index: int,
+        start: np.ndarray | None = None,
+        first_move: int = 0,
+    ) -> "Game":
+        """A copy of game `index`. From a batch without logs, its history begins here."""
+        row = rows[index : index + 1].copy()
+        if logs.shape[1] == 0:
+            return cls._continuing(rules, row, logs[index], recorded=False)
+        game = object.__new__(cls)
+        game._attach(rules, row, logs[index : index + 1].copy(), start, first_move)
+        return game
+
+    @classmethod
+    def _continuing(
+        cls, rules: Rules, rows: np.ndarray, history: np.ndarray, recorded: bool = True
+    ) -> "Game":
+        """A game that starts from `rows`, after the moves in `history`."""
+        logs = empty_log(1, len(history) + _FIRST_LOG)
+        logs[0, : len(history)] = history
+        state = fields_of(rows, rules)
+        state["keeps_whole_log"], state["logged"] = recorded, len(history)
+        game = object.__new__(cls)
+        game._attach(rules, rows, logs, rows.copy(), len(history))
+        return game
+
+    def _actions(self) -> list[int]:
+        """Every action since the start."""
+        if not self._state["keeps_whole_log"]:
+            raise ValueError("this game keeps no record of its moves; make it with record=True")
+        actions: list[int] = self._logs["action"][
+            0, self._first_move : self._state["logged"]
+        ].tolist()
+        return actions
+
+    def _start_position(self) -> dict[str, Any] | None:
+        """Keywords for `from_position`, less rules and seed; None for a game dealt from its seed."""
+        if self._start is None:
+            return None
+        start = self._in_batch(self._rules, self._start, self._logs, 0)
+        if start.is_over:
+            raise ValueError("this game was sampled after its end, so it has no moves to record")
+        plain = ("current_player", "direction", "pending_draw", "attack_rank", "colour", "round")
+        return {
+            "hands": [start.hand(seat) for seat in range(self._rules.players)],
+            "top": start.top_card,
+            "stock": _position.ordered_stock(start._state),
+            "starter": int(start._state["starter"]),
+            **{
+                name: getattr(start, name)
+                for name in (*plain, "scores", "discard", "drawn_card", "turns")
+            },
+        }
+
+
+def _checked_rules(rules: Any) -> Rules:
+    if not isinstance(rules, OneCardRules | UnoRules):
+        raise TypeError(f"rules must be a OneCardRules or UnoRules instance, not {rules!r}")
+    return rules

@@ -1,0 +1,48 @@
+"""The public events of a round."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ._kernel.state import NONE
+from .cards import COLOURS, DRAW, KEEP, action_card, action_suit
+
+__all__ = ["Event"]
+
+
+class Event(NamedTuple):
+    """Something that the whole table saw.
+
+    `kind` says which other fields are set:
+
+    - "cut": `seat` cut `card` for the lead (One Card's first round);
+    - "turn_up": `card` became the round's first top card;
+    - "play": `seat` played `card`, naming `colour` if it was a wild;
+    - "draw": `seat` drew `cards` cards;
+    - "reshuffle": `cards` cards became the new stock, during the draw that follows.
+    """
+
+    kind: str
+    seat: int | None = None
+    card: int | None = None
+    cards: int = 0
+    colour: str | None = None
+
+
+def _opening_events(state: Any) -> list[Event]:
+    cuts = enumerate(state["seats"]["cut_card"].tolist())
+    events = [Event("cut", seat, card) for seat, card in cuts if card != NONE]
+    return [*events, Event("turn_up", card=int(state["first_top_card"]))]
+
+
+def _move_events(moves: Iterable[tuple[int, ...]]) -> list[Event]:
+    """Events from the kernel's log entries."""
+    events = []
+    for seat, action, drawer, _, drawn, reshuffled in moves:
+        if action not in (DRAW, KEEP):
+            colour = COLOURS[action_suit(action) or 0] if action > DRAW else None
+            events.append(Event("play", seat, action_card(action), colour=colour))
+        if reshuffled:
+            events.append(Event("reshuffle", cards=reshuffled))
+        if action == DRAW or drawn:
+            events.append(Event("draw", drawer, cards=drawn))
+    return events

@@ -1,0 +1,100 @@
+"""What one seat knows."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._facts import PublicFacts, cards_in
+from ._kernel import single
+from ._kernel.layout import SIZE
+from ._kernel.state import MOVE
+from ._rows import fields_of, seed_word
+from .history import Event, _move_events, _opening_events
+from .rules import Rules
+
+if TYPE_CHECKING:
+    from .game import Game
+
+__all__ = ["View"]
+
+
+class View(PublicFacts):
+    """A snapshot of all that one seat may know, from `Game.view`.
+
+    It holds no other hand, no stock order and no seed, and no reference to its game.
+    """
+
+    __slots__ = ("_moves", "_seat")
+    _moves: np.ndarray
+    _seat: int
+
+    def __init__(self) -> None:
+        raise TypeError("a View comes from Game.view(seat)")
+
+    @property
+    def seat(self) -> int:
+        return self._seat
+
+    @property
+    def hand(self) -> list[int]:
+        """Sorted card ids, with duplicates repeated."""
+        return self._hand(self._seat)
+
+    @property
+    def unseen(self) -> list[int]:
+        """The cards in the stock and the other hands, as sorted card ids."""
+        return cards_in(self._state["hidden"] - self._state["seats"]["counts"][self._seat])
+
+    @property
+    def history(self) -> list[Event]:
+        """This round's public events, oldest first."""
+        return _opening_events(self._state) + _move_events(self._moves.tolist())
+
+    def observation(self) -> np.ndarray:
+        """The float32 vector that the environments give this seat."""
+        return observe(self._rules, self._rows, self._seat)[0]
+
+    def action_mask(self) -> np.ndarray:
+        """An int8 vector with 1 for each legal action. After the end it allows the draw."""
+        return observe(self._rules, self._rows, self._seat)[1]
+
+    def sample(self, seed: int | None = None) -> "Game":
+        """A complete game that agrees with this view, its hidden cards dealt afresh from `seed`."""
+        from .game import Game  # Game imports this module
+
+        rows = self._rows.copy()
+        single.sample(rows, self._seat, seed_word(seed))
+        return Game._continuing(self._rules, rows, self._moves)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _assemble, (self._rules, self._rows, self._moves, self._seat)
+
+    def __repr__(self) -> str:
+        return f"<View of {self._rules.title} from seat {self._seat}, round {self.round}>"
+
+
+def _assemble(rules: Rules, rows: np.ndarray, moves: np.ndarray, seat: int) -> View:
+    view = object.__new__(View)
+    view._rules, view._rows, view._moves, view._seat = rules, rows, moves, seat
+    view._state = fields_of(rows, rules)
+    return view
+
+
+def look(rules: Rules, rows: np.ndarray, logs: np.ndarray, index: int, seat: int) -> View:
+    """A seat's view of game `index` in a batch."""
+    seen = np.zeros((1, rows.shape[1]), np.uint8)
+    first, last = single.look(rows, index, seat, seen)
+    moves = np.zeros(last - first, MOVE)
+    count = single.copy_public_moves(logs, index, first, last, moves)
+    # A slice alone would keep the longer array behind it, and so the number of keeps.
+    return _assemble(rules, seen, moves if count == len(moves) else moves[:count].copy(), seat)
+
+
+def observe(
+    rules: Rules, rows: np.ndarray, seat: int, forfeited: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """A seat's observation and mask in a batch of one game."""
+    observation = np.empty(SIZE[rules.game], np.float32)
+    mask = np.empty(rules.num_actions, np.int8)
+    single.observe(rows, seat, forfeited, observation, mask)
+    return observation, mask
