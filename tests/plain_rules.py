@@ -1,0 +1,248 @@
+"""Both games again, in slow and plain Python that shares no code with the kernel.
+
+A card is a pair such as ("spade", "Jack") or (None, "wild"). The models have no chance of their
+own: they are told which cards came up, and assert that those could have.
+"""
+
+from collections import Counter
+
+DRAW, KEEP = "draw", "keep"
+
+
+class Table:
+    """The piles and the turn order. A move is DRAW, KEEP, or (card, suit that it puts in force)."""
+
+    def __init__(self, rules):
+        self.rules = rules
+        self.seats = range(rules.players)
+        self.scores = [0] * rules.players
+        self.round = 0
+        self.starter = None
+        self.is_over = self.truncated = False
+        self.winners = []
+        self.turn_limit = rules.max_turns or 100 * len(self.pack())
+        self.happened = Counter()  # lets a test see that its games reached the rare rules
+
+    def lay_out(self, hands, discard, top, starter):
+        assert [len(hand) for hand in hands] == [self.rules.initial_cards] * self.rules.players
+        self.stock = self.pack()
+        for card in [*sum(hands, []), *discard, top]:  # noqa: RUF017
+            self.stock.remove(card)
+        self.hands, self.discard, self.top, self.suit = hands, discard, top, top[0]
+        self.player = self.starter = starter
+        self.direction = 1
+        self.pending = self.turns = 0
+        self.attack_rank = self.drawn_card = None
+        self.round += 1
+        self.needs_deal = False
+
+    @property
+    def hand(self):
+        return self.hands[self.player]
+
+    def seat_ahead(self, steps):
+        return (self.player + steps * self.direction) % self.rules.players
+
+    def moves_with(self, plays):
+        may_draw = not plays or (self.rules.free_draw and (self.stock or self.discard))
+        return {*plays, DRAW} if may_draw else set(plays)
+
+    def draw(self, seat, came_up):
+        """Draw the pending count, or one card. `came_up` lists those cards, in any order."""
+        left = list(came_up)
+        for _ in range(self.pending or 1):
+            if not self.stock and self.discard:
+                self.stock, self.discard = self.discard, []
+                self.happened["reshuffle"] += 1
+            if not self.stock:
+                self.happened["too few cards"] += 1
+                break
+            possible = [card for card in left if card in self.stock]
+            assert possible, f"{came_up} are too few, or were not in the stock"
+            left.remove(possible[0])
+            self.stock.remove(possible[0])
+            self.hands[seat].append(possible[0])
+        assert not left, f"{left} were drawn for no reason"
+        self.pending, self.attack_rank = 0, None
+
+    def lay_down(self, card, suit):
+        self.hand.remove(card)
+        self.discard.append(self.top)
+        self.top, self.suit = card, suit
+
+    def end_turn(self, skips=False):
+        self.turns += 1
+        self.drawn_card = None
+        if not self.hand:
+            self.end_round()
+        elif self.turns == self.turn_limit:
+            self.happened["truncation"] += 1
+            self.score_truncated_round()
+            self.is_over = self.truncated = True
+        else:
+            self.player = self.seat_ahead(2 if skips else 1)
+
+    def leaders(self):
+        return [seat for seat in self.seats if self.scores[seat] == max(self.scores)]
+
+
+class OneCard(Table):
+    SUITS = ("spade", "heart", "diamond", "club")
+    RANKS = ("2", "3", "4", "5", "6", "7", "8", "9", "10", "Jack", "Queen", "King", "Ace")
+
+    def __init__(self, rules):
+        self.cards = [(suit, rank) for suit in self.SUITS for rank in self.RANKS]
+        self.actions = [*((card, card[0]) for card in self.cards), DRAW]
+        super().__init__(rules)
+
+    def pack(self):
+        return self.cards * self.rules.decks
+
+    def deal(self, hands, discard, top, starter, cuts):
+        assert sorted(discard) == sorted(cuts)
+        if self.round == 0:
+            ranks = [self.RANKS.index(rank) for _, rank in cuts]
+            assert len(ranks) == self.rules.players
+            assert ranks[starter] == min(ranks)
+        else:
+            assert not cuts
+            assert starter == self.player  # who went out
+        self.lay_out(hands, discard, top, starter)
+
+    def is_playable(self, card):
+        suit, rank = card
+        if suit != self.top[0] and rank != self.top[1]:
+            return False
+        if not self.pending:
+            return True
+        attacks = ("2", "3") if self.rules.mixed_stacking else (self.attack_rank,)
+        return rank in attacks or (rank in ("7", "Jack", "Queen") and suit == self.top[0])
+
+    def legal_moves(self):
+        return self.moves_with([(card, card[0]) for card in self.hand if self.is_playable(card)])
+
+    def step(self, move, came_up):
+        if move == DRAW:
+            self.draw(self.player, came_up[self.player])
+            self.end_turn()
+            return
+        self.lay_down(*move)
+        rank = self.top[1]
+        if self.pending:
+            self.happened[f"{rank} answers"] += 1
+        if rank in ("2", "3"):
+            self.pending += int(rank)
+            self.attack_rank = rank
+        elif rank == "7":
+            self.pending, self.attack_rank = 0, None
+        elif rank == "Queen":
+            self.direction *= -1
+        self.end_turn(skips=rank == "Jack")
+
+    def score_hands(self):
+        for seat in self.seats:
+            self.scores[seat] -= len(self.hands[seat])
+
+    score_truncated_round = score_hands
+
+    def end_round(self):
+        self.pending, self.attack_rank = 0, None
+        self.score_hands()
+        if self.round < self.rules.rounds:
+            self.needs_deal = True
+            return
+        self.is_over, self.winners = True, self.leaders()
+        self.happened["tie"] += len(self.winners) > 1
+
+
+class Uno(Table):
+    SUITS = ("red", "yellow", "green", "blue")
+    NUMBERS = tuple("0123456789")
+    ACTION_CARDS = ("skip", "reverse", "draw two")
+    WILDS = ("wild", "wild draw four")
+    RANKS = NUMBERS + ACTION_CARDS + WILDS
+
+    def __init__(self, rules):
+        coloured = [(colour, kind) for colour in self.SUITS for kind in self.RANKS[:13]]
+        wilds = [(None, kind) for kind in self.WILDS]
+        self.cards = coloured + wilds
+        named = [(wild, colour) for wild in wilds for colour in self.SUITS]
+        self.actions = [*((card, card[0]) for card in coloured), DRAW, *named, KEEP]
+        super().__init__(rules)
+
+    def pack(self):
+        copies = {"0": 1, "wild": 4, "wild draw four": 4}
+        copies |= dict.fromkeys(self.ACTION_CARDS, self.rules.action_copies)
+        deck = [card for card in self.cards for _ in range(copies.get(card[1], 2))]
+        return deck * self.rules.decks
+
+    def deal(self, hands, discard, top, starter, cuts):
+        assert not cuts
+        assert top[1] in self.NUMBERS
+        assert not any(kind in self.NUMBERS for _, kind in discard)
+        assert self.round == 0 or starter == (self.starter + 1) % self.rules.players
+        self.lay_out(hands, discard, top, starter)
+
+    def is_playable(self, card):
+        colour, kind = card
+        if self.pending:
+            return self.rules.stacking and kind == self.top[1]
+        if kind == "wild draw four":
+            return not any(held_colour == self.suit for held_colour, _ in self.hand)
+        return kind == "wild" or colour == self.suit or kind == self.top[1]
+
+    def plays_of(self, card):
+        return [(card, colour) for colour in self.SUITS if card[0] in (None, colour)]
+
+    def legal_moves(self):
+        if self.drawn_card:
+            return {*self.plays_of(self.drawn_card), KEEP}
+        playable = [card for card in self.hand if self.is_playable(card)]
+        return self.moves_with([play for card in playable for play in self.plays_of(card)])
+
+    def step(self, move, came_up):
+        if move == KEEP:
+            self.happened["keep"] += 1
+            self.end_turn()
+        elif move == DRAW:
+            attacked, cards = self.pending > 0, came_up[self.player]
+            self.draw(self.player, cards)
+            if not attacked and cards and self.is_playable(cards[0]):
+                self.drawn_card = cards[0]
+            else:
+                self.end_turn()
+        else:
+            self.play(*move, came_up)
+
+    def play(self, card, colour, came_up):
+        self.lay_down(card, colour)
+        kind = card[1]
+        if self.pending:
+            self.happened[f"{kind} answers"] += 1
+        self.pending += {"draw two": 2, "wild draw four": 4}.get(kind, 0)
+        if kind == "reverse":
+            self.direction *= -1
+        if self.pending and not self.hand:
+            self.happened["attack with the last card"] += 1
+            self.draw(self.seat_ahead(1), came_up[self.seat_ahead(1)])
+        self.end_turn(skips=kind == "skip" or (kind == "reverse" and self.rules.players == 2))
+
+    def score_truncated_round(self):
+        """It scores nothing."""
+
+    def end_round(self):
+        kinds = [kind for hand in self.hands for _, kind in hand]
+        self.scores[self.player] += sum(
+            50 if kind in self.WILDS else 20 if kind in self.ACTION_CARDS else int(kind)
+            for kind in kinds
+        )
+        if self.rules.target_score:
+            self.is_over = max(self.scores) >= self.rules.target_score
+        else:
+            self.is_over = self.round == self.rules.rounds
+        self.needs_deal = not self.is_over
+        if self.is_over:
+            self.winners = [self.player] if self.player in self.leaders() else self.leaders()
+
+
+MODELS = {"onecard": OneCard, "uno": Uno}

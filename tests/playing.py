@@ -1,0 +1,143 @@
+"""Seeded settings, moves and checks that many tests share."""
+
+import itertools
+import random
+
+import numpy as np
+
+from onecard_env import DRAW, Game, decode_observation, make_rules
+
+GAMES = ("onecard", "uno")
+ENV_IDS = {"onecard": "onecard_env:OneCard-v0", "uno": "onecard_env:Uno-v0"}
+STACKING = {"onecard": "mixed_stacking", "uno": "stacking"}
+
+
+def house_rules(name):
+    """Every combination of the settings that are choices rather than sizes."""
+    options = {"free_draw": (False, True), STACKING[name]: (False, True)}
+    if name == "uno":
+        options["action_copies"] = (1, 2)
+    return [dict(zip(options, row, strict=True)) for row in itertools.product(*options.values())]
+
+
+def random_rules(name, rng, **fixed):
+    """Small tables mostly, and often a deal that leaves almost no stock."""
+    most_players = 32 if name == "onecard" else 10
+    players = rng.choice([2, 2, 3, 4, 4, 5, rng.randint(2, most_players)])
+    decks = max(rng.choice([1, 1, 1, 2, 3]), 2 if players > 25 else 1)
+    room = (52 * decks - 1) // players - 1 if name == "onecard" else (76 * decks - 1) // players
+    settings = {
+        "players": players,
+        "decks": decks,
+        "initial_cards": min(room, rng.choice([1, 2, 3, 5, 7, room])),
+        "rounds": rng.choice([1, 1, 2, 3, 5]),
+        "max_turns": rng.choice([None, 300, 300, 300, rng.randint(1, 40)]),
+        **rng.choice(house_rules(name)),
+    }
+    if name == "uno" and rng.random() < 0.25:
+        settings |= {"rounds": 1, "target_score": rng.choice([1, 60, 500])}
+    return make_rules(name, **settings | fixed)
+
+
+def random_action(game, rng, hoarding=0.0):
+    """A legal action; with chance `hoarding` the draw, if that is one."""
+    legal = game.legal_actions()
+    return DRAW if DRAW in legal and rng.random() < hoarding else rng.choice(legal)
+
+
+def positions(name, games, seed=0, every=7, limit=300):
+    """Games in play under random settings, each shown at every few moves and at its end."""
+    rng = random.Random(seed)
+    for _ in range(games):
+        game = Game(random_rules(name, rng), rng.getrandbits(64))
+        hoarding = rng.choice([0, 0, 0.8])
+        for move in range(limit):
+            if move % every == 0 or game.is_over:
+                yield game
+            if game.is_over:
+                break
+            game.step(random_action(game, rng, hoarding))
+
+
+def midgame(name, moves=12, seed=0, **settings):
+    game, rng = Game(make_rules(name, **settings), seed), random.Random(seed)
+    for _ in range(moves):
+        game.step(random_action(game, rng))
+    assert not game.is_over
+    return game
+
+
+def finish(game, seed=0):
+    """Play to the end at random. Returns the actions."""
+    rng, actions = random.Random(seed), []
+    while not game.is_over:
+        actions.append(random_action(game, rng))
+        game.step(actions[-1])
+    return actions
+
+
+def legal_choices(masks, step):
+    """One legal action a row, varied by `step` and the row without any random generator."""
+    counts = np.cumsum(masks, axis=-1)
+    wanted = (7 * step + np.arange(len(masks))) % counts[:, -1]
+    return (counts > wanted[:, None]).argmax(axis=1)
+
+
+PUBLIC_FACTS = (
+    "rules", "current_player", "top_card", "pending_draw", "direction", "stock_size",
+    "discard_size", "discard", "attack_rank", "colour", "hand_sizes", "round", "turns", "scores",
+    "round_points", "is_over", "truncated", "winners",
+)  # fmt: skip
+
+
+def public_facts(game_or_view):
+    return {name: getattr(game_or_view, name) for name in PUBLIC_FACTS}
+
+
+def hands_of(game):
+    return [game.hand(seat) for seat in range(game.rules.players)]
+
+
+def snapshot(game):
+    """All that can be read from a game."""
+    hidden = {"hands": hands_of(game), "legal": game.legal_actions(), "drawn": game.drawn_card}
+    return public_facts(game) | hidden | {"history": game.view(0).history}
+
+
+def seen(view):
+    """All that can be read from a view."""
+    return public_facts(view) | {
+        "seat": view.seat,
+        "hand": view.hand,
+        "unseen": view.unseen,
+        "legal": view.legal_actions(),
+        "drawn": view.drawn_card,
+        "history": view.history,
+        "observation": view.observation().tolist(),
+        "mask": view.action_mask().tolist(),
+    }
+
+
+def detailed_opponents(view):
+    """The seats that the observation details, in its order."""
+    players = view.rules.players
+    others = [(view.seat + steps * view.direction) % players for steps in range(1, players)]
+    return others if len(others) <= 9 else others[:7] + others[-2:]
+
+
+def assert_evidence_holds(view, hands, decoded=None):
+    """No hand has more cards of a suit or rank than the observation leaves room for."""
+    decoded = decoded or decode_observation(view.observation())
+    others = detailed_opponents(view)
+    for seat, shares in zip(others, decoded["lacks_suit"], strict=True):
+        for suit, share in enumerate(shares):
+            room = len(hands[seat]) * (1 - share) + 1e-3
+            assert sum(card // 13 == suit for card in hands[seat]) <= room
+    neighbours = [others[0], others[1] if len(others) > 1 else None, others[-1]]
+    for seat, shares in zip(neighbours, decoded["lacks_rank"], strict=True):
+        if seat is None:
+            assert not any(shares)
+            continue
+        ranks = [card % 13 if card < 52 else card - 39 for card in hands[seat]]
+        for rank, share in enumerate(shares):
+            assert ranks.count(rank) <= len(ranks) * (1 - share) + 1e-3
