@@ -1,0 +1,47 @@
+"""A game as plain text."""
+
+from collections.abc import Iterable
+
+from ..cards import WILD, card_name
+from ._scene import (
+    Table,
+    attack_words,
+    counted,
+    house_rules,
+    last_move_words,
+    round_words,
+    seat_names,
+    seats_of,
+    status_words,
+)
+
+
+def text(game: Table, *, names: Iterable[str] | None = None) -> str:
+    """The table as plain text: every hand of a `Game`, or what a `View` shows."""
+    seated = seat_names(game, names)
+    rules = game.rules
+    top = card_name(game.top_card, rules.game)
+    if game.top_card >= WILD:
+        top += f" (colour: {game.colour})"
+    lines = [
+        " | ".join([rules.title, round_words(rules, game.round), *house_rules(rules)]),
+        f"Top card: {top} | stock {game.stock_size:,} | discard {game.discard_size:,} | "
+        f"direction {game.direction:+}",
+    ]
+    if game.pending_draw:
+        lines.append(f"Pending attack: {attack_words(game)}")
+    seats = seats_of(game, seated)
+    name_width, score_width = max(map(len, seated)), max(len(str(seat.score)) for seat in seats)
+    size_width = max(len(counted(seat.size)) for seat in seats)
+    for seat in seats:
+        cards = ", ".join(
+            card_name(card, rules.game) + "*" * (card in seat.playable) for card in seat.hand or ()
+        )
+        lines.append(
+            f"{'>' if seat.on_turn else ' '} {seat.name:{name_width}}  "
+            f"score {seat.score:{score_width}}  {counted(seat.size):{size_width}}  {cards}".rstrip()
+        )
+    lines.append(
+        ". ".join(filter(None, [last_move_words(game, seated), status_words(game, seated)]))
+    )
+    return "\n".join(lines) + "."
