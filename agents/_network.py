@@ -1,0 +1,116 @@
+"""The small network that scores one move, and the compiled policy that plays its best."""
+
+from typing import Any
+
+import numpy as np
+from numba import float32, int64
+
+from onecard_env._kernel.bits import lowest_bit, without_lowest
+from onecard_env._kernel.compiler import inline, kernel
+from onecard_env._kernel.encode import encode
+from onecard_env._kernel.lanes import above, load, load_at, maximum, multiply_add, store, total
+from onecard_env._kernel.layout import SIZE
+from onecard_env._kernel.memory import address_of, record_maker, record_viewer
+from onecard_env._kernel.state import LANES, State
+from onecard_env._rows import aligned_zeros
+
+from ._features import CONTEXT_WIDTH, WIDTH, describe_context, describe_move, features_at
+from ._situation import new_situation, read_observation
+
+HIDDEN, NARROW = 96, 32
+
+# score = relu(relu(features @ first + first_bias) @ second + second_bias) @ last + last_bias
+NETWORK = np.dtype(
+    [
+        ("first", "f4", (WIDTH, HIDDEN)),
+        ("first_bias", "f4", (HIDDEN,)),
+        ("second", "f4", (HIDDEN, NARROW)),
+        ("second_bias", "f4", (NARROW,)),
+        ("last", "f4", (NARROW,)),
+        ("last_bias", "f4", (1,)),
+        ("padding", "f4", (15,)),  # keeps each network of an array on a cache line
+    ]
+)
+TENSORS = [name for name in NETWORK.names or () if name != "padding"]
+network_at = record_viewer(NETWORK)
+
+new_activations = record_maker(
+    np.dtype([("inputs", "f4", WIDTH), ("context", "f4", HIDDEN), ("hidden", "f4", HIDDEN)])
+)
+_new_observation = record_maker(np.dtype([("values", "f4", max(SIZE.values()))]))
+new_scores = record_maker(np.dtype([("of", "f4", LANES)]))  # by action
+
+
+def blank_networks(count: int = 1) -> np.ndarray:
+    return aligned_zeros((count,), NETWORK)
+
+
+@inline
+def _add_inputs(sums: Any, network: Any, inputs: Any, first: int, active: int) -> Any:
+    """Add the weights of the inputs that are not zero, which are about half."""
+    while active:
+        index = first + lowest_bit(active)
+        sums = multiply_add(load_at(network.first, index * HIDDEN, HIDDEN), inputs[index], sums)
+        active = without_lowest(active)
+    return sums
+
+
+@kernel
+def take_context(network: Any, activations: Any) -> None:
+    """Do the part of the first layer that all moves of a position share."""
+    inputs = activations.inputs
+    active = above(load_at(inputs, 0, CONTEXT_WIDTH), 0)
+    sums = _add_inputs(load(network.first_bias, HIDDEN), network, inputs, int64(0), active)
+    store(activations.context, sums)
+
+
+@kernel
+def finish_score(network: Any, activations: Any) -> Any:
+    """The network's output, after `take_context`."""
+    inputs, hidden = activations.inputs, activations.hidden
+    active = above(load_at(inputs, CONTEXT_WIDTH, LANES), 0)
+    sums = load(activations.context, HIDDEN)
+    store(hidden, _add_inputs(sums, network, inputs, int64(CONTEXT_WIDTH), active))
+    # Two running sums keep the processor from waiting on one.
+    even = load(network.second_bias, NARROW)
+    odd = even * 0
+    for first in range(0, HIDDEN, 48):
+        active = above(load_at(hidden, first, 48), 0)
+        while active:
+            index = first + lowest_bit(active)
+            weights = load_at(network.second, index * NARROW, NARROW)
+            even, odd = odd, multiply_add(weights, hidden[index], even)
+            active = without_lowest(active)
+    return total(maximum(even + odd, 0) * load(network.last, NARROW)) + network.last_bias[0]
+
+
+@kernel
+def read_turn(situation: Any, state: State) -> None:
+    """Fill a situation with what the seat on turn observes."""
+    observation = address_of(_new_observation())
+    encode(state, int64(state.current_player), state.legal, observation)
+    read_observation(situation, observation, state.is_uno)
+
+
+@kernel
+def score_actions(state: State, parameters: int, scores: Any) -> int:
+    """Score each legal action with the network at `parameters`. Returns the lowest best one."""
+    network, situation, activations = network_at(parameters), new_situation(), new_activations()
+    features = features_at(address_of(activations))
+    read_turn(situation, state)
+    describe_context(features.context, situation)
+    take_context(network, activations)
+    actions, best_action, best_score = state.legal, lowest_bit(state.legal), float32(-np.inf)
+    while actions:
+        action = lowest_bit(actions)
+        describe_move(features.move, situation, action)
+        scores.of[action] = score = finish_score(network, activations)
+        best_action = action if score > best_score else best_action
+        best_score = max(score, best_score)
+        actions = without_lowest(actions)
+    return best_action
+
+
+@kernel
+def play_network(state: State, parameters: int) -> int:
+    return score_actions(state, parameters, new_scores())

@@ -1,0 +1,63 @@
+"""A network's weights as a safetensors file, which holds numbers and nothing that can run."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from onecard_env._files import PathLike, write_atomically
+
+from ._network import NETWORK, TENSORS, blank_networks
+
+FORMAT, VERSION = "onecard-network", 1
+FILE_IN_RUN = "agent.safetensors"
+MAX_BYTES = 2**20
+MAX_WEIGHT = 1e6  # so that no score overflows
+TITLES = {"onecard": "One Card", "uno": "UNO"}
+_KEY = "onecard"  # one entry, since safetensors writes several in no fixed order
+
+
+def save_network(path: PathLike, game: str, network: np.ndarray) -> None:
+    """Write an array of one `NETWORK`. The same weights give the same bytes."""
+    tensors = {name: np.ascontiguousarray(network[name][0]) for name in TENSORS}
+    label = f"format={FORMAT} version={VERSION} game={game}"
+    write_atomically(path, safetensors.numpy.save(tensors, {_KEY: label}))
+
+
+def load_network(path: PathLike) -> tuple[str, np.ndarray]:
+    """The game and the weights in a file, or in a training run's folder."""
+    path = Path(path) / FILE_IN_RUN if os.path.isdir(path) else Path(path)
+    if path.stat().st_size > MAX_BYTES or not path.is_file():
+        raise ValueError(f"{path} is no file of weights: those are files of at most 1 MiB")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            game = _checked_game(path, (file.metadata() or {}).get(_KEY, ""))
+            if sorted(file.keys()) != sorted(TENSORS):
+                raise ValueError(f"{path} must hold exactly the tensors {', '.join(TENSORS)}")
+            network = blank_networks()
+            for name in TENSORS:
+                stored, shape = file.get_slice(name), NETWORK[name].shape
+                if stored.get_dtype() != "F32" or tuple(stored.get_shape()) != shape:
+                    raise ValueError(f"{path}: {name} must be float32 of shape {shape}")
+                network[name] = file.get_tensor(name)
+                if not (np.abs(network[name]) <= MAX_WEIGHT).all():
+                    raise ValueError(f"{path}: {name} has values that are not finite or are huge")
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"{path} is damaged, or no safetensors file: {error}") from None
+    return game, network
+
+
+def _checked_game(path: Path, label: str) -> str:
+    facts = dict(entry.partition("=")[::2] for entry in label.split())
+    if facts.get("format") != FORMAT:
+        raise ValueError(f"{path} holds no onecard-env network")
+    if facts.get("version") != str(VERSION):
+        raise ValueError(
+            f"{path} has format version {facts.get('version')}, and this onecard-env reads "
+            f"version {VERSION}: upgrade it"
+        )
+    if facts.get("game") not in TITLES:
+        raise ValueError(f"{path} is for the unknown game {facts.get('game')!r}")
+    return facts["game"]
