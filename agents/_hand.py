@@ -110,7 +110,9 @@ def describe_shape(shape: Any, held: int, size: int, suit: int, is_uno: bool) ->
         longest = max(longest, count_bits(cards))
         bare |= cards if count_bits(cards) == 1 else 0
     shape.longest_suit = share(longest, max(size, 1))
-    shape.rank_pairs = float32(min(count_bits(held & ~WILDS) - count_bits(ranks_among(held)), 4)) / 2
+    shape.rank_pairs = (
+        float32(min(count_bits(held & ~WILDS) - count_bits(ranks_among(held)), 4)) / 2
+    )
     shape.copies = float32(min(size - count_bits(held), 4)) / 2
     shape.bare_specials = few(bare & (guards | attacks))
     shape.special_in_suit = few(guards & cards_of_suit(suit))

@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 
@@ -84,12 +85,22 @@ class HeuristicAgent(CompiledAgent):
 class AggressiveAgent(HeuristicAgent):
     """Attacks whenever it can, hardest first, and otherwise skips or reverses."""
 
-    _weights = dict(passes=-9, attack=4, big_attack=1, skips=3, reverses=2, suit_mates=0.5)  # noqa: C408
+    _weights = MappingProxyType(
+        {"passes": -9, "attack": 4, "big_attack": 1, "skips": 3, "reverses": 2, "suit_mates": 0.5}
+    )
 
 
 class DefensiveAgent(HeuristicAgent):
     """Sheds plain cards first, and keeps its answers to an attack for last."""
 
-    _weights = dict(  # noqa: C408
-        passes=-9, attack=-1, skips=-2, reverses=-2, cancels=-3, wild=-3, suit_mates=0.5
+    _weights = MappingProxyType(
+        {
+            "passes": -9,
+            "attack": -1,
+            "skips": -2,
+            "reverses": -2,
+            "cancels": -3,
+            "wild": -3,
+            "suit_mates": 0.5,
+        }
     )

@@ -27,7 +27,7 @@ def _source_digest(folder: Path) -> str:
         if not (package / "__init__.py").exists():
             break
         texts = (path.read_bytes() for path in sorted(package.glob("*.py")))
-        sources += [text for text in texts if b"@kernel" in text]
+        sources += [text for text in texts if b"_kernel.compiler import" in text]
     sources.append(b"checked" if numba.config.BOUNDSCHECK else b"unchecked")
     return hashlib.sha256(b"\0".join(sources)).hexdigest()
 

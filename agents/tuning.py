@@ -1,0 +1,90 @@
+"""Tune the heuristic's weights: ``python -m onecard_agents.tuning FILE``.
+
+An evolution strategy. Each generation tries pairs of opposite changes to the weights on the same
+deals, against `random` and against the weights as they stand, and moves toward what won more.
+"""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from onecard_env._batch import Batch, play_matches
+from onecard_env._cli import Parser, run_command
+from onecard_env._files import write_atomically
+from onecard_env._streams import stream
+from onecard_env.rules import OneCardRules, Rules, UnoRules
+
+from .heuristics import CONSIDERATIONS, HeuristicAgent
+
+__all__: list[str] = []
+
+TABLES: dict[str, list[Rules]] = {
+    "onecard": [OneCardRules()],
+    "uno": [UnoRules(players=2), UnoRules(players=4)],
+}
+# Not tuned: what cannot arise in the game, and passing, which under free draws could go on forever.
+FIXED = {
+    "onecard": {"passes": -1000, "wild": 0},
+    "uno": {"passes": -1000, "cancels": 0, "cancels_attack": 0, "counterattack": 0},
+}
+PAIRS, GAMES_A_TRIAL, STEP = 16, 10_000, 1.5
+
+
+class _Adjustable(HeuristicAgent):
+    """Plays with whatever `values` holds at the time."""
+
+    def __init__(self) -> None:
+        super().__init__(0)
+        self.values = np.zeros(len(CONSIDERATIONS), np.float32)
+
+    def _parameters(self, rules: Rules) -> np.ndarray:
+        return self.values
+
+
+def tune(game: str, generations: int, seed: int) -> dict[str, float]:
+    rng = np.random.default_rng(stream("tuning", seed))
+    trial, current = _Adjustable(), _Adjustable()
+    games = GAMES_A_TRIAL // (2 * len(TABLES[game]))
+    tables = [
+        Batch(rules, games, [trial] + [opponent] * (rules.players - 1), record=False)
+        for rules in TABLES[game]
+        for opponent in ("random", current)
+    ]
+
+    def wins(weights: np.ndarray, deals: np.ndarray) -> float:
+        trial.values[:] = weights
+        return sum(
+            play_matches(table, seeds, np.arange(games) % table.rules.players).wins[:, 0].sum()
+            for table, seeds in zip(tables, deals, strict=True)
+        )
+
+    tuned = np.array([name not in FIXED[game] for name in CONSIDERATIONS])
+    path = [np.array([FIXED[game].get(name, 0) for name in CONSIDERATIONS], float)]
+    for _ in track(range(generations), game, console=Console(stderr=True)):
+        current.values[:] = weights = path[-1]
+        deals = rng.integers(2**63, size=(len(tables), games))
+        changes = rng.normal(size=(PAIRS, len(weights))) * tuned
+        gains = np.array([wins(weights + by, deals) - wins(weights - by, deals) for by in changes])
+        spread = max(np.sqrt(np.mean(gains**2)), 1)
+        path.append(weights + STEP * gains @ changes / (PAIRS * spread))
+    settled = np.mean(path[3 * len(path) // 4 :], axis=0)
+    return dict(zip(CONSIDERATIONS, settled.round(2).tolist(), strict=True))
+
+
+def _main(arguments: Sequence[str] | None) -> None:
+    parser = Parser(prog="python -m onecard_agents.tuning", description=__doc__)
+    parser.add_argument("file", help="where to write the weights, as JSON")
+    parser.add_argument("--generations", type=int, default=120, help="default: %(default)s")
+    parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
+    flags = parser.parse_args(arguments)
+    if flags.generations < 1:
+        parser.error("--generations must be at least 1")
+    weights = {game: tune(game, flags.generations, flags.seed) for game in TABLES}
+    write_atomically(flags.file, json.dumps({"version": 1, **weights}, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    raise SystemExit(run_command("tuning", lambda: _main(None)))
