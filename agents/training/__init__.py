@@ -1,0 +1,1 @@
+"""Training with Stable-Baselines3. Its modules need the ``train`` extra."""

@@ -1,0 +1,45 @@
+"""A batch of decisions as tensors, with a row for each legal move and none for the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from .._features import describe_batch
+
+
+class Choices(NamedTuple):
+    positions: torch.Tensor  # features by decision
+    moves: torch.Tensor  # features by move
+    actions: torch.Tensor  # by move
+    owners: torch.Tensor  # by move: the index of its decision, in rising order
+
+    @classmethod
+    def describe(
+        cls, game: str, observations: np.ndarray, masks: np.ndarray, device: torch.device
+    ) -> "Choices":
+        *arrays, counts = describe_batch(game, observations, masks)
+        if not counts.all():
+            raise ValueError(f"observation {counts.argmin()} comes with no legal action")
+        owners = np.repeat(np.arange(len(counts)), counts)
+        return cls(*(torch.from_numpy(array).to(device) for array in (*arrays, owners)))
+
+    def total(self, by_move: torch.Tensor) -> torch.Tensor:
+        """Each decision's sum over its moves."""
+        return by_move.new_zeros(len(self.positions)).index_add(0, self.owners, by_move)
+
+    def log_softmax(self, scores: torch.Tensor) -> torch.Tensor:
+        """Each move's log-probability within its decision."""
+        best = scores.new_full((len(self.positions),), -torch.inf)
+        best.scatter_reduce_(0, self.owners, scores.detach(), "amax")
+        shifted = scores - best.index_select(0, self.owners)
+        return shifted - self.total(shifted.exp()).log().index_select(0, self.owners)
+
+    def sample(self, log_probs: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+        """The row of one move for each decision, drawn with these probabilities."""
+        counts = np.bincount(self.owners.cpu().numpy())
+        ends = counts.cumsum()
+        edges = np.concatenate([[0], log_probs.exp().cpu().numpy().cumsum(dtype=np.float64)])
+        low, high = edges[ends - counts], edges[ends]
+        rows = edges.searchsorted(low + (high - low) * rng.random(len(ends)), "right") - 1
+        return torch.from_numpy(np.minimum(rows, ends - 1)).to(log_probs.device)

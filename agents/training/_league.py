@@ -1,0 +1,60 @@
+"""Opponents for self-play, compiled, whose weights follow the learner's."""
+
+from typing import Any
+
+import numpy as np
+
+from onecard_env._compiled_agent import CompiledAgent
+from onecard_env._kernel.compiler import kernel
+from onecard_env._kernel.memory import call_policy, policy_address, record_viewer
+from onecard_env._kernel.rng import derive, scale_word
+from onecard_env._kernel.state import STATE, State, seat_of
+from onecard_env.rules import Rules
+
+from .._network import blank_networks, play_network
+from ..heuristics import AggressiveAgent, DefensiveAgent, HeuristicAgent
+
+TICKETS, SNAPSHOTS = 32, 12
+_HEURISTICS = (HeuristicAgent, HeuristicAgent, AggressiveAgent, DefensiveAgent)
+_TICKET_PURPOSE = 1
+
+_ROSTER = np.dtype([("policies", "i8", TICKETS), ("parameters", "i8", TICKETS)])
+_roster_at = record_viewer(_ROSTER)
+
+
+@kernel
+def _play_member(state: State, parameters: int) -> int:
+    roster, seat = _roster_at(parameters), seat_of(state, state.current_player)
+    ticket = scale_word(derive(seat.rng_seed, _TICKET_PURPOSE), TICKETS)
+    return call_policy(roster.policies[ticket], state, roster.parameters[ticket])
+
+
+class League(CompiledAgent):
+    """Each seat draws a ticket for the whole game, and that ticket's member plays it.
+
+    Write the learner's weights into `current`. If `varied`, the `snapshots` hold a ticket each
+    and the heuristics four; `current` holds the rest.
+    """
+
+    _policy = _play_member
+
+    def __init__(self, rules: Rules, varied: bool) -> None:
+        super().__init__(0)
+        self.current, self.snapshots = blank_networks(), blank_networks(SNAPSHOTS * varied)
+        network = policy_address(play_network, STATE)
+        members: list[Any] = [agent()._bind(rules) for agent in _HEURISTICS if varied]
+        members += [(network, self.snapshots[slot:]) for slot in range(len(self.snapshots))]
+        members += [(network, self.current)] * (TICKETS - len(members))
+        self._members, self._roster = members, np.zeros(1, _ROSTER)
+        self._roster["policies"] = [policy for policy, _ in members]
+        self._roster["parameters"] = [parameters.ctypes.data for _, parameters in members]
+
+    def take_snapshot(self, number: int, rng: np.random.Generator) -> None:
+        """Offer `current` as snapshot `number`, from 0. Those kept are an even sample of all."""
+        if number < SNAPSHOTS:
+            self.snapshots[number:] = self.current  # slots not yet used hold the latest
+        elif (slot := rng.integers(number + 1)) < len(self.snapshots):
+            self.snapshots[slot] = self.current[0]
+
+    def _parameters(self, rules: Rules) -> np.ndarray:
+        return self._roster

@@ -1,0 +1,117 @@
+"""A MaskablePPO policy that scores each legal move with one small network."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from onecard_env._cli import require_extra
+from onecard_env._files import PathLike
+from onecard_env.observation import observation_slices
+
+require_extra("train", "torch", "stable_baselines3", "sb3_contrib")
+
+import torch
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+
+from .._weights_file import TITLES, load_network, save_network
+from ._choices import Choices
+from ._spaces import game_of
+from .scorer import Scorer
+
+__all__ = ["CardPolicy"]
+
+_ILLEGAL_LOGIT = -1e8
+
+
+class CardPolicy(MaskableActorCriticPolicy):
+    """For ``MaskablePPO(CardPolicy, env)`` on either game, with unchanged observations.
+
+    Where no masks are given it reads the legal moves from the observation, so it never picks an
+    illegal one. The networks' shape is fixed, since the compiled agent plays the same weights.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        lr_schedule: Schedule,
+        optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
+        optimizer_kwargs: dict[str, Any] | None = None,
+    ) -> None:
+        game = game_of(observation_space, action_space)
+        super().__init__(
+            observation_space,
+            action_space,
+            lr_schedule,
+            optimizer_class=optimizer_class,
+            optimizer_kwargs=optimizer_kwargs,
+        )
+        self._game, self._legal = game, observation_slices(game)["legal"]
+
+    def save_agent(self, path: PathLike) -> None:
+        """Write the weights that `make_agent(path)` plays, without torch."""
+        save_network(path, self._game, self._actor.to_network())
+
+    def load_agent(self, path: PathLike) -> None:
+        """Take the weights in such a file, or in a run's folder. The critic stays as it is."""
+        game, network = load_network(path)
+        if game != self._game:
+            raise ValueError(f"{path} plays {TITLES[game]}, not {TITLES[self._game]}")
+        self._actor.load_network(network)
+
+    def forward(
+        self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        choices = self._choices(obs, action_masks)
+        distribution = self._distribution(choices)
+        actions = distribution.get_actions(deterministic=deterministic)
+        return actions, self._values(choices), distribution.log_prob(actions)
+
+    def evaluate_actions(
+        self, obs: Any, actions: torch.Tensor, action_masks: Any = None
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        choices = obs if isinstance(obs, Choices) else self._choices(obs, action_masks)
+        log_probs = self._log_probs(choices)
+        taken = choices.actions == actions.index_select(0, choices.owners)
+        is_legal = choices.total(taken.float()) > 0
+        log_prob = choices.total(log_probs * taken).where(is_legal, _ILLEGAL_LOGIT)
+        return self._values(choices), log_prob, -choices.total(log_probs.exp() * log_probs)
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self._distribution(self._choices(obs, action_masks))
+
+    def predict_values(self, obs: Any) -> torch.Tensor:
+        return self._values(self._choices(obs, None))
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self._actor, self._critic = Scorer(), Scorer()
+        settings: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **settings)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        names = ("observation_space", "action_space", "optimizer_class", "optimizer_kwargs")
+        return {"lr_schedule": self._dummy_schedule} | {name: getattr(self, name) for name in names}
+
+    def _choices(self, obs: torch.Tensor, masks: Any) -> Choices:
+        observations = obs.detach().cpu().numpy()
+        if masks is None:
+            masks = observations[:, self._legal] > 0.5
+        masks = masks.cpu().numpy() if isinstance(masks, torch.Tensor) else masks
+        return Choices.describe(self._game, observations, np.atleast_2d(masks), self.device)
+
+    def _log_probs(self, choices: Choices) -> torch.Tensor:
+        return choices.log_softmax(self._actor(choices.moves))
+
+    def _values(self, choices: Choices) -> torch.Tensor:
+        values: torch.Tensor = self._critic(choices.positions)
+        return values[:, None]
+
+    def _distribution(self, choices: Choices) -> MaskableDistribution:
+        log_probs, width = self._log_probs(choices), self._legal.stop - self._legal.start
+        logits = log_probs.new_full((len(choices.positions), width), _ILLEGAL_LOGIT)
+        return self.action_dist.proba_distribution(
+            logits.index_put((choices.owners, choices.actions), log_probs)
+        )
