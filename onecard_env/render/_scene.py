@@ -68,6 +68,10 @@ def attack_words(table: Table) -> str:
     return counted(table.pending_draw) + rank
 
 
+def direction_words(table: Table) -> str:
+    return "counter-clockwise" if table.direction > 0 else "clockwise"
+
+
 def status_words(table: Table, names: Sequence[str]) -> str:
     """Whose turn it is, or how the game ended."""
     if table.truncated:

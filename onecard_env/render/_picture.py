@@ -1,0 +1,158 @@
+"""The table as a picture: seats in a ring, with the piles between them."""
+
+import io
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from PIL import Image
+
+from ..cards import COLOURS, card_name
+from ._faces import direction_arrows, face, height_of
+from ._fan import draw_hand
+from ._paint import (
+    FELT,
+    GOLD,
+    INK,
+    NIGHT,
+    PALE,
+    PANEL,
+    RED,
+    UNO_COLOURS,
+    WHITE,
+    Box,
+    plate,
+    stamp,
+    write,
+)
+from ._scene import (
+    Seat,
+    Table,
+    attack_words,
+    counted,
+    direction_words,
+    house_rules,
+    last_move_words,
+    round_words,
+    seat_names,
+    seats_of,
+    status_words,
+)
+
+WIDTH, HEIGHT = 1280, 720
+_HEADER, _GAP, _SIDE = 44, 12, 232  # _SIDE is the height of the seats above, and of those below
+_MIDDLE = (_HEADER + HEIGHT) // 2
+_PILE = 104  # the width of the top card
+
+
+def image(game: Table, *, names: Iterable[str] | None = None) -> Image.Image:
+    """The table as a Pillow image, which notebooks show inline.
+
+    It has every hand of a `Game`, or what a `View` shows.
+    """
+    seated = seat_names(game, names)
+    canvas = Image.new("RGB", (WIDTH, HEIGHT), FELT)
+    _draw_header(canvas, game, seated)
+    _draw_piles(canvas, game)
+    _draw_state(canvas, game, seated)
+    for box, seat in zip(seat_boxes(len(seated)), seats_of(game, seated), strict=True):
+        _draw_seat(canvas, box, seat, game.rules.game)
+    return canvas
+
+
+def picture(game: Table, *, names: Iterable[str] | None = None) -> np.ndarray:
+    """`image` as a uint8 array of shape (720, 1280, 3): the ``rgb_array`` frame."""
+    return np.array(image(game, names=names))
+
+
+def _png(game: Table) -> bytes:
+    file = io.BytesIO()
+    image(game).save(file, "PNG")
+    return file.getvalue()
+
+
+def seat_boxes(players: int) -> list[Box]:
+    """Counter-clockwise from the bottom left. Beyond 16 seats, each side has two rows."""
+    rows = 1 if players <= 16 else 2
+    height = (_SIDE + _GAP) // rows - _GAP
+    boxes = []
+    for seats, is_below in [((players + 1) // 2, True), (players // 2, False)]:
+        columns = -(-seats // rows)
+        width = (WIDTH - _GAP) // columns - _GAP
+        side_top = HEIGHT - _GAP - _SIDE if is_below else _HEADER + _GAP
+        for index in range(seats):
+            column, row = divmod(index, rows)
+            left = _GAP + (column if is_below else columns - 1 - column) * (width + _GAP)
+            boxes.append((left, side_top + row * (height + _GAP), width, height))
+    return boxes
+
+
+def _draw_header(canvas: Image.Image, game: Table, names: Sequence[str]) -> None:
+    canvas.paste(NIGHT, (0, 0, WIDTH, _HEADER))
+    y, rules = _HEADER // 2, game.rules
+    x = 36 + write(canvas, (20, y), rules.title, 24)
+    settings = ", ".join([round_words(rules, game.round), *house_rules(rules)])
+    x += write(canvas, (x, y + 1), settings, 18, PALE)
+    write(canvas, (WIDTH - 20, y + 1), last_move_words(game, names), 18, WHITE, 1, WIDTH - x - 60)
+
+
+def _draw_piles(canvas: Image.Image, game: Table) -> None:
+    name, height = game.rules.game, height_of(_PILE)
+    top = _MIDDLE - height // 2 - 8
+    stock, discard = WIDTH // 2 - _PILE - 20, WIDTH // 2 + 20
+    plate(canvas, (stock, top, _PILE, height), PANEL)
+    for depth in reversed(range(min(game.stock_size, 3))):
+        stamp(canvas, face(name, None, _PILE), stock - 3 * depth, top)
+    if game.colour:
+        colour = UNO_COLOURS[COLOURS.index(game.colour)]
+        plate(canvas, (discard, top, _PILE, height), colour, 10, grow=5)
+    stamp(canvas, face(name, game.top_card, _PILE), discard, top)
+    for left, words in [(stock, f"stock {game.stock_size:,}"), (discard, _top_words(game))]:
+        write(canvas, (left + _PILE // 2, top + height + 18), words, 16, WHITE, 0.5)
+
+    stamp(canvas, direction_arrows(game.direction, 92), 364, _MIDDLE - 56)
+    write(canvas, (410, top + height + 18), direction_words(game), 16, WHITE, 0.5)
+
+
+def _top_words(game: Table) -> str:
+    return card_name(game.top_card, game.rules.game)
+
+
+def _draw_state(canvas: Image.Image, game: Table, names: Sequence[str]) -> None:
+    """Left of the piles, what the next card must answer. Right of them, the turn."""
+    notices = []
+    if game.pending_draw:
+        notices.append((f"Attack: {attack_words(game)}", NIGHT, WHITE, RED))
+    if game.colour:
+        colour = UNO_COLOURS[COLOURS.index(game.colour)]
+        ink = INK if game.colour == "yellow" else WHITE
+        notices.append((f"Colour: {game.colour}", colour, ink, WHITE))
+    for index, (words, fill, ink, edge) in enumerate(notices):
+        y = _MIDDLE + 64 * index - 32 * (len(notices) - 1)
+        plate(canvas, (28, y - 23, 296, 46), edge, 22, grow=3)
+        plate(canvas, (28, y - 23, 296, 46), fill, 22)
+        write(canvas, (176, y), words, 22, ink, 0.5, 284)
+
+    status = status_words(game, names)
+    size = 32 if len(status) < 26 else 21
+    write(canvas, (1024, _MIDDLE - 16), status, size, GOLD, 0.5, 470)
+    progress = f"{counted(game.turns, 'turn')} played, {counted(game.discard_size)} discarded"
+    write(canvas, (1024, _MIDDLE + 22), progress, 16, PALE, 0.5, 470)
+
+
+def _draw_seat(canvas: Image.Image, box: Box, seat: Seat, game: str) -> None:
+    left, top, width, height = box
+    marked = seat.on_turn or seat.has_won
+    if marked:
+        plate(canvas, box, GOLD, grow=3)
+    plate(canvas, box, NIGHT if marked else PANEL)
+    facts, colour = f"{counted(seat.size)}, score {seat.score:,}", GOLD if marked else WHITE
+    if width >= 400:
+        taken = write(canvas, (left + width - 14, top + 22), facts, 18, PALE, 1)
+        write(canvas, (left + 14, top + 22), seat.name, 22, colour, room=width - taken - 40)
+        heading = 42
+    else:
+        size = 18 if height == _SIDE else 14
+        write(canvas, (left + 8, top + size - 3), seat.name, size, colour, room=width - 16)
+        write(canvas, (left + 8, top + 2 * size - 2), facts, size - 2, PALE, room=width - 16)
+        heading = 2 * size + 8
+    draw_hand(canvas, (left + 7, top + heading, width - 14, height - heading - 6), seat, game)
