@@ -1,0 +1,139 @@
+"""MaskablePPO with its games and opponents, advanced one update at a time."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import LinearSchedule
+
+from onecard_env._files import PathLike, replacing
+from onecard_env._streams import stream
+from onecard_env.sb3 import CardVecEnv
+
+from .._network import TENSORS
+from ._league import League
+from ._rollouts import ChoiceBuffer, Collector
+from ._settings import SELF_PLAY, Settings
+from .policy import CardPolicy
+
+SNAPSHOT_UPDATES = 16
+_WEIGHTS, _GAMES, _SNAPSHOTS = range(3)  # parts of the training stream
+_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+
+
+class Learner:
+    """`steps` counts decisions, and `games` those that have ended, over the whole run."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.steps, self.updates, self.games = settings, 0, 0, 0
+        device, rules = _usable_device(settings.device), settings.rules
+        self.league: League | None = None
+        opponents: Any = settings.opponents if settings.opponents[1:] else settings.opponents[0]
+        if opponents in SELF_PLAY:
+            opponents = self.league = League(rules, varied=opponents == "league")
+        self._env = CardVecEnv(
+            rules.game,
+            settings.envs,
+            opponents=opponents,
+            skip_forced=True,
+            illegal_action="raise",
+            threads=settings.threads,
+            **dataclasses.asdict(rules),
+        )
+        torch.set_num_threads(settings.threads)
+        torch.manual_seed(int(stream("training", settings.seed, _WEIGHTS).generate_state(1)[0]))
+        self._model: Any = MaskablePPO(
+            CardPolicy,
+            self._env,
+            learning_rate=LinearSchedule(settings.learning_rate, 0.0, 1.0),
+            n_steps=settings.rollout_steps,
+            batch_size=settings.envs,
+            n_epochs=1,
+            gamma=1.0,
+            gae_lambda=settings.gae_lambda,
+            ent_coef=settings.entropy,
+            rollout_buffer_class=ChoiceBuffer,
+            policy_kwargs={"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
+            device=device,
+        )
+        self._model.set_logger(Logger(None, []))
+        self.policy: CardPolicy = self._model.policy
+        self._collector: Collector | None = None
+
+    def update(
+        self, share_done: float, give_up: Callable[[], bool] = bool
+    ) -> dict[str, float] | None:
+        """Play one rollout and learn from it. Returns figures to log, or None if it gave up."""
+        model, seed = self._model, self.settings.seed
+        if self.league:
+            self.policy._actor.to_network(self.league.current)
+            if self.updates % SNAPSHOT_UPDATES == 0:
+                rng = np.random.default_rng(stream("training", seed, _SNAPSHOTS, self.updates))
+                self.league.take_snapshot(self.updates // SNAPSHOT_UPDATES, rng)
+        if self._collector is None:
+            games = stream("training", seed, _GAMES, self.updates)
+            self._collector = Collector(self._env, self.policy, games)
+        results = self._collector.fill(model.rollout_buffer, give_up)
+        if results is None:
+            return None
+        model._current_progress_remaining = 1 - share_done
+        model.train()
+        self.steps += model.n_steps * model.n_envs
+        self.updates += 1
+        self.games += len(results)
+        figures = {name: float(value) for name, value in model.logger.name_to_value.items()}
+        del figures["train/n_updates"]
+        return figures | ({"rollout/win_rate": float(results.mean())} if len(results) else {})
+
+    def save_model(self, path: PathLike) -> None:
+        """Write a model that stock MaskablePPO loads, and goes on training with its own buffer."""
+        self._model.num_timesteps, self._model._n_updates = self.steps, self.updates
+        with replacing(path) as scratch:
+            self._model.save(scratch, exclude=["rollout_buffer_class"])
+
+    def state(self) -> dict[str, np.ndarray]:
+        tensors = {"counts": np.array([self.steps, self.updates, self.games], np.int64)}
+        for name, weights in self._named_weights():
+            tensors[name] = weights.detach().cpu().numpy()
+            moments = self.policy.optimizer.state.get(weights)
+            for key in _ADAM_STATE:
+                blank = np.zeros(() if key == "step" else weights.shape, np.float32)
+                tensors[f"adam.{name}.{key}"] = moments[key].cpu().numpy() if moments else blank
+        if self.league and len(self.league.snapshots):
+            tensors |= {f"league.{name}": self.league.snapshots[name] for name in TENSORS}
+        return {name: tensor.copy() for name, tensor in tensors.items()}
+
+    def restore(self, tensors: Mapping[str, np.ndarray]) -> None:
+        """Take up a `state`. The next update deals new games."""
+        self.steps, self.updates, self.games = tensors["counts"].tolist()
+        adam = self.policy.optimizer.state_dict()
+        for index, (name, weights) in enumerate(self._named_weights()):
+            weights.data.copy_(torch.tensor(tensors[name]))
+            adam["state"][index] = {
+                key: torch.tensor(tensors[f"adam.{name}.{key}"]) for key in _ADAM_STATE
+            }
+        self.policy.optimizer.load_state_dict(adam)
+        if self.league and len(self.league.snapshots):
+            for name in TENSORS:
+                self.league.snapshots[name] = tensors[f"league.{name}"]
+        self._collector = None
+
+    def _named_weights(self) -> list[tuple[str, torch.Tensor]]:
+        return [(name.lstrip("_"), weights) for name, weights in self.policy.named_parameters()]
+
+
+def _usable_device(name: str) -> torch.device:
+    """SB3 would fall back to the CPU without a word."""
+    name = name.strip().lower()
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (AssertionError, ImportError, RuntimeError) as error:
+        reason = str(error).split("\n")[0][:200]
+        raise ValueError(f"cannot use device {name!r}: {reason}") from None
+    return torch.device(name)
