@@ -1,0 +1,1 @@
+"""The ``onecard`` command: the table game, for people and as a demo."""

@@ -1,0 +1,109 @@
+"""Asking a person for a move, until it is a legal one."""
+
+import contextlib
+
+from ..agent import make_agent
+from ..cards import (
+    DRAW,
+    KEEP,
+    WILD_DRAW_FOUR,
+    action_card,
+    action_id,
+    action_name,
+    card_actions,
+    card_id,
+    card_name,
+)
+from ..render._scene import counted
+from ..view import View
+from ._screen import Screen
+from ._story import cards_words
+
+_EXAMPLES = {
+    "onecard": "Type a card (spade 2, 2 of spades, 2s), NaN draw, hint or quit.",
+    "uno": "Type a card (red 5, blue skip, g+2, wild red, +4 blue), draw, keep, hint or quit.",
+}
+
+
+class Quit(Exception):
+    """A player asked to stop."""
+
+
+def ask(screen: Screen, prompt: str) -> str:
+    answer = screen.ask(prompt)
+    if answer.lower() in ("quit", "exit"):
+        raise Quit
+    return answer
+
+
+def choose(screen: Screen, view: View, name: str) -> int:
+    while True:
+        answer = ask(screen, f"{name}, {_request(view)}:")
+        if answer.lower() in ("", "help", "?"):
+            screen.say(_EXAMPLES[view.rules.game])
+        elif answer.lower() == "hint":
+            screen.say(_hint(view))
+        else:
+            try:
+                return legal_action(answer, view)
+            except ValueError as error:
+                screen.say(str(error))
+
+
+def legal_action(answer: str, view: View) -> int:
+    """The action that `answer` names. A ValueError says why it is none, or is not legal."""
+    kind = view.rules.game
+    action = None
+    with contextlib.suppress(ValueError):
+        action = card_actions(card_id(answer, kind))[0]  # a wild may still lack its colour
+    if action is None or action in view.legal_actions():
+        try:
+            action = action_id(answer, kind)
+        except ValueError as error:
+            raise ValueError(f"Not understood: {error}") from None
+    if action not in view.legal_actions():
+        raise ValueError(_reason(action, view))
+    return action
+
+
+def _request(view: View) -> str:
+    if view.drawn_card is not None:
+        return f"play -{card_name(view.drawn_card, 'uno')} or keep it"
+    if view.legal_actions() == [DRAW]:
+        draw = "draw" if view.rules.game == "uno" else "NaN draw"
+        return f"your move (nothing fits: {draw})"
+    return "your move"
+
+
+def _hint(view: View) -> str:
+    try:
+        action = make_agent("champion", seed=0).act(view)
+    except (OSError, ValueError) as error:
+        return f"No hint is at hand: {error}"
+    return f"Hint: {'-' * (action not in (DRAW, KEEP))}{action_name(action, view.rules.game)}"
+
+
+def _reason(action: int, view: View) -> str:
+    """Why the engine refuses an action."""
+    kind, card = view.rules.game, action_card(action)
+    playable = sorted({each for each in map(action_card, view.legal_actions()) if each is not None})
+    choices = cards_words(playable, kind)
+    if view.drawn_card is not None:
+        return f"After drawing you may only play {choices}, or type keep."
+    if action == KEEP:
+        return "There is no card to keep: that choice comes after you draw a playable card."
+    if card is None:
+        why = "There is nothing left to draw" if view.rules.free_draw else "You may not draw"
+        return f"{why} while you hold a playable card: {choices}."
+    named, top = (cards_words([each], kind) for each in (card, view.top_card))
+    if card not in view.hand:
+        why = f"You do not hold {named}"
+    elif view.pending_draw:
+        why = f"{named} does not answer the attack of {counted(view.pending_draw)} on {top}"
+    elif card == WILD_DRAW_FOUR:
+        why = f"{named} cannot be played while you hold a {view.colour} card"
+    elif kind == "uno":
+        why = f"{named} is not {view.colour} and does not match {top}"
+    else:
+        why = f"{named} has neither the suit nor the rank of {top}"
+    return f"{why}. " + (f"You can play {choices}." if playable else "You must draw.")

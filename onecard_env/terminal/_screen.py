@@ -1,0 +1,80 @@
+"""Standard input and output: colour in a terminal, plain text anywhere else."""
+
+import io
+import os
+import shutil
+import sys
+
+from rich.console import Console
+from rich.text import Text
+
+from ..cards import COLOURS, KINDS, RANKS, SUITS
+
+_MAX_LINE = 4096  # characters; the rest of a longer line is dropped
+_CLEAR = "\x1b[H\x1b[2J\x1b[3J"  # home, erase the screen, erase the scrollback
+
+CARD_STYLES = {
+    **dict.fromkeys(("spade", "club"), "black on bright_white"),
+    **dict.fromkeys(("heart", "diamond"), "red3 on bright_white"),
+    "red": "bright_white on red3",
+    "yellow": "black on gold1",
+    "green": "bright_white on green4",
+    "blue": "bright_white on dodger_blue3",
+    "wild": "bright_white on purple4",
+}
+_RANK_PATTERNS = {
+    **dict.fromkeys(SUITS, f" (?:{'|'.join(RANKS)})"),
+    **dict.fromkeys(COLOURS, f" (?:{'|'.join(KINDS)})"),
+    "wild": "(?: draw four)?",
+}
+
+
+class Screen:
+    def __init__(self) -> None:
+        for stream, errors in [(sys.stdin, "replace"), (sys.stdout, "backslashreplace")]:
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors=errors)
+        self.is_terminal = sys.stdout.isatty()
+        self.has_keyboard = sys.stdin is not None and sys.stdin.isatty()
+        is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+        self._console = Console(force_terminal=True) if self.is_terminal and not is_plain else None
+
+    @property
+    def is_styled(self) -> bool:
+        return self._console is not None
+
+    @property
+    def width(self) -> int:
+        return max(shutil.get_terminal_size().columns, 40) if self.is_terminal else 100
+
+    def say(self, line: str | Text = "") -> None:
+        """Print a line, which is never read as markup. Cards in a string get their colours."""
+        if self._console is None:
+            sys.stdout.write(f"{line}\n")
+            return
+        if isinstance(line, str):
+            line = Text(line)
+            for suit, ranks in _RANK_PATTERNS.items():
+                line.highlight_regex(rf"-{suit}{ranks}\b", CARD_STYLES[suit])
+            line.highlight_regex(r"^.* WINS!$|^Round [\d,]+\b.*|^Final scores:$", "bold")
+        self._console.print(line, soft_wrap=True)
+
+    def ask(self, prompt: str) -> str:
+        """The next line of input, stripped. Raises EOFError at its end."""
+        line = ""
+        try:
+            sys.stdout.write(prompt + " ")
+            sys.stdout.flush()
+            line = rest = "" if sys.stdin is None else sys.stdin.readline(_MAX_LINE)
+            while len(rest) == _MAX_LINE and not rest.endswith("\n"):
+                rest = sys.stdin.readline(_MAX_LINE)
+        finally:
+            if not (self.is_terminal and self.has_keyboard and line.endswith("\n")):
+                sys.stdout.write("\n")  # no Enter was echoed
+        if not line:
+            raise EOFError
+        return line.removeprefix("\ufeff").strip()
+
+    def clear(self) -> None:
+        """Put what was shown out of sight; without escape codes, by scrolling it away."""
+        sys.stdout.write(_CLEAR if self.is_styled else "\n" * shutil.get_terminal_size().lines)

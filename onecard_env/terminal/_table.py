@@ -1,0 +1,97 @@
+"""One sitting: whom to ask for each move, and who may read what."""
+
+import sys
+import time
+from collections import deque
+from collections.abc import Sequence
+
+from .._cli import printable
+from ..game import Game
+from . import _prompt
+from ._board import board
+from ._log import Log
+from ._screen import Screen
+from ._seats import Bot
+from ._story import Line, Story
+
+
+class Table:
+    def __init__(
+        self,
+        game: Game,
+        names: Sequence[str],
+        people: set[int],
+        screen: Screen,
+        log: Log,
+        *,
+        show_hands: bool,
+        delay: float,
+    ) -> None:
+        self._game, self._people, self._screen, self._log = game, people, screen, log
+        self._names = [printable(name) for name in names]
+        self._story = Story(game, self._names)
+        self._show_hands, self._delay = show_hands, delay
+        self._is_open = show_hands or not people
+        self._takes_turns = len(people) > 1 and screen.is_terminal and not show_hands
+        # While people take turns at one screen:
+        self._viewer: int | None = None  # whose hand is on it
+        self._recent: deque[str] = deque(maxlen=10)  # public lines, shown again after a clear
+        self._unread: dict[int, str] = {}  # what each drew, kept for their next look
+
+    def open(self, players: Sequence[str]) -> None:
+        self._tell(self._story.opening(players))
+
+    def take_turn(self, bot: Bot | None) -> None:
+        """Let the agent move, or with None the person on turn."""
+        if bot is not None:
+            self.show_move(bot.choose(self._game))
+            return
+        game, seat = self._game, self._game.current_player
+        if self._takes_turns and self._viewer != seat:
+            _prompt.ask(self._screen, f"{self._names[seat]}, press Enter to see your hand.")
+            self._viewer = seat
+        if seat in self._unread:
+            self._screen.say(self._unread.pop(seat))
+        self._show_board()
+        lines = self._story.step(_prompt.choose(self._screen, game.view(), self._names[seat]))
+        if self._takes_turns and game.drawn_card is None:
+            self._clear()
+        self._tell(lines)
+
+    def show_move(self, action: int) -> None:
+        """Make a move that no person at the table chose."""
+        if self._show_hands and not self._people:
+            self._show_board()
+        if self._delay:
+            sys.stdout.flush()
+            time.sleep(self._delay)
+        self._tell(self._story.step(action))
+
+    def _show_board(self) -> None:
+        shown = self._game if self._show_hands else self._game.view()
+        for line in board(shown, self._names, self._screen.width, self._screen.is_styled):
+            self._screen.say(line)
+
+    def _clear(self) -> None:
+        self._screen.clear()
+        self._viewer = None
+        for words in self._recent:
+            self._screen.say(words)
+
+    def _tell(self, lines: Sequence[Line]) -> None:
+        self._log.write(line.full for line in lines)
+        for line in lines:
+            words = line.full if self._is_open else line.public
+            if line.drawer is not None and line.drawer in self._people:
+                if self._takes_turns and line.drawer != self._viewer:
+                    self._unread[line.drawer] = "On your last turn: " + line.full
+                else:
+                    words = line.full
+            if words is not None:
+                self._screen.say(words)
+            if line.public is not None:
+                self._recent.append(line.public)
+        for line in lines:
+            if line.skipped is not None and line.skipped in self._people:
+                name = self._names[line.skipped]
+                _prompt.ask(self._screen, f"{name}, you are skipped. Press Enter.")
