@@ -146,13 +146,13 @@ def _french_face(sheet: _Sheet, card: int, small: bool) -> None:
         sheet.shape(pip, 23, 62, 15, colour)
         sheet.shape(pip, 68, 106, 23, colour)
         return
-    sheet.label(index, 15, 17, 26, colour)
-    sheet.shape(pip, 15, 39, 8.5, colour)
-    sheet.label(index, 85, 123, 26, colour)
-    sheet.shape(pip, 85, 101, 8.5, colour)
+    sheet.label(index, 14, 17, 26, colour)
+    sheet.shape(pip, 14, 37, 6.5, colour)
+    sheet.label(index, 86, 123, 26, colour)
+    sheet.shape(pip, 86, 103, 6.5, colour)
     if rank in _PIPS:
         for x, y in _PIPS[rank]:
-            sheet.shape(pip, 50 + 14 * x, 70 + 39 * y, -9 if y > 0 else 9, colour)
+            sheet.shape(pip, 50 + 14 * x, 70 + 39 * y, -9.5 if y > 0 else 9.5, colour)
     elif rank in _HEADWEAR:
         sheet.shape([_HEADWEAR[rank]], 50, 42, 20, GOLD)
         sheet.label(index, 50, 76, 48, colour)

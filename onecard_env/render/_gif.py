@@ -5,7 +5,7 @@ import itertools
 import numbers
 
 import numpy as np
-from PIL import GifImagePlugin, Image, ImageChops
+from PIL import GifImagePlugin, Image
 
 from .._files import PathLike, replacing
 from ..records import Record
@@ -15,6 +15,8 @@ from ._picture import HEIGHT, WIDTH, image
 
 MAX_MOVES = 5_000
 _LAST_FRAME_MS = 3_000
+_UNCHANGED = 255  # the transparent index, beyond the palette's colours
+_KEEP_FRAME = 1  # GIF's disposal method that draws the next frame over this one
 
 
 def gif(
@@ -53,25 +55,24 @@ def gif(
 
     def frame() -> Image.Image:
         drawn = image(game if seat is None else game.view(seat), names=record.names)
-        return drawn.resize(size, Image.Resampling.HAMMING)
+        reduced = drawn.resize(size, Image.Resampling.HAMMING)
+        return reduced.quantize(palette=_palette(), dither=Image.Dither.NONE)
 
     with replacing(path) as scratch, scratch.open("wb") as file:
-        previous = None
+        file.writelines(GifImagePlugin.getheader(frame(), info={"loop": 0})[0])
+        shown = np.full(size[::-1], _UNCHANGED, np.uint8)
         for move in range(start, stop + 1):
-            current = frame()
-            changed = (0, 0, *size)
-            if previous is not None:
-                changed = ImageChops.difference(previous, current).getbbox() or (0, 0, 1, 1)
-            patch = current.crop(changed).quantize(palette=_palette(), dither=Image.Dither.NONE)
-            if previous is None:
-                file.writelines(GifImagePlugin.getheader(patch, info={"loop": 0})[0])
+            pixels = np.asarray(frame())
+            changes = Image.fromarray(np.where(pixels == shown, _UNCHANGED, pixels))
             duration = pause if move < stop else max(pause, _LAST_FRAME_MS)
-            chunks = GifImagePlugin.getdata(patch, changed[:2], duration=duration, disposal=1)
-            file.writelines(chunks)
-            chunks.clear()  # Pillow leaves them to the cycle collector
+            file.writelines(
+                GifImagePlugin.getdata(
+                    changes, duration=duration, disposal=_KEEP_FRAME, transparency=_UNCHANGED
+                )
+            )
+            shown = pixels
             if move < stop:
                 game.step(record.actions[move])
-            previous = current
         file.write(b";")
 
 
@@ -84,7 +85,7 @@ def _palette() -> Image.Image:
         *itertools.product(UNO_COLOURS, (GREY, FELT)),
         (WHITE, INK),
     ]
-    blends = np.concatenate([np.linspace(one, other, 8) for one, other in pairs])
+    blends = np.concatenate([np.linspace(one, other, 7) for one, other in pairs])
     palette = Image.new("P", (1, 1))
     palette.putpalette(blends.round().astype(np.uint8).tobytes())
     return palette

@@ -41,7 +41,7 @@ from ._scene import (
 WIDTH, HEIGHT = 1280, 720
 _HEADER, _GAP, _SIDE = 44, 12, 232  # _SIDE is the height of the seats above, and of those below
 _MIDDLE = (_HEADER + HEIGHT) // 2
-_PILE = 104  # the width of the top card
+_PILE = 98  # the width of the top card
 
 
 def image(game: Table, *, names: Iterable[str] | None = None) -> Image.Image:
@@ -97,7 +97,7 @@ def _draw_header(canvas: Image.Image, game: Table, names: Sequence[str]) -> None
 
 def _draw_piles(canvas: Image.Image, game: Table) -> None:
     name, height = game.rules.game, height_of(_PILE)
-    top = _MIDDLE - height // 2 - 8
+    top = _MIDDLE - height // 2 - 13
     stock, discard = WIDTH // 2 - _PILE - 20, WIDTH // 2 + 20
     plate(canvas, (stock, top, _PILE, height), PANEL)
     for depth in reversed(range(min(game.stock_size, 3))):
@@ -109,7 +109,7 @@ def _draw_piles(canvas: Image.Image, game: Table) -> None:
     for left, words in [(stock, f"stock {game.stock_size:,}"), (discard, _top_words(game))]:
         write(canvas, (left + _PILE // 2, top + height + 18), words, 16, WHITE, 0.5)
 
-    stamp(canvas, direction_arrows(game.direction, 92), 364, _MIDDLE - 56)
+    stamp(canvas, direction_arrows(game.direction, 92), 364, _MIDDLE - 59)
     write(canvas, (410, top + height + 18), direction_words(game), 16, WHITE, 0.5)
 
 
