@@ -1,0 +1,104 @@
+"""Running sums over deals, and the intervals that follow. A deal is one sample."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ._matches import Played
+
+_FIRST_GROUP, _LARGEST_GROUP = 16, 4096
+_RULE_OF_THREE = 3  # what n deals have not shown may still happen in 3 of n, at 95%
+
+
+class Sums(NamedTuple):
+    """By pairing. The estimates need at least two deals."""
+
+    deals: int
+    wins: np.ndarray
+    win_products: np.ndarray  # by two pairings
+    scores: np.ndarray
+    score_squares: np.ndarray
+    truncated: np.ndarray
+
+    def plus(self, wins: np.ndarray, scores: np.ndarray, truncated: np.ndarray) -> "Sums":
+        return Sums(
+            self.deals + len(wins),
+            self.wins + wins.sum(0),
+            self.win_products + np.einsum("di,dj->ij", wins, wins),
+            self.scores + scores.sum(0),
+            self.score_squares + (scores * scores).sum(0),
+            self.truncated + truncated.sum(0),
+        )
+
+    @property
+    def win_rates(self) -> np.ndarray:
+        return self.wins / self.deals
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """Of the win rates, which shared deals tie together."""
+        spread = self.win_products - np.outer(self.wins, self.win_rates)
+        return spread / (self.deals * (self.deals - 1))
+
+    @property
+    def score_margins(self) -> np.ndarray:
+        spread = self.score_squares - self.scores**2 / self.deals
+        return self.margin(spread / (self.deals * (self.deals - 1)))
+
+    def margin(self, variance: np.ndarray) -> np.ndarray:
+        """Half the width of Student's 95% interval."""
+        return stdtrit(self.deals - 1, 0.975) * np.sqrt(np.maximum(variance, 0))
+
+    def win_margin(self, variance: np.ndarray) -> np.ndarray:
+        """The same, but never so narrow as to rule out deals too rare to have come up."""
+        return np.maximum(self.margin(variance), _RULE_OF_THREE / self.deals)
+
+    def gap_variances(self, pairs: list[tuple[int, int]]) -> np.ndarray:
+        """The variance of the difference between each two pairings' win rates."""
+        one, other = np.array(pairs, int).reshape(-1, 2).T
+        covariance = self.covariance
+        return covariance[one, one] + covariance[other, other] - 2 * covariance[one, other]
+
+
+class Tally:
+    """Sums deals in fixed groups, so that neither rounding nor the point at which `precision` is
+    reached depends on how the work was divided. `pairs` are the pairings that get compared.
+    """
+
+    def __init__(self, pairings: int, pairs: list[tuple[int, int]], precision: float | None):
+        self._pairs, self._precision = pairs, precision
+        zeros = np.zeros(pairings)
+        sums = Sums(0, zeros, np.zeros((pairings, pairings)), zeros, zeros, zeros)
+        # One attribute, so that Ctrl-C cannot come between the sums and the deals left over.
+        self._state = sums, np.zeros((3, 0, pairings))
+        self._widest = math.inf
+
+    @property
+    def sums(self) -> Sums:
+        sums, loose = self._state
+        return sums.plus(*loose)
+
+    @property
+    def is_precise(self) -> bool:
+        return self._precision is not None and self._widest <= self._precision
+
+    @property
+    def deals_needed(self) -> float:
+        """An estimate of the deals that the precision takes in all; infinite if there is none."""
+        if self._precision is None or self._widest == math.inf:
+            return math.inf
+        return self._state[0].deals * (self._widest / self._precision) ** 2
+
+    def add(self, played: Played) -> None:
+        sums, loose = self._state
+        loose = np.concatenate([loose, np.stack(played[:3])], axis=1)
+        while loose.shape[1] >= (size := min(max(sums.deals // 16, _FIRST_GROUP), _LARGEST_GROUP)):
+            sums, loose = sums.plus(*loose[:, :size]), loose[:, size:]
+            if self._precision is not None:
+                variances = [sums.covariance.diagonal(), sums.gap_variances(self._pairs)]
+                self._widest = float(sums.win_margin(np.concatenate(variances)).max())
+                if self.is_precise:
+                    loose = loose[:, :0]
+        self._state = sums, loose
