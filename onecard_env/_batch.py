@@ -154,6 +154,11 @@ class Batch:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(saved)
+        # Unpickled arrays may lie in shared read-only memory, and kernels write by address.
+        self.rows = aligned_zeros(saved["rows"].shape, np.uint8)
+        self.rows[:] = saved["rows"]
+        self.logs, self.plans = self.logs.copy(), self.plans.copy()
+        self.episodes = self.episodes.copy()
         renamed = {old: _key(spec) for old, spec in zip(saved["_bound"], self.lineup, strict=True)}
         self._factories = {renamed[key]: made for key, made in self._factories.items()}
         self._agents = {renamed[key]: agent for key, agent in self._agents.items()}
@@ -176,7 +181,7 @@ def action_array(actions: Any, count: int) -> np.ndarray:
         raise ValueError(f"expected actions of shape ({count},), one a game, not {array.shape}")
     if array.dtype.kind not in "iu":
         raise TypeError(f"actions must be integers, not {array.dtype}")
-    return np.require(array, np.int64, "CW")
+    return np.require(array, np.int64, ["C", "W", "A"])
 
 
 class Results(NamedTuple):

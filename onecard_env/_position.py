@@ -1,5 +1,6 @@
 """Checking a described position and writing it into a row, and describing a row again."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,9 +10,9 @@ import numpy as np
 from ._facts import cards_in
 from ._kernel.moves import EFFECTS
 from ._kernel.sets import JACK, QUEEN, RANK_OF_CARD
-from ._kernel.state import NONE
+from ._kernel.state import MAX_PACK, NONE
 from .cards import COLOURS, WILD, card_id, card_name, suit_of
-from .rules import OneCardRules, Rules, UnoRules, _suggestion, _whole_number
+from .rules import OneCardRules, Rules, UnoRules, _integer, _suggestion, _whole_number
 
 Cards = Iterable[str | int]
 _MAX_SCORE = 10**12
@@ -20,7 +21,10 @@ _MAX_SCORE = 10**12
 def _listed(name: str, values: Any) -> list[Any]:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a list, not {values!r}")
-    return list(values)
+    listed = list(itertools.islice(values, MAX_PACK + 1))
+    if len(listed) > MAX_PACK:
+        raise ValueError(f"{name} has more entries than the largest pack has cards, {MAX_PACK:,}")
+    return listed
 
 
 def _card_ids(name: str, cards: Cards | None, rules: Rules) -> list[int]:
@@ -148,7 +152,7 @@ def set_turn(
     last = rules.players - 1
     state["current_player"] = seat = _whole_number("current_player", current_player, 0, last)
     state["starter"] = seat if starter is None else _whole_number("starter", starter, 0, last)
-    if direction not in (1, -1) or isinstance(direction, bool):
+    if _integer(direction) not in (1, -1):
         raise ValueError(f"direction must be 1 or -1, not {direction!r}")
     state["direction"] = direction
     state["drawn_card"] = NONE

@@ -75,8 +75,7 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
     """
     thing = _resolve(spec)
     if isinstance(thing, type | functools.partial) and _is_factory(thing):
-        takes_seed = "seed" in inspect.signature(thing).parameters
-        thing = thing(seed=seed) if takes_seed else thing()
+        thing = thing(seed=seed) if _wants_seed(thing) else thing()
     if callable(getattr(thing, "act", None)):
         agent: Agent = thing
         return agent
@@ -89,6 +88,15 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
 
 def _is_factory(thing: Any) -> bool:
     return isinstance(thing.func if isinstance(thing, functools.partial) else thing, type)
+
+
+def _wants_seed(factory: Any) -> bool:
+    if isinstance(factory, functools.partial) and "seed" in factory.keywords:
+        return False
+    try:
+        return "seed" in inspect.signature(factory).parameters
+    except ValueError:  # a class written in C may have no signature
+        return False
 
 
 def _label(spec: Any) -> str:
@@ -138,6 +146,11 @@ def _import(source: str) -> Any:
     try:
         if source.lower().endswith(".py"):
             return _import_file(Path(source).expanduser().resolve())
+        # Unlike ``python -m``, an installed command does not look in the working folder.
+        package = source.partition(".")[0]
+        is_here = os.path.isdir(package) or os.path.isfile(f"{package}.py")
+        if is_here and package not in sys.modules and importlib.util.find_spec(package) is None:
+            sys.path.append(os.getcwd())
         return importlib.import_module(source)
     except (Exception, SystemExit) as error:
         raise ValueError(f"cannot load {source}: {type(error).__name__}: {error}") from error

@@ -58,12 +58,14 @@ _TITLES = {"onecard": "One Card", "uno": "UNO"}
 
 def suit_of(card: int) -> int | None:
     """The card's index in `SUITS` or `COLOURS`; None for a wild."""
-    return card // 13 if _in_range(card, WILD_DRAW_FOUR + 1, "card") < WILD else None
+    card = _in_range(card, WILD_DRAW_FOUR + 1, "card")
+    return card // 13 if card < WILD else None
 
 
 def rank_of(card: int) -> int | None:
     """The card's index in `RANKS` or `KINDS` (so a One Card 2 gives 0); None for a wild."""
-    return card % 13 if _in_range(card, WILD_DRAW_FOUR + 1, "card") < WILD else None
+    card = _in_range(card, WILD_DRAW_FOUR + 1, "card")
+    return card % 13 if card < WILD else None
 
 
 def card_actions(card: int) -> list[int]:
@@ -85,7 +87,8 @@ def action_card(action: int) -> int | None:
 
 def action_suit(action: int) -> int | None:
     """The suit or colour that an action puts in force; None for `DRAW` and `KEEP`."""
-    if action_card(action) is None:
+    action = _in_range(action, KEEP + 1, "action")
+    if action in (DRAW, KEEP):
         return None
     return action // 13 if action < DRAW else (action - DRAW - 1) % 4
 
@@ -97,13 +100,15 @@ def uno_deck(action_copies: int = 2) -> list[int]:
 
 def card_name(card: int, game: str = "onecard") -> str:
     """``spade 2`` or ``blue draw two``. `game` is "onecard" or "uno", as in ``rules.game``."""
-    names = _CARD_NAMES[_known_game(game)]
+    game = _known_game(game)
+    names = _CARD_NAMES[game]
     return names[_in_range(card, len(names), f"{_TITLES[game]} card")]
 
 
 def action_name(action: int, game: str = "onecard") -> str:
     """A card's name, ``wild red``, ``wild draw four blue``, ``draw`` or ``keep``."""
-    names = _ACTION_NAMES[_known_game(game)]
+    game = _known_game(game)
+    names = _ACTION_NAMES[game]
     return names[_in_range(action, len(names), f"{_TITLES[game]} action")]
 
 
@@ -117,7 +122,8 @@ def card_id(card: str | int, game: str | None = None) -> int:
 
 def action_id(action: str | int, game: str | None = None) -> int:
     """The id of an action: a card as in `card_id`, a wild with a colour, ``draw`` or ``keep``."""
-    if isinstance(action, str) and game != "onecard" and _squeeze(action) in _WILD_SPELLINGS:
+    has_wilds = game is None or _known_game(game) == "uno"
+    if isinstance(action, str) and has_wilds and _squeeze(action) in _WILD_SPELLINGS:
         name = card_name(_WILD_SPELLINGS[_squeeze(action)], "uno")
         raise ValueError(f"a wild needs a colour, as in '{name} red'")
     return _look_up(action, game, "action", _ACTION_NAMES)
@@ -132,16 +138,17 @@ def _in_range(value: int, count: int, what: str) -> int:
 
 
 def _known_game(game: str) -> str:
-    if game not in _TITLES:
+    name = game if game in ("onecard", "uno") else _squeeze(str(game))
+    if name not in _TITLES:
         raise ValueError(f"game must be 'onecard' or 'uno', not {game!r}")
-    return game
+    return name
 
 
 def _look_up(
     given: str | int, game: str | None, what: str, names: dict[str, tuple[str, ...]]
 ) -> int:
     games = list(names) if game is None else [_known_game(game)]
-    title = what if game is None else f"{_TITLES[game]} {what}"
+    title = what if game is None else f"{_TITLES[games[0]]} {what}"
     if not isinstance(given, str):
         return _in_range(given, len(names[games[-1]]), title)
     text = given[:80]

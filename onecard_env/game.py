@@ -1,6 +1,6 @@
 """One game, with every card in sight."""
 
-import operator
+import reprlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,7 +13,7 @@ from ._position import Cards
 from ._rows import blank_row, empty_log, fields_of, longer_log, seed_word
 from .cards import KEEP, action_name, card_name
 from .history import Event, _move_events
-from .rules import OneCardRules, Rules, UnoRules, _flag
+from .rules import OneCardRules, Rules, UnoRules, _flag, _integer
 from .view import View, look
 
 __all__ = ["Game", "IllegalAction"]
@@ -28,12 +28,11 @@ class IllegalAction(ValueError):
 
 def action_number(action: Any) -> int:
     """An action as a plain int: Python and NumPy integers pass, and 0-d arrays of them."""
-    if not isinstance(action, bool | np.bool_):
-        try:
-            return operator.index(action)
-        except TypeError:
-            pass
-    raise TypeError(f"an action must be one whole number, not {action!r}")
+    number = _integer(action)
+    if number is None:
+        hint = "; action_id() turns a name into one" if isinstance(action, str) else ""
+        raise TypeError(f"an action must be one whole number, not {reprlib.repr(action)}{hint}")
+    return number
 
 
 def refusal(facts: PublicFacts, action: int) -> IllegalAction:
@@ -150,9 +149,11 @@ class Game(PublicFacts):
         return _PICKLE_VERSION, self._rules, self._rows, self._logs, self._start, self._first_move
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
-        version, rules, rows, logs, start, first_move = saved
-        if version != _PICKLE_VERSION:
-            raise ValueError(f"this Game was pickled by a newer release (format {version})")
+        if saved[0] != _PICKLE_VERSION:
+            raise ValueError(f"this Game was pickled by a newer release (format {saved[0]})")
+        _, rules, rows, logs, start, first_move = saved
+        if rows.shape != blank_row(rules).shape:
+            raise ValueError("this pickled Game does not fit its rules")
         self._attach(rules, rows.copy(), logs.copy(), start, first_move)
 
     def __repr__(self) -> str:
@@ -218,7 +219,7 @@ class Game(PublicFacts):
         return actions
 
     def _start_position(self) -> dict[str, Any] | None:
-        """Keywords for `from_position`, less rules and seed; None for a game dealt from its seed."""
+        """Keywords for `from_position`, less rules and seed; None if dealt from its seed."""
         if self._start is None:
             return None
         start = self._in_batch(self._rules, self._start, self._logs, 0)

@@ -1,6 +1,8 @@
 """Reading an observation: its space, its named slices, and a decoder."""
 
+import functools
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,10 +26,14 @@ def observation_slices(game: str = "onecard") -> dict[str, slice]:
 
 def observation_space(game: str = "onecard") -> spaces.Box:
     """The same for every setting of a game, so that one policy plays any table."""
-    parts = SLICES[_rules_class(game).game]
-    sizes = [math.prod(part.shape) for part in parts]
-    low, high = np.repeat([(part.low, part.high) for part in parts], sizes, axis=0).T
+    low, high = _bounds(_rules_class(game).game)
     return spaces.Box(low.astype(np.float32), high.astype(np.float32), dtype=np.float32)
+
+
+@functools.cache
+def _bounds(game: str) -> np.ndarray:
+    sizes = [math.prod(part.shape) for part in SLICES[game]]
+    return np.repeat([(part.low, part.high) for part in SLICES[game]], sizes, axis=0).T
 
 
 def decode_observation(observation: Any) -> dict[str, Any]:
@@ -36,12 +42,18 @@ def decode_observation(observation: Any) -> dict[str, Any]:
     "hand" and "unseen" become sorted card ids with duplicates repeated, "legal" the legal actions,
     and a one-hot part its index. The opponents' parts leave out empty seats.
     """
+    if isinstance(observation, Mapping):  # PettingZoo's
+        observation = observation["observation"]
     values = np.asarray(observation, np.float64)
     game = next((game for game, size in SIZE.items() if values.shape == (size,)), None)
     if game is None:
         sizes = " or ".join(map(str, SIZE.values()))
         raise ValueError(f"an observation is a vector of {sizes} values, not {values.shape}")
-    slices = observation_slices(game)
+    slices, (low, high) = observation_slices(game), _bounds(game)
+    inside = (low <= values) & (values <= high)
+    if not inside.all():
+        name = next(name for name, where in slices.items() if not inside[where].all())
+        raise ValueError(f"this is no observation as the game gives it: {name} is out of bounds")
     parts = {
         part.name: values[slices[part.name]].reshape(part.shape) * part.unit
         for part in SLICES[game]

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import operator
+import reprlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -17,14 +18,25 @@ _MAX_ROUNDS = 1_000_000
 _MAX_TURNS = 2**62
 
 
+def _integer(value: Any) -> int | None:
+    """Python and NumPy integers, and 0-d arrays of them, as a plain int. Bools are none."""
+    if isinstance(value, bool | np.bool_) or getattr(value, "ndim", 0):
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
 def _whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
     """`value` as a plain int within its range, or an error that names it."""
-    if isinstance(value, bool | np.bool_) or np.ndim(value) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    number = operator.index(value)
+    number = _integer(value)
+    if number is None:
+        raise TypeError(f"{name} must be a whole number, not {reprlib.repr(value)}")
     if number < low or (high is not None and number > high):
         allowed = f"at least {low:,}" if high is None else f"from {low:,} to {high:,}"
-        raise ValueError(f"{name} must be {allowed}, not {number:,}")
+        given = f"{number:,}" if number.bit_length() <= 128 else "a number of that size"
+        raise ValueError(f"{name} must be {allowed}, not {given}")
     return number
 
 
@@ -192,7 +204,7 @@ def _field_names(rules_class: Any) -> list[str]:
 
 def _rules_class(game: str) -> type[Rules]:
     """The class for a game's name or environment id."""
-    name = str(game).lower().removeprefix("onecard_env:").strip().removesuffix("-v0")
+    name = str(game).strip().lower().removeprefix("onecard_env:").removesuffix("-v0")
     name = name.translate(dict.fromkeys(map(ord, " -_")))
     if name not in _GAMES:
         raise ValueError(f"unknown game {game!r}; {_suggestion(name, _GAMES)}")

@@ -48,7 +48,7 @@ class CardVecEnv(VecEnv):
         **settings: Any,
     ) -> None:
         self.render_mode = render_mode_of(render_mode)
-        self._table = Episodes(env_id, n_envs, threads, **settings)
+        self._table = Episodes(env_id, n_envs, threads, ("threads",), **settings)
         self.rules, self.num_envs = self._table.rules, len(self._table.rows)
         actions: spaces.Discrete = spaces.Discrete(self.rules.num_actions)
         super().__init__(self.num_envs, observation_space(self.rules.game), actions)
@@ -118,7 +118,7 @@ class CardVecEnv(VecEnv):
         return observations, reward, ended, infos
 
     def _infos(self, masks: np.ndarray, rewards: np.ndarray) -> list[dict[str, Any]]:
-        """A mask and seat belong to the observation beside them, so after an end to the new game."""
+        """A mask and seat belong to the observation beside them: after an end, the new game's."""
         seats = self._table.episodes["seat"].tolist()
         infos = [
             {"action_mask": mask, "seat": seat} for mask, seat in zip(masks, seats, strict=True)

@@ -84,6 +84,7 @@ class Episodes(Batch):
         game: str,
         games: int,
         threads: int = 1,
+        callers_keywords: Sequence[str] = (),
         /,
         opponents: Any = "heuristic",
         seat: int | None = None,
@@ -94,7 +95,7 @@ class Episodes(Batch):
         **settings: Any,
     ) -> None:
         rules_class = _rules_class(game)
-        known = [*_field_names(rules_class), *_KEYWORDS, "render_mode"]
+        known = [*_field_names(rules_class), *_KEYWORDS, "render_mode", *callers_keywords]
         _refuse_unknown(settings, known, rules_class.title)
         rules = rules_class(**settings)
         games = _whole_number("the number of environments", games, 1, MAX_ENVS)
@@ -134,11 +135,11 @@ class Episodes(Batch):
         }
         if not self._seeded:
             self.episodes["next_seed"] = np.random.SeedSequence().generate_state(count, np.uint64)
-            self._seeded = True
         if given:
             self.episodes["next_seed"][list(given)] = list(given.values())
-        if 0 in given:
-            self.seed_agents(int(given[0]))
+        if 0 in given or not self._seeded:
+            self.seed_agents(int(self.episodes["next_seed"][0]))
+        self._seeded = True
         return self.run(batch.RESET_CHOSEN, marks)
 
     def step(self, actions: Any) -> Arrays:
@@ -178,16 +179,20 @@ class Episodes(Batch):
         arrays = arrays or self.new_arrays()
         paused, illegal = self._call(command, actions, arrays)
         self.any_illegal = illegal > 0
-        self.settle(paused, illegal, arrays)
+        self.settle(paused, arrays)
+        if illegal:
+            self.warn_of_forfeit()
         return arrays
 
-    def settle(self, paused: int, illegal: int, arrays: Arrays) -> None:
+    def settle(self, paused: int, arrays: Arrays) -> None:
         """Finish a kernel call. If an agent fails on the way, only a reset goes on from there."""
         self.in_play = False
         while paused:
             paused, _ = self._call(batch.RESUME, self.answer_pauses(), arrays)
         self.in_play = True
-        if illegal and not self._warned and self.plans[0]["illegal_action"] == batch.FORFEIT:
+
+    def warn_of_forfeit(self) -> None:
+        if not self._warned and self.plans[0]["illegal_action"] == batch.FORFEIT:
             self._warned = True
             warnings.warn(
                 "An illegal action forfeited the game. Choose among those in info['action_mask'] "

@@ -26,7 +26,8 @@ class OneGame(Episodes):
     def deal(self, seed: int | None) -> tuple[Arrays, Outcome]:
         arrays = self.reset([seed])
         self.is_over = False
-        return arrays, self.episodes.item()[:5]
+        fields: Any = self.episodes.item()
+        return arrays, fields[:5]
 
     def play(self, action: Any) -> tuple[Arrays, Outcome]:
         if type(action) is not int:
@@ -44,8 +45,10 @@ class OneGame(Episodes):
             batch.STEP, 0, 1, self.rows, self.logs, self.plans, self.episodes, self._action,
             observations, masks, rewards,
         )  # fmt: skip
-        if paused or illegal:
-            self.settle(paused, illegal, arrays)
-        outcome = self.episodes.item()[:5]
-        self.is_over = outcome[1] or outcome[2]
-        return arrays, outcome
+        if paused:
+            self.settle(paused, arrays)
+        fields: Any = self.episodes.item()
+        self.is_over = fields[1] or fields[2]
+        if illegal:
+            self.warn_of_forfeit()
+        return arrays, fields[:5]

@@ -39,7 +39,8 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode_of(render_mode)
-        self._table = Episodes(self._game, num_envs, threads, **settings)
+        own_keywords = ("autoreset_mode", "threads")
+        self._table = Episodes(self._game, num_envs, threads, own_keywords, **settings)
         self.rules, self.num_envs = self._table.rules, len(self._table.rows)
         self.single_observation_space = single = observation_space(self._game)
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
