@@ -1,0 +1,59 @@
+"""A run's folder: its files, and the care that none is lost."""
+
+import contextlib
+import itertools
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+from .._weights_file import FILE_IN_RUN as AGENT
+
+SETTINGS, CHECKPOINT, MODEL = "settings.json", "checkpoint.safetensors", "model.zip"
+EVALUATION, CURVE_TABLE, CURVE_PICTURE = "evaluation.json", "curve.csv", "curve.png"
+LOGS, _LOCK = "tensorboard", ".lock"
+_FILES = (SETTINGS, CHECKPOINT, AGENT, MODEL, EVALUATION, CURVE_TABLE, CURVE_PICTURE)
+
+
+def numbered(parent: Path, name: str) -> Path:
+    """Create the first of name-1, name-2, ... that does not exist."""
+    parent.mkdir(parents=True, exist_ok=True)
+    numbers = itertools.count(1)
+    while True:
+        folder = parent / f"{name}-{next(numbers)}"
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            return folder
+
+
+def require_unused(folder: Path) -> None:
+    if taken := [name for name in (*_FILES, LOGS) if (folder / name).exists()]:
+        raise ValueError(
+            f"{folder} already holds {taken[0]}: choose another --out, go on with "
+            f"--resume {folder}, or replace that run with --overwrite"
+        )
+
+
+def remove_run(folder: Path) -> None:
+    """Remove the files that a run writes, and leave any others."""
+    for name in _FILES:
+        (folder / name).unlink(missing_ok=True)
+    if (folder / LOGS).is_dir():
+        shutil.rmtree(folder / LOGS)
+
+
+@contextlib.contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Keep other runs out of the folder. The lock ends with the process, however that ends."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, and a run needs a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / _LOCK).acquire(timeout=0)
+    except filelock.Timeout:
+        raise ValueError(f"another process is training in {folder}") from None
+    with lock:
+        for leftover in folder.glob("." + "[0-9a-f]" * 12 + ".partial.*"):  # from a killed write
+            leftover.unlink()
+        yield

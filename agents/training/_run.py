@@ -1,0 +1,154 @@
+"""A training run from its start, or its checkpoint, to its last evaluation."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+from torch.utils.tensorboard import SummaryWriter
+
+from onecard_env._cli import printable
+
+from . import _curve, _evaluation
+from . import _folder as files
+from ._checkpoint import load_checkpoint, save_checkpoint
+from ._curve import Point
+from ._learner import Learner
+from ._settings import Settings, save_settings
+
+_CURVE_UPDATES = 16  # between two points of the learning curve
+
+
+class Run:
+    """Creating one checks the settings, and touches no file."""
+
+    folder: Path
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.learner = settings, Learner(settings)
+        self.seconds, self.points = 0.0, list[Point]()
+        self._console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+    def begin(self, folder: Path) -> None:
+        """The settings go last, so that a folder with them can always be resumed."""
+        self.folder = folder
+        self._checkpoint()
+        save_settings(folder / files.SETTINGS, self.settings)
+
+    def resume(self, folder: Path) -> None:
+        self.folder = folder
+        state = load_checkpoint(folder / files.CHECKPOINT, self.settings.rules.game, self._state())
+        self.learner.restore(state)
+        self.seconds = float(state["seconds"])
+        self.points = [Point(*row) for row in state["curve"].tolist()]
+        save_settings(folder / files.SETTINGS, self.settings)
+
+    def train(self) -> int:
+        """Spend the rest of the budget and save. Returns the signal that cut it short, or 0."""
+        name = printable(str(self.folder))
+        self._say(
+            f"Training {self.settings.rules.title} in {name}, from step {self.learner.steps:,}"
+        )
+        with _noting_signals() as signals:
+            if self._share_done() < 1:
+                (self.folder / files.EVALUATION).unlink(missing_ok=True)
+                self._learn(lambda: bool(signals))
+            self._checkpoint()
+            self.learner.save_model(self.folder / files.MODEL)
+            against = _evaluation.yardstick(self.settings)
+            picture = self.folder / files.CURVE_PICTURE
+            _curve.save_picture(picture, self.points, self.settings.rules, against)
+        return signals[0] if signals else 0
+
+    def evaluate(self) -> str:
+        """Measure the saved agent, store the results, and return them in words."""
+        self._say("Evaluating")
+        settings, learner = self.settings, self.learner
+        results = _evaluation.measure_finally(self.folder / files.AGENT, settings, learner.games)
+        _evaluation.save_results(self.folder / files.EVALUATION, results, settings, learner.steps)
+        return _evaluation.summary(results, settings)
+
+    def _learn(self, must_stop: Callable[[], bool]) -> None:
+        learner = self.learner
+        columns = BarColumn(), TaskProgressColumn(), "{task.description}", TimeRemainingColumn()
+        is_hidden = not self._console.is_terminal
+        bar = Progress(*columns, console=self._console, transient=True, disable=is_hidden)
+        # Purging hides what a killed run logged after its last checkpoint.
+        log = SummaryWriter(self.folder / files.LOGS, purge_step=learner.steps + 1, flush_secs=10)
+        with bar, log:
+            task = bar.add_task("", total=1, completed=self._share_done())
+            started, saved_at = time.monotonic() - self.seconds, self.seconds
+            games_at_point = learner.games
+            while self._share_done() < 1:
+                figures = learner.update(self._share_done(), must_stop)
+                if figures is None:
+                    return
+                self.seconds = time.monotonic() - started
+                figures["time/fps"] = speed = learner.steps / self.seconds
+                is_due = learner.updates % _CURVE_UPDATES == 0 or self._share_done() == 1
+                if is_due and learner.games - games_at_point >= _evaluation.FEWEST_GAMES:
+                    figures["eval/win_rate"] = self._add_point(learner.games - games_at_point)
+                    games_at_point = learner.games
+                for name, value in figures.items():
+                    log.add_scalar(name, value, learner.steps)
+                if self.seconds - saved_at >= self.settings.checkpoint_seconds:
+                    self._checkpoint()
+                    saved_at = self.seconds
+                text = f"{learner.steps:,} steps, {speed:,.0f} a second"
+                bar.update(task, completed=self._share_done(), description=text)
+
+    def _add_point(self, games_since_last: int) -> float:
+        """Measure on a fraction of the games just played, so that it stays cheap beside them."""
+        games = min(max(games_since_last // 8, _evaluation.FEWEST_GAMES), _evaluation.CURVE_GAMES)
+        steps, weights = self.learner.steps, self.folder / files.AGENT
+        self.learner.policy.save_agent(weights)
+        result = _evaluation.measure_for_curve(weights, self.settings, games, steps)
+        self.points.append(Point(steps, self.seconds, result.games, result.win_rate, *result.ci95))
+        self._say(f"{steps:>12,} steps {self.seconds:5.0f} s  {_evaluation.win_rate_text(result)}")
+        return result.win_rate
+
+    def _checkpoint(self) -> None:
+        state = self._state()
+        if not all(np.isfinite(tensor).all() for tensor in state.values()):
+            raise ValueError("training diverged; try a lower --learning-rate")
+        save_checkpoint(self.folder / files.CHECKPOINT, self.settings.rules.game, state)
+        self.learner.policy.save_agent(self.folder / files.AGENT)
+        _curve.save_table(self.folder / files.CURVE_TABLE, self.points)
+
+    def _state(self) -> dict[str, np.ndarray]:
+        curve = np.array(self.points, np.float64).reshape(-1, len(Point._fields))
+        return self.learner.state() | {"seconds": np.array(self.seconds), "curve": curve}
+
+    def _share_done(self) -> float:
+        return self.settings.share_done(self.learner.steps, self.seconds)
+
+    def _say(self, line: str) -> None:
+        self._console.print(line, soft_wrap=True)
+
+
+@contextlib.contextmanager
+def _noting_signals() -> Iterator[list[int]]:
+    """List Ctrl-C and SIGTERM instead of obeying them mid-update. A second Ctrl-C is obeyed."""
+    noted: list[int] = []
+
+    def note(number: int, _frame: object) -> None:
+        # One key press can arrive twice, from the terminal and from a parent such as `timeout`.
+        if noted and number == signal.SIGINT and time.monotonic() > first_at[0] + 1:
+            raise KeyboardInterrupt
+        noted.append(number)
+        first_at.append(time.monotonic())
+
+    first_at: list[float] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    before = {number: signal.signal(number, note) for number in numbers}
+    try:
+        yield noted
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
