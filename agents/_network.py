@@ -8,7 +8,7 @@ from numba import float32, int64
 from onecard_env._kernel.bits import lowest_bit, without_lowest
 from onecard_env._kernel.compiler import inline, kernel
 from onecard_env._kernel.encode import encode
-from onecard_env._kernel.lanes import above, load, load_at, maximum, multiply_add, store, total
+from onecard_env._kernel.lanes import above, load, load_at, maximum, multiply_add, store_row, total
 from onecard_env._kernel.layout import SIZE
 from onecard_env._kernel.memory import address_of, record_maker, record_viewer
 from onecard_env._kernel.state import LANES, State
@@ -35,7 +35,7 @@ TENSORS = [name for name in NETWORK.names or () if name != "padding"]
 network_at = record_viewer(NETWORK)
 
 new_activations = record_maker(
-    np.dtype([("inputs", "f4", WIDTH), ("context", "f4", HIDDEN), ("hidden", "f4", HIDDEN)])
+    np.dtype([("inputs", "f4", WIDTH), ("context", "f4", (3, 32)), ("hidden", "f4", (3, 32))])
 )
 _new_observation = record_maker(np.dtype([("values", "f4", max(SIZE.values()))]))
 new_scores = record_maker(np.dtype([("of", "f4", LANES)]))  # by action
@@ -46,13 +46,22 @@ def blank_networks(count: int = 1) -> np.ndarray:
 
 
 @inline
-def _add_inputs(sums: Any, network: Any, inputs: Any, first: int, active: int) -> Any:
-    """Add the weights of the inputs that are not zero, which are about half."""
+def _add_inputs(sums: Any, start: Any, network: Any, inputs: Any, first: int, active: int) -> None:
+    """``sums = start + inputs @ weights``, over the inputs that are not zero: about half.
+
+    The layer goes in thirds, since LLVM keeps lanes in registers only for powers of two.
+    """
+    low, middle, high = load_at(start, 0, 32), load_at(start, 32, 32), load_at(start, 64, 32)
     while active:
         index = first + lowest_bit(active)
-        sums = multiply_add(load_at(network.first, index * HIDDEN, HIDDEN), inputs[index], sums)
+        row, value = index * HIDDEN, inputs[index]
+        low = multiply_add(load_at(network.first, row, 32), value, low)
+        middle = multiply_add(load_at(network.first, row + 32, 32), value, middle)
+        high = multiply_add(load_at(network.first, row + 64, 32), value, high)
         active = without_lowest(active)
-    return sums
+    store_row(sums, 0, low)
+    store_row(sums, 1, middle)
+    store_row(sums, 2, high)
 
 
 @kernel
@@ -60,8 +69,7 @@ def take_context(network: Any, activations: Any) -> None:
     """Do the part of the first layer that all moves of a position share."""
     inputs = activations.inputs
     active = above(load_at(inputs, 0, CONTEXT_WIDTH), 0)
-    sums = _add_inputs(load(network.first_bias, HIDDEN), network, inputs, int64(0), active)
-    store(activations.context, sums)
+    _add_inputs(activations.context, network.first_bias, network, inputs, int64(0), active)
 
 
 @kernel
@@ -69,17 +77,16 @@ def finish_score(network: Any, activations: Any) -> Any:
     """The network's output, after `take_context`."""
     inputs, hidden = activations.inputs, activations.hidden
     active = above(load_at(inputs, CONTEXT_WIDTH, LANES), 0)
-    sums = load(activations.context, HIDDEN)
-    store(hidden, _add_inputs(sums, network, inputs, int64(CONTEXT_WIDTH), active))
+    _add_inputs(hidden, activations.context, network, inputs, int64(CONTEXT_WIDTH), active)
     # Two running sums keep the processor from waiting on one.
     even = load(network.second_bias, NARROW)
     odd = even * 0
-    for first in range(0, HIDDEN, 48):
-        active = above(load_at(hidden, first, 48), 0)
+    for third in range(3):
+        active = above(load_at(hidden, 32 * third, 32), 0)
         while active:
-            index = first + lowest_bit(active)
-            weights = load_at(network.second, index * NARROW, NARROW)
-            even, odd = odd, multiply_add(weights, hidden[index], even)
+            unit = lowest_bit(active)
+            weights = load_at(network.second, (32 * third + unit) * NARROW, NARROW)
+            even, odd = odd, multiply_add(weights, hidden[third, unit], even)
             active = without_lowest(active)
     return total(maximum(even + odd, 0) * load(network.last, NARROW)) + network.last_bias[0]
 
