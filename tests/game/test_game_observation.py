@@ -1,0 +1,102 @@
+"""The observation's layout and decoder. The engine's model test checks every value in play."""
+
+import numpy as np
+import pytest
+from playing import GAMES, midgame
+
+from onecard_env import (
+    DRAW,
+    Game,
+    OneCardRules,
+    UnoRules,
+    decode_observation,
+    make_rules,
+    observation_slices,
+)
+from onecard_env.observation import observation_space
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_the_slices_tile_a_small_finite_space(name):
+    space, slices = observation_space(name), observation_slices(name)
+    (size,) = space.shape
+    assert size <= 400
+    assert (space.dtype, space.is_bounded()) == (np.float32, True)
+    assert [index for part in slices.values() for index in range(size)[part]] == list(range(size))
+    view = midgame(name).view()
+    assert (view.observation().dtype, view.action_mask().dtype) == (np.float32, np.int8)
+    assert np.array_equal(view.observation()[slices["legal"]], view.action_mask())
+    assert np.abs(view.observation()).max() <= 4
+
+
+@pytest.mark.parametrize(
+    ("rules", "score"),
+    [(OneCardRules(2, decks=64, rounds=10**6), -(10**9)), (UnoRules(2, decks=32, rounds=9), 10**9)],
+)
+def test_extremes_stay_within_bounds_and_decode(rules, score):
+    pack = [card for card, copies in enumerate(rules.pack) for _ in range(copies)]
+    game = Game.from_position(rules, [pack[2:], pack[:1]], pack[1], round=2, scores=[score, 0])
+    for seat in (0, 1):
+        view = game.view(seat)
+        assert observation_space(rules.game).contains(view.observation())
+        decoded = decode_observation(view.observation())
+        assert (decoded["hand"], decoded["unseen"]) == (view.hand, view.unseen)
+
+
+@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("players", [2, 3, 10])
+def test_it_is_relative_to_the_seat_and_the_direction(name, players):
+    rules = make_rules(name, players=players, decks=2, rounds=2)
+    sign = 1 if name == "uno" else -1
+    observations = set()
+    for seat in range(players):
+        for direction in (1, -1):
+            places = [(other - seat) * direction % players for other in range(players)]
+            hands = [list(range(4 * place + 1, 4 * place + 2 + place % 4)) for place in places]
+            scores = [sign * place for place in places]
+            game = Game.from_position(rules, hands, 0, seat, direction, round=2, scores=scores)
+            observations.add(game.view(seat).observation().tobytes())
+    assert len(observations) == 1
+
+
+def test_a_large_table_details_seven_ahead_and_two_behind():
+    hands = [[seat] * (seat + 1) for seat in range(14)]
+    game = Game.from_position(OneCardRules(14, decks=14), hands, 50)
+    sizes = decode_observation(game.view(0).observation())["hand_sizes"]
+    assert sizes == [2, 3, 4, 5, 6, 7, 8, 13, 14]
+
+
+@pytest.mark.parametrize(
+    ("rules", "hand", "top", "ranks"),
+    [
+        (OneCardRules(3), ["club 4", "club 5", "club 6"], "heart 9", [7]),
+        (UnoRules(3), ["green 1", "green 2", "green 3"], "yellow 9", [9, 13, 14]),
+    ],
+)
+def test_a_forced_draw_becomes_evidence(rules, hand, top, ranks):
+    game = Game.from_position(rules, [hand, [1], [2]], top, stock=[44])
+    game.step(DRAW)
+    decoded = decode_observation(game.view(2).observation())
+    assert decoded["lacks_suit"] == [[0, 0.75, 0, 0], [0, 0, 0, 0]]
+    following, after, previous = decoded["lacks_rank"]
+    assert following == [0.75 * (rank in ranks) for rank in range(len(following))]
+    assert not any(after + previous)
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_the_decoder_takes_lists_and_pettingzoo_dicts(name):
+    observation = midgame(name).view().observation()
+    for given in (observation.tolist(), {"observation": observation}):
+        assert decode_observation(given) == decode_observation(observation)
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_the_decoder_refuses_what_is_no_observation(name):
+    observation = midgame(name).view().observation()
+    for given in (observation[1:], observation[None], 3):
+        with pytest.raises(ValueError, match="an observation is a vector of"):
+            decode_observation(given)
+    for value in (np.nan, 1e18, -1):
+        observation[3] = value
+        with pytest.raises(ValueError, match="hand is out of bounds"):
+            decode_observation(observation)
