@@ -1,0 +1,52 @@
+"""Information-set search: a base agent's opinion, corrected by playing sampled deals."""
+
+from typing import Any
+
+import numpy as np
+
+from onecard_env._compiled_agent import CompiledAgent
+from onecard_env._rows import aligned_zeros
+from onecard_env.agent import make_agent
+from onecard_env.rules import Rules, _whole_number
+
+from ..heuristics import HeuristicAgent
+from ..neural import ChampionAgent, NetworkAgent
+from ..scoring import WEIGHTS
+from ._playouts import SEARCH, play_searched
+
+__all__ = ["SearchAgent"]
+
+_MAX_SIMULATIONS = 1_000_000
+# Simulated wins that one point of the base's score is worth. A network is seldom far wrong.
+_NETWORK_PRIOR, _HEURISTIC_PRIOR = 12.0, 3.0
+
+
+class SearchAgent(CompiledAgent):
+    """Tries its moves on deals sampled from its view, as `View.sample` draws them.
+
+    `simulations` bounds the rounds played out for one decision. `base` gives the prior:
+    "champion", "heuristic", a `HeuristicAgent`, or saved weights.
+    """
+
+    _policy = play_searched
+
+    def __init__(
+        self, seed: int | None = None, simulations: int = 2000, base: Any = "champion"
+    ) -> None:
+        super().__init__(seed)
+        self._simulations = _whole_number("simulations", simulations, 0, _MAX_SIMULATIONS)
+        agent = make_agent(base, 0)
+        if not isinstance(agent, HeuristicAgent | ChampionAgent | NetworkAgent):
+            raise ValueError(f"base must be a heuristic or a network, not {base!r}")
+        self._base = agent
+
+    def _parameters(self, rules: Rules) -> np.ndarray:
+        search = aligned_zeros((1,), SEARCH)
+        has_network = not isinstance(self._base, HeuristicAgent)
+        if has_network:
+            search["network"] = self._base._parameters(rules)
+        heuristic = HeuristicAgent(0) if has_network else self._base
+        search["weights"] = heuristic._parameters(rules).view(WEIGHTS)
+        search["prior_wins"] = _NETWORK_PRIOR if has_network else _HEURISTIC_PRIOR
+        search["simulations"], search["has_network"] = self._simulations, has_network
+        return search

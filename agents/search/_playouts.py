@@ -1,0 +1,123 @@
+"""Trying moves on sampled deals. Every move meets the same deals and the same order of cards."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import int64
+
+from onecard_env._kernel.bits import count_bits, lowest_bit, without_lowest
+from onecard_env._kernel.compiler import inline, kernel
+from onecard_env._kernel.memory import address_of, call_policy, record_viewer
+from onecard_env._kernel.moves import step
+from onecard_env._kernel.rng import random_word
+from onecard_env._kernel.rounds import win_share
+from onecard_env._kernel.sampling import redact, resample
+from onecard_env._kernel.state import State, copy_into, new_room, seat_of, state_in
+
+from .._network import NETWORK, new_scores, score_actions
+from ..scoring import WEIGHTS, play_best_score, score_move
+
+SEARCH = np.dtype(
+    [
+        ("network", NETWORK),
+        ("weights", WEIGHTS),  # the heuristic's, which plays every seat in a simulation
+        ("prior_wins", "f4"),  # what a point of the base's score counts for, in simulated wins
+        ("simulations", "i4"),
+        ("has_network", "?"),  # otherwise the heuristic is the base
+    ],
+    align=True,
+)
+_search_at = record_viewer(SEARCH)
+_DEALS_BETWEEN_CUTS = 16
+# Roughly what a point of margin adds to the chance of winning a game of several rounds.
+_ONE_CARD_POINT, _UNO_POINT = 1 / 25, 1 / 600
+
+
+@kernel
+def _play_round(deal: State, action: int, weights: int) -> float:
+    """The mover's win share, or if more rounds follow, the worth of its margin in this one."""
+    state, mover = copy_into(new_room(), deal), int64(deal.current_player)
+    while True:
+        step(state, action)
+        if state.move.ended_round:
+            break
+        has_choice = without_lowest(state.legal)
+        action = play_best_score(state, weights) if has_choice else lowest_bit(state.legal)
+    if deal.target_score == 0 and deal.round == deal.rounds:
+        return win_share(state, mover)
+    margin = 0
+    for other in range(state.players):
+        margin += seat_of(state, mover).round_points - seat_of(state, other).round_points
+    return margin / (state.players - 1) * (_UNO_POINT if state.is_uno else _ONE_CARD_POINT)
+
+
+@inline
+def _start_from_prior(wins: Any, state: State, search: Any) -> None:
+    if search.has_network:
+        score_actions(state, address_of(search.network), wins)
+    actions = state.legal
+    while actions:
+        action = lowest_bit(actions)
+        if not search.has_network:
+            wins.of[action] = score_move(state, address_of(search.weights), action)
+        wins.of[action] *= search.prior_wins
+        actions = without_lowest(actions)
+
+
+@kernel
+def _contenders(wins: Any, actions: int, reach: float) -> int:
+    """The actions that trail the best by at most `reach`."""
+    best, rest, close = -math.inf, actions, 0
+    while rest:
+        best = max(best, wins.of[lowest_bit(rest)])
+        rest = without_lowest(rest)
+    while actions:
+        close |= (wins.of[lowest_bit(actions)] >= best - reach) << lowest_bit(actions)
+        actions = without_lowest(actions)
+    return close
+
+
+@kernel
+def play_searched(state: State, parameters: int) -> int:
+    """The move with the most wins, prior and simulated. Moves that cannot catch up drop out."""
+    search, mover = _search_at(parameters), int64(state.current_player)
+    view, room, wins = copy_into(new_room(), state), new_room(), new_scores()
+    redact(view, mover)
+    _start_from_prior(wins, view, search)
+    actions, budget = state.legal, int64(search.simulations)
+    while True:
+        # One deal moves the gap between two moves by about 0.5; allow three such deviations.
+        actions = _contenders(wins, actions, 1.5 * math.sqrt(budget / 2))
+        deals = min(budget // count_bits(actions), _DEALS_BETWEEN_CUTS)
+        if deals == 0 or not without_lowest(actions):
+            return lowest_bit(_contenders(wins, actions, 0.0))
+        budget -= deals * count_bits(actions)
+        for _ in range(deals):
+            deal = copy_into(room, view)
+            resample(deal, mover, random_word(seat_of(state, mover)))
+            rest = actions
+            while rest:
+                action = lowest_bit(rest)
+                wins.of[action] += _play_round(deal, action, address_of(search.weights))
+                rest = without_lowest(rest)
+
+
+@kernel
+def play_out(views: Any, seeds: Any, actions: Any, policy: int, parameters: int, wins: Any) -> None:
+    """Set ``wins[deal, move]`` to the mover's win share when `policy` plays the game to its end."""
+    view, deal_room, room = state_in(views, 0), new_room(), new_room()
+    mover = int64(view.current_player)
+    for row in range(len(seeds)):
+        deal = copy_into(deal_room, view)
+        resample(deal, mover, seeds[row])
+        for column in range(len(actions)):
+            state, action = copy_into(room, deal), actions[column]
+            while True:
+                step(state, action)
+                if state.is_over:
+                    break
+                action = lowest_bit(state.legal)
+                if without_lowest(state.legal):
+                    action = call_policy(policy, state, parameters)
+            wins[row, column] = win_share(state, mover)
