@@ -26,7 +26,7 @@ _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
 class Learner:
-    """`steps` counts decisions, and `games` those that have ended, over the whole run."""
+    """`deal` before the first `update`. `steps` counts decisions, and `games` finished games."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.steps, self.updates, self.games = settings, 0, 0, 0
@@ -62,21 +62,18 @@ class Learner:
         )
         self._model.set_logger(Logger(None, []))
         self.policy: CardPolicy = self._model.policy
-        self._collector: Collector | None = None
+
+    def deal(self) -> None:
+        """Start new games, which the seed and the number of updates so far decide."""
+        self._inform_league()
+        games = stream("training", self.settings.seed, _GAMES, self.updates)
+        self._collector = Collector(self._env, self.policy, games)
 
     def update(
         self, share_done: float, give_up: Callable[[], bool] = bool
     ) -> dict[str, float] | None:
         """Play one rollout and learn from it. Returns figures to log, or None if it gave up."""
-        model, seed = self._model, self.settings.seed
-        if self.league:
-            self.policy._actor.to_network(self.league.current)
-            if self.updates % SNAPSHOT_UPDATES == 0:
-                rng = np.random.default_rng(stream("training", seed, _SNAPSHOTS, self.updates))
-                self.league.take_snapshot(self.updates // SNAPSHOT_UPDATES, rng)
-        if self._collector is None:
-            games = stream("training", seed, _GAMES, self.updates)
-            self._collector = Collector(self._env, self.policy, games)
+        model = self._model
         results = self._collector.fill(model.rollout_buffer, give_up)
         if results is None:
             return None
@@ -85,6 +82,7 @@ class Learner:
         self.steps += model.n_steps * model.n_envs
         self.updates += 1
         self.games += len(results)
+        self._inform_league()
         figures = {name: float(value) for name, value in model.logger.name_to_value.items()}
         del figures["train/n_updates"]
         return figures | ({"rollout/win_rate": float(results.mean())} if len(results) else {})
@@ -108,7 +106,7 @@ class Learner:
         return {name: tensor.copy() for name, tensor in tensors.items()}
 
     def restore(self, tensors: Mapping[str, np.ndarray]) -> None:
-        """Take up a `state`. The next update deals new games."""
+        """Take up a `state`, which holds no games in play."""
         self.steps, self.updates, self.games = tensors["counts"].tolist()
         adam = self.policy.optimizer.state_dict()
         for index, (name, weights) in enumerate(self._named_weights()):
@@ -120,7 +118,14 @@ class Learner:
         if self.league and len(self.league.snapshots):
             for name in TENSORS:
                 self.league.snapshots[name] = tensors[f"league.{name}"]
-        self._collector = None
+
+    def _inform_league(self) -> None:
+        if self.league is None:
+            return
+        self.policy._actor.to_network(self.league.current)
+        if self.updates % SNAPSHOT_UPDATES == 0:
+            seed = stream("training", self.settings.seed, _SNAPSHOTS, self.updates)
+            self.league.take_snapshot(self.updates // SNAPSHOT_UPDATES, np.random.default_rng(seed))
 
     def _named_weights(self) -> list[tuple[str, torch.Tensor]]:
         return [(name.lstrip("_"), weights) for name, weights in self.policy.named_parameters()]

@@ -3,9 +3,9 @@
 import contextlib
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from time import monotonic
 
 import numpy as np
 from rich.console import Console
@@ -44,6 +44,7 @@ class Run:
         self.folder = folder
         state = load_checkpoint(folder / files.CHECKPOINT, self.settings.rules.game, self._state())
         self.learner.restore(state)
+        self.learner.deal()
         self.seconds = float(state["seconds"])
         self.points = [Point(*row) for row in state["curve"].tolist()]
         save_settings(folder / files.SETTINGS, self.settings)
@@ -82,13 +83,13 @@ class Run:
         log = SummaryWriter(self.folder / files.LOGS, purge_step=learner.steps + 1, flush_secs=10)
         with bar, log:
             task = bar.add_task("", total=1, completed=self._share_done())
-            started, saved_at = time.monotonic() - self.seconds, self.seconds
+            started, saved_at = monotonic() - self.seconds, self.seconds
             games_at_point = learner.games
             while self._share_done() < 1:
                 figures = learner.update(self._share_done(), must_stop)
                 if figures is None:
                     return
-                self.seconds = time.monotonic() - started
+                self.seconds = monotonic() - started
                 figures["time/fps"] = speed = learner.steps / self.seconds
                 is_due = learner.updates % _CURVE_UPDATES == 0 or self._share_done() == 1
                 if is_due and learner.games - games_at_point >= _evaluation.FEWEST_GAMES:
@@ -135,15 +136,15 @@ class Run:
 def _noting_signals() -> Iterator[list[int]]:
     """List Ctrl-C and SIGTERM instead of obeying them mid-update. A second Ctrl-C is obeyed."""
     noted: list[int] = []
+    times: list[float] = []
 
     def note(number: int, _frame: object) -> None:
         # One key press can arrive twice, from the terminal and from a parent such as `timeout`.
-        if noted and number == signal.SIGINT and time.monotonic() > first_at[0] + 1:
+        if noted and number == signal.SIGINT and monotonic() > times[0] + 1:
             raise KeyboardInterrupt
         noted.append(number)
-        first_at.append(time.monotonic())
+        times.append(monotonic())
 
-    first_at: list[float] = []
     is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
     before = {number: signal.signal(number, note) for number in numbers}

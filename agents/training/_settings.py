@@ -19,7 +19,7 @@ from onecard_env.rules import (
 FORMAT, VERSION = "onecard-run", 1
 MAX_BYTES = 2**20
 MAX_ROLLOUT = 2**21  # decisions; each keeps about 2 KB of features
-DEFAULT_STEPS = 12_000_000
+DEFAULT_STEPS = 10_000_000
 SELF_PLAY = ("self", "league")
 
 _WHOLE = {

@@ -63,8 +63,8 @@ def _parser() -> Parser:
         "--opponents",
         nargs="+",
         metavar="AGENT",
-        help=f"self, league, or an agent for all other seats or for each: {', '.join(agent_names())}"
-        ", saved weights, or module:Thing (default heuristic)",
+        help="self, league, or an agent for all other seats or for each: "
+        f"{', '.join(agent_names())}, saved weights, or module:Thing (default heuristic)",
     )
     add(either, "--exploit", str, "AGENT", "train a best response, and report its gain over chance")
     add(learning, "--envs", _count, "N", "games played at once, which is also the minibatch")
@@ -139,6 +139,7 @@ def _begin(args: argparse.Namespace) -> int:
     run = _prepare(settings)
     if settings.init:
         run.learner.policy.load_agent(settings.init)
+    run.learner.deal()  # an opponent that cannot play fails here, before any file is touched
     folder = args.out or files.numbered(Path("runs"), settings.rules.game)
     with files.held(folder):
         (files.remove_run if args.overwrite else files.require_unused)(folder)
@@ -176,7 +177,7 @@ def _resumed_settings(stored: Settings, args: argparse.Namespace) -> Settings:
                 f"the run has {name}={before[name]!r}, which a resume cannot change; "
                 "--init starts a new run from its weights"
             )
-    runs_code = any(":" in name and not Path(name).drive for name in stored.opponents)
+    runs_code = any(":" in os.path.splitdrive(name)[1] for name in stored.opponents)
     if runs_code and "opponents" not in given:
         raise ValueError(
             "the run's opponents load code; if you trust it, add " + _opponent_flag(stored)

@@ -9,6 +9,7 @@ from onecard_env._cli import require_extra
 from onecard_env._files import PathLike
 from onecard_env.observation import observation_slices
 
+# ruff: noqa: E402
 require_extra("train", "torch", "stable_baselines3", "sb3_contrib")
 
 import torch

@@ -11,6 +11,7 @@ from onecard_env._compiled_agent import require_turn
 from onecard_env._files import PathLike
 from onecard_env.view import View
 
+# ruff: noqa: E402
 require_extra("train", "torch", "stable_baselines3", "sb3_contrib")
 
 import torch

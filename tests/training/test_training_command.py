@@ -1,0 +1,338 @@
+"""onecard-train, from its flags to its files."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import filelock
+import pytest
+from PIL import Image
+from safetensors.numpy import load_file
+from sb3_contrib import MaskablePPO
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from onecard_agents.training import _curve, _learner
+from onecard_agents.training.command import main
+from onecard_env import UnoRules, make_agent
+from onecard_env.sb3 import make_vec_env
+
+TRAIN = Path(__file__).parents[2] / "train.py"
+SMALL = ["--envs", "32", "--rollout-steps", "4", "--eval-games", "200"]
+SIGNALLER = """
+import os, signal
+from pathlib import Path
+
+class Agent:
+    '''Sends its own process the signal named in a file, once, some way into a run.'''
+    calls = 0
+
+    def act_batch(self, observations, masks):
+        self.calls += 1
+        order = Path("signal.txt")
+        if self.calls == 400 and order.exists():
+            name = order.read_text()
+            order.unlink()
+            os.kill(os.getpid(), getattr(signal, name))
+        return masks.argmax(axis=1)
+"""
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _without_pictures(request, monkeypatch):
+    """Drawing takes longer than a small run does."""
+    if "trained" not in request.fixturenames:
+        monkeypatch.setattr(_curve, "save_picture", lambda *_: None)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """The default recipe, cut short."""
+    folder = tmp_path_factory.mktemp("trained")
+    assert main(["--out", str(folder), "--steps", "1.5M", "--eval-games", "60k"]) == 0
+    return folder
+
+
+def train(*flags, steps=256):
+    assert main([*SMALL, "--steps", str(steps), *flags]) == 0
+
+
+def refusal(capsys, *flags):
+    capsys.readouterr()
+    try:
+        status = main(flags)
+    except SystemExit as stop:
+        status = stop.code
+    assert status in (1, 2)
+    (line,) = capsys.readouterr().err.splitlines()
+    return line
+
+
+def stored(folder, name):
+    return json.loads(Path(folder, f"{name}.json").read_text())
+
+
+def weights(folder):
+    return Path(folder, "agent.safetensors").read_bytes()
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def logged(folder, tag):
+    return EventAccumulator(os.path.join(folder, "tensorboard")).Reload().Scalars(tag)
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=300)
+
+
+def test_the_default_recipe_beats_the_heuristic_with_its_interval_clear_of_chance(trained):
+    results = {result["against"]: result for result in stored(trained, "evaluation")["results"]}
+    assert results["heuristic"]["ci95"][0] > 0.25
+    assert results["random"]["ci95"][0] > 0.275
+    assert results["heuristic"]["games"] == 60_000
+
+
+def test_a_run_leaves_its_curve_and_logs(trained):
+    rows = list(csv.DictReader((trained / "curve.csv").read_text().splitlines()))
+    assert [int(row["steps"]) for row in rows] == [2**19, 2**20, 46 * 2**15]
+    rates = [event.value for event in logged(trained, "eval/win_rate")]
+    assert rates == pytest.approx([float(row["win_rate"]) for row in rows], abs=1e-5)
+    with Image.open(trained / "curve.png") as picture:
+        assert len(picture.getcolors(2**16)) > 100
+
+
+def test_a_fresh_process_seats_the_weights_without_torch_and_the_model_plays_the_same(trained):
+    script = """
+import sys, gymnasium
+
+def hundred_games(opponents):
+    env, seen = gymnasium.make("onecard_env:OneCard-v0", opponents=opponents), []
+    for seed in range(100):
+        (_, info), done = env.reset(seed=seed), False
+        while not done:
+            observation, _, done, _, info = env.step(info["action_mask"].argmax())
+        seen.append(observation.tolist())
+    return seen
+
+compiled = hundred_games(sys.argv[1])
+assert "torch" not in sys.modules
+assert compiled == hundred_games("sb3:" + sys.argv[1]) != hundred_games("first")
+"""
+    done = python("-c", script, trained)
+    assert done.returncode == 0, done.stderr
+
+
+def test_stock_maskable_ppo_loads_the_model_and_trains_it_further(trained):
+    model = MaskablePPO.load(trained / "model.zip", make_vec_env(n_envs=8, seed=0))
+    model.policy.save_agent("agent.safetensors")
+    assert weights(".") == weights(trained)
+    model.learn(128).policy.save_agent("agent.safetensors")
+    assert weights(".") != weights(trained)
+
+
+@pytest.mark.parametrize("opponents", ["random", "league"])
+def test_the_seed_alone_decides_the_weights(opponents):
+    for seed in ("1", "1", "2"):
+        train("--seed", seed, "--opponents", opponents)
+    assert weights("runs/onecard-1") == weights("runs/onecard-2") != weights("runs/onecard-3")
+
+
+def test_each_learning_flag_changes_the_weights():
+    flags = [
+        "--seed 0",
+        "--players 3",
+        "--free-draw",
+        "--max-turns 6",
+        "--opponents self",
+        "--opponents league",
+        "--opponents Random,first heuristic",
+        "--envs 16",
+        "--rollout-steps 2",
+        "--learning-rate 0.01",
+        "--gae-lambda 0.9",
+        "--entropy 0.1",
+    ]
+    for number, flag in enumerate(flags):
+        train(*flag.split(), "--out", str(number))
+    assert len({weights(str(number)) for number in range(len(flags))}) == len(flags)
+    results = stored("6", "evaluation")["results"]
+    assert [result["against"] for result in results] == ["random", "heuristic", "first"]
+
+
+def test_uno_trains_in_self_play_and_its_agent_names_its_game(capsys):
+    train("--game", "UNO", "--players", "2", "--opponents", "Self")
+    assert stored("runs/uno-1", "settings")["rules"] == UnoRules(players=2).to_dict()
+    assert make_agent("runs/uno-1").game == make_agent("sb3:runs/uno-1").game == "uno"
+    for flags in ("--init runs/uno-1", "--opponents runs/uno-1", "--opponents sb3:runs/uno-1"):
+        assert "plays UNO, not One Card" in refusal(capsys, *flags.split())
+    assert os.listdir("runs") == ["uno-1"]
+
+
+def test_no_game_of_training_is_dealt_from_a_seed_of_the_evaluation(monkeypatch):
+    from onecard_agents.arena import _matches
+    from onecard_env.envs._episodes import Episodes
+
+    training, evaluation = set(), set()
+    run, play = Episodes.run, _matches.play_matches
+
+    def noting_run(table, *arguments):
+        training.update(table.episodes["next_seed"].tolist())
+        return run(table, *arguments)
+
+    def noting_play(table, seeds, seats):
+        evaluation.update(seeds.tolist())
+        return play(table, seeds, seats)
+
+    monkeypatch.setattr(Episodes, "run", noting_run)
+    monkeypatch.setattr(_matches, "play_matches", noting_play)
+    train(steps=1024)
+    assert min(len(training), len(evaluation)) >= 50
+    assert not training & evaluation
+
+
+def test_init_starts_from_the_saved_weights(trained):
+    train("--init", str(trained), "--learning-rate", "0", "--out", "run")
+    assert weights("run") == weights(trained)
+
+
+def test_exploit_reports_the_gain_over_chance_against_that_agent_alone(capsys):
+    train("--exploit", "defensive", "--players", "5", "--out", "run")
+    (result,) = stored("run", "evaluation")["results"]
+    assert result["against"] == "defensive"
+    assert result["gain"] == pytest.approx(result["win_rate"] - 0.2)
+    gain, low, high = (100 * (rate - 0.2) for rate in (result["win_rate"], *result["ci95"]))
+    expected = f"Gain over chance: {gain:+.2f} points (95% interval {low:+.2f} to {high:+.2f})"
+    assert expected in capsys.readouterr().out
+
+
+def test_minutes_end_a_run_and_drive_its_schedule(monkeypatch):
+    clock, update = [0.0], _learner.Learner.update
+
+    def slow_update(*arguments):
+        clock[0] += 30
+        return update(*arguments)
+
+    monkeypatch.setattr(_learner.Learner, "update", slow_update)
+    monkeypatch.setattr("onecard_agents.training._run.monotonic", lambda: clock[0])
+    assert main([*SMALL, "--minutes", "2", "--out", "run"]) == 0
+    rates = [event.value for event in logged("run", "train/learning_rate")]
+    assert rates == pytest.approx([2e-3, 1.5e-3, 1e-3, 0.5e-3])
+
+
+def test_out_replaces_a_run_only_when_asked_and_keeps_other_files(capsys):
+    train("--out", "run")
+    Path("run/notes.txt").write_text("mine")
+    before = contents("run")
+    assert "--overwrite" in refusal(capsys, "--out", "run")
+    replace = ["--out", "run", "--overwrite"]
+    assert "unknown agent" in refusal(capsys, *replace, "--opponents", "nobody")
+    assert "its opponent" in refusal(capsys, *replace, "--opponents", "run")
+    with filelock.FileLock("run/.lock"):
+        assert "another process" in refusal(capsys, *replace)
+        assert "another process" in refusal(capsys, "--resume", "run")
+    assert contents("run") == before
+    train(*replace, "--init", "run")
+    assert weights("run") != before[Path("run/agent.safetensors")]
+    assert Path("run/notes.txt").read_text() == "mine"
+    assert len(logged("run", "train/loss")) == 2
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_stopped_run_resumes_with_its_optimiser_schedule_and_step_count(name, capsys):
+    Path("signaller.py").write_text(SIGNALLER)
+    Path("signal.txt").write_text(name)
+    opponents = ["--opponents", "signaller.py:Agent"]
+    flags = [*SMALL, "--steps", "2048", "--out", "run", *opponents]
+    if name == "SIGKILL":
+        assert python(TRAIN, *flags, "--checkpoint-seconds", "0").returncode == -signal.SIGKILL
+    else:
+        assert main(flags) == 128 + getattr(signal, name)
+        assert "--resume run" in capsys.readouterr().err
+        assert make_agent("sb3:run").game == "onecard"
+    stopped_at = load_file("run/checkpoint.safetensors")["counts"][0]
+    assert 0 < stopped_at < 2048
+    assert not Path("run/evaluation.json").exists()
+    assert "if you trust it, add --opponents signaller.py:Agent" in refusal(
+        capsys, "--resume", "run"
+    )
+
+    Path("run/.0123456789ab.partial.zip").touch()
+    assert main(["--resume", "run", *opponents]) == 0
+    assert f"from step {stopped_at:,}" in capsys.readouterr().err
+    state = load_file("run/checkpoint.safetensors")
+    assert state["counts"][0] == stored("run", "evaluation")["steps"] == 2048
+    assert state["adam.actor.first.weight.step"] == 2048 / 32
+    rates = {event.step: event.value for event in logged("run", "train/learning_rate")}
+    assert rates[stopped_at + 128] == pytest.approx(2e-3 * (1 - stopped_at / 2048))
+    assert not list(Path("run").glob("*.partial.*"))
+
+
+def test_resume_extends_a_run_but_changes_nothing_else(capsys):
+    flags = ["--game", "uno", "--players", "3", "--opponents", "league", "--out", "run"]
+    train(*flags)
+    finished = weights("run")
+    for change in ("--seed 1", "--players 4", "--stacking", "--opponents self", "--envs 64"):
+        assert "cannot change" in refusal(capsys, "--resume", "run", *change.split())
+    assert "One Card has no setting" in refusal(capsys, "--resume", "run", "--game", "onecard")
+    assert main(["--resume", "run"]) == 0
+    assert weights("run") == finished
+    train(*flags, "--resume", "run", steps=512)
+    assert stored("run", "settings")["steps"] == stored("run", "evaluation")["steps"] == 512
+    assert weights("run") != finished
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--steps 0", "steps must be from 1"),
+        ("--steps 1.5", "no whole number"),
+        ("--steps nan", "no whole number"),
+        ("--steps 1e999999999", "no whole number"),
+        ("--minutes nan", "minutes must be"),
+        ("--seed -1", "seed must be"),
+        ("--players 1", "players must be"),
+        ("--stacking", "--game uno"),
+        ("--envs 100k --rollout-steps 100", "at most 2,097,152"),
+        ("--opponents heurstic", "did you mean 'heuristic'"),
+        ("--opponents random first", "2 opponents for 3 other seats"),
+        ("--opponents self first first", "no other opponent"),
+        ("--opponents math:pi", "is no agent"),
+        ("--exploit self", "one frozen agent"),
+        ("--exploit first --opponents first", "not allowed with"),
+        ("--device cuda:99", "cannot use device"),
+        ("--device abacus", "cannot use device"),
+        ("--init missing.safetensors", "No such file"),
+        ("--resume missing", "no training run"),
+        ("--resume a --out b", "own folder"),
+        ("--overwrite", "needs --out"),
+        ("--out=", "empty"),
+        (f"--envs 2 --out {os.devnull}", "needs a folder"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_no_file(flags, cause, capsys):
+    assert cause in refusal(capsys, *flags.split())
+    assert not os.listdir()
+
+
+def test_without_torch_the_command_names_the_extra():
+    script = """
+import sys
+sys.modules["torch"] = None
+from onecard_agents.training.command import main
+sys.exit(main([]))
+"""
+    done = python("-c", script)
+    assert done.returncode == 1
+    assert done.stderr.startswith("onecard-train: torch is not installed")
+    assert "'train' extra" in done.stderr

@@ -1,0 +1,147 @@
+"""CardPolicy inside stock Stable-Baselines3, and saved models as agents."""
+
+import random
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import ARS, QRDQN, MaskablePPO, RecurrentPPO
+from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.callbacks import EvalCallback
+
+from onecard_agents.training._choices import Choices
+from onecard_agents.training.policy import CardPolicy
+from onecard_env import Game, OneCardRules, UnoRules, make_agent
+from onecard_env.sb3 import make_vec_env
+
+GAMES = {"OneCard-v0": OneCardRules(), "Uno-v0": UnoRules()}
+
+
+def opinionated_model(env_id):
+    env = make_vec_env(env_id, 32, opponents="random", illegal_action="raise")
+    model = MaskablePPO(CardPolicy, env, n_steps=4, batch_size=64, n_epochs=1, seed=0)
+    torch.nn.init.normal_(model.policy._actor.last.weight)
+    return model
+
+
+def views_of(rules, games=4):
+    views, bot = [], make_agent("random", seed=0)
+    for seed in range(games):
+        game = Game(rules, seed=seed)
+        while not game.is_over:
+            views.append(game.view(game.current_player))
+            game.step(bot.act(views[-1]))
+    return views
+
+
+def arrays_of(views):
+    return np.stack([v.observation() for v in views]), np.stack([v.action_mask() for v in views])
+
+
+@pytest.mark.parametrize("callback", [EvalCallback, MaskableEvalCallback])
+@pytest.mark.parametrize("env_id", GAMES)
+def test_training_with_evaluation_plays_no_illegal_action(env_id, callback):
+    model = opinionated_model(env_id)
+    before = model.policy._actor.first.weight.clone()
+    env = make_vec_env(env_id, 8, seed=100, opponents="random", illegal_action="raise")
+    evaluation = callback(env, n_eval_episodes=16, eval_freq=4, deterministic=False, verbose=0)
+    model.learn(256, callback=evaluation)
+    assert 0 <= evaluation.last_mean_reward <= 1
+    assert not torch.equal(before, model.policy._actor.first.weight)
+
+
+@pytest.mark.parametrize("env_id", GAMES)
+def test_the_exported_weights_and_the_saved_model_play_as_the_policy_does(env_id, tmp_path):
+    model, views = opinionated_model(env_id), views_of(GAMES[env_id])
+    observations, masks = arrays_of(views)
+    expected = model.predict(observations, action_masks=masks, deterministic=True)[0].tolist()
+    assert expected != masks.argmax(axis=1).tolist()
+    model.policy.save_agent(tmp_path / "agent.safetensors")
+    model.save(tmp_path / "model")
+    for spec in (tmp_path / "agent.safetensors", f"sb3:{tmp_path}/model", f"sb3:{tmp_path}"):
+        agent = make_agent(spec)
+        assert [agent.act(view) for view in views] == expected
+    model.policy.save(tmp_path / "policy.pt")
+    policy = CardPolicy.load(tmp_path / "policy.pt")
+    assert policy.predict(observations, deterministic=True)[0].tolist() == expected
+
+
+def test_scoring_only_legal_moves_agrees_with_the_masked_distribution():
+    policy = opinionated_model("Uno-v0").policy
+    observations, masks = arrays_of(views_of(UnoRules()))
+    tensor = torch.from_numpy(observations)
+    actions, values, log_prob = policy(tensor, action_masks=masks)
+    again = policy.evaluate_actions(tensor, actions, torch.from_numpy(masks).float())
+    entropy = policy.get_distribution(tensor, masks).entropy()
+    torch.testing.assert_close(again, (values, log_prob, entropy))
+    torch.testing.assert_close(policy.predict_values(tensor), values)
+    illegal = torch.from_numpy(masks.argmin(axis=1))
+    assert policy.evaluate_actions(tensor, illegal, masks)[1].exp().max() == 0
+
+
+def test_a_narrower_mask_is_obeyed_and_an_empty_one_refused():
+    model = opinionated_model("OneCard-v0")
+    observations, masks = arrays_of(views_of(OneCardRules()))
+    lowest = masks.argmax(axis=1)
+    actions, _ = model.predict(observations, action_masks=np.eye(53, dtype=bool)[lowest])
+    assert actions.tolist() == lowest.tolist()
+    with pytest.raises(ValueError, match="no legal action"):
+        model.predict(observations[0], action_masks=np.zeros(53))
+
+
+def test_moves_are_sampled_with_their_probabilities():
+    chances, count = torch.tensor([0.1, 0.0, 0.6, 0.3, 1.0]), 20_000
+    owners = torch.arange(2 * count).repeat_interleave(torch.tensor([4, 1]).repeat(count))
+    choices = Choices(torch.empty(2 * count), torch.empty(0), torch.empty(0), owners)
+    log_probs = choices.log_softmax(chances.log().repeat(count) + 500 * (owners % 2))
+    rows = choices.sample(log_probs, np.random.default_rng(0))
+    assert owners[rows].tolist() == list(range(2 * count))
+    np.testing.assert_allclose(np.bincount(rows % 5) / count, chances, atol=0.012)
+
+
+def test_the_policy_refuses_another_environment_and_the_other_games_weights(tmp_path):
+    with pytest.raises(ValueError, match="neither OneCard-v0 nor Uno-v0"):
+        MaskablePPO(CardPolicy, gymnasium.make("CartPole-v1"))
+    opinionated_model("Uno-v0").policy.save_agent(tmp_path / "uno.safetensors")
+    with pytest.raises(ValueError, match="plays UNO, not One Card"):
+        opinionated_model("OneCard-v0").policy.load_agent(tmp_path / "uno.safetensors")
+
+
+@pytest.mark.parametrize("algorithm", [MaskablePPO, PPO, A2C, DQN, QRDQN, ARS])
+def test_any_saved_model_plays_its_best_legal_move(algorithm, tmp_path):
+    settings = {DQN: {"buffer_size": 8}, QRDQN: {"buffer_size": 8}, ARS: {"zero_policy": False}}
+    model = algorithm("MlpPolicy", make_vec_env(), seed=0, **settings.get(algorithm, {}))
+    model.save(tmp_path / "model.zip")
+    agent = make_agent(f"sb3:{tmp_path}/model.zip")
+    observations, masks = arrays_of(views_of(OneCardRules()))
+    favourites = model.predict(observations, deterministic=True)[0]
+    assert agent.act_batch(observations, np.ones_like(masks)).tolist() == favourites.tolist()
+    rows = np.arange(len(masks))
+    assert not masks[rows, favourites].all()
+    assert masks[rows, agent.act_batch(observations, masks)].all()
+
+
+def test_loading_a_seeded_model_leaves_global_random_state_alone(tmp_path):
+    opinionated_model("OneCard-v0").save(tmp_path / "model.zip")
+
+    def draws(between):
+        random.seed(5), np.random.seed(5), torch.manual_seed(5)
+        between()
+        return random.random(), np.random.random(), torch.rand(1).item()
+
+    assert draws(lambda: make_agent(f"sb3:{tmp_path}")) == draws(lambda: None)
+
+
+def test_models_that_cannot_play_are_refused_by_name(tmp_path):
+    opinionated_model("Uno-v0").save(tmp_path / "uno")
+    with pytest.raises(ValueError, match="plays UNO, not One Card"):
+        make_agent(f"sb3:{tmp_path}/uno").act(views_of(OneCardRules(), 1)[0])
+    PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "pole")
+    RecurrentPPO("MlpLstmPolicy", make_vec_env()).save(tmp_path / "memory")
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "uno.zip").read_bytes()[:5000])
+    causes = {"pole": "another environment", "memory": "recurrent", "cut": "damaged", "no": "no St"}
+    for name, cause in causes.items():
+        with pytest.raises((ValueError, OSError), match=cause):
+            make_agent(f"sb3:{tmp_path}/{name}.zip")
