@@ -36,7 +36,7 @@ class Table:
         # While people take turns at one screen:
         self._viewer: int | None = None  # whose hand is on it
         self._recent: deque[str] = deque(maxlen=10)  # public lines, shown again after a clear
-        self._unread: dict[int, str] = {}  # what each drew, kept for their next look
+        self._unread: dict[int, tuple[int, str]] = {}  # by seat, the round and its last draw
 
     def open(self, players: Sequence[str]) -> None:
         self._tell(self._story.opening(players))
@@ -50,8 +50,9 @@ class Table:
         if self._takes_turns and self._viewer != seat:
             _prompt.ask(self._screen, f"{self._names[seat]}, press Enter to see your hand.")
             self._viewer = seat
-        if seat in self._unread:
-            self._screen.say(self._unread.pop(seat))
+        drawn_in, words = self._unread.pop(seat, (None, ""))
+        if drawn_in == game.round:
+            self._screen.say(f"On your last turn: {words}")
         self._show_board()
         lines = self._story.step(_prompt.choose(self._screen, game.view(), self._names[seat]))
         if self._takes_turns and game.drawn_card is None:
@@ -84,7 +85,7 @@ class Table:
             words = line.full if self._is_open else line.public
             if line.drawer is not None and line.drawer in self._people:
                 if self._takes_turns and line.drawer != self._viewer:
-                    self._unread[line.drawer] = "On your last turn: " + line.full
+                    self._unread[line.drawer] = self._game.round, line.full
                 else:
                     words = line.full
             if words is not None:

@@ -1,0 +1,309 @@
+"""The command in plain text: flags, the demo, the log, records and the prompt."""
+
+import io
+import os
+import re
+import tracemalloc
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from playing import GAMES, positions
+
+from onecard_env import (
+    DRAW,
+    Game,
+    OneCardRules,
+    Record,
+    UnoRules,
+    _record_format,
+    action_name,
+    card_name,
+    make_agent,
+)
+from onecard_env.terminal._prompt import legal_action
+from onecard_env.terminal._story import Story
+from onecard_env.terminal.command import main
+
+LOG = Path("onecard.log")
+
+
+@pytest.fixture
+def onecard(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(arguments, typed="", status=0):
+        """Returns the output, or with a failing `status` the one line of error."""
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        try:
+            ended = main(arguments.split() if isinstance(arguments, str) else arguments)
+        except SystemExit as stop:
+            ended = stop.code
+        out, err = capsys.readouterr()
+        errors = [line for line in err.splitlines() if "compiling" not in line]
+        assert ended == status, err
+        if status:
+            assert len(errors) == 1
+        return errors[0] if status else out
+
+    return run
+
+
+def test_help_names_the_other_commands(onecard):
+    text = onecard("--help")
+    for word in ("onecard-train", "onecard-arena", "onecard-advise", "unolang", "--player-number"):
+        assert word in text
+    assert not LOG.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "rules"),
+    [
+        ("", OneCardRules(4, 5, 2, 1)),
+        ("-n 3 -c 2 -d 3 -r 2", OneCardRules(3, 2, 3, 2)),
+        ("--player-number=5 --initial-cards=3 --decks=4 --rounds=3", OneCardRules(5, 3, 4, 3)),
+        ("--free-draw --mixed-stacking", OneCardRules(free_draw=True, mixed_stacking=True)),
+        ("--game UNO", UnoRules(4, 7, 1)),
+        ("--game uno -n 2 -c 1 -d 1 --action-copies 1", UnoRules(2, 1, 1, 1)),
+        ("--game uno --stacking --target-score 200", UnoRules(stacking=True, target_score=200)),
+    ],
+)
+def test_flags_set_the_rules(onecard, arguments, rules):
+    onecard(f"-a --seed 0 --record game.json {arguments}")
+    assert Record.load("game.json").rules == rules
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("-n 2", 2, "--player-number must be at least 3"),
+        ("-n 33", 2, "at most 32"),
+        ("-c 1", 2, "--initial-cards must be at least 2"),
+        ("-d 1", 2, "--decks must be at least 2"),
+        ("-r 0", 2, "--rounds must be at least 1"),
+        ("-n four", 2, "whole number"),
+        ("-n 30", 2, "4 decks would do"),
+        ("--game uno -n 11", 2, "at most 10"),
+        ("--game poker", 2, "unknown game"),
+        ("--stacking", 2, "is for --game uno"),
+        ("--seed -1", 2, "--seed"),
+        ("--delay nan", 2, "--delay"),
+        ("--bots first,,first", 2, "between commas"),
+        ("--bots first,first,first,first,first", 2, "lists 5"),
+        ("--names a,b,c,d,e", 2, "lists 5"),
+        ("--replay game.json --seed 0", 2, "--seed does not go with --replay"),
+        ("--names " + "x" * 201, 1, "at most 200"),
+        ("--bots heuristik", 1, "did you mean 'heuristic'"),
+        ("--bots math:pi", 1, "is no agent"),
+        ("--log missing/game.log", 1, "cannot write the log missing/game.log"),
+        ("--record missing/game.json", 1, "cannot write the record missing/game.json"),
+        ("--record .", 1, "not a regular file"),
+        ("--record ./onecard.log", 1, "both the log and the record"),
+        ("--replay missing.json", 1, "missing.json"),
+        ("--replay onecard.log", 1, "line 1, column 1"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_flags_get_one_line_and_leave_the_last_log(onecard, arguments, status, cause):
+    LOG.write_text("the last game")
+    assert cause in onecard(arguments, status=status)
+    assert LOG.read_text() == "the last game"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_reported(onecard):
+    assert "cannot write the log" in onecard("-a --log /dev/full", status=1)
+
+
+def test_the_demo_tells_the_engines_game_and_the_log_holds_it_all(onecard):
+    log = Path("long" * 60)
+    out = onecard(f"-a -r 30 -n 6 -c 14 --seed 3 --log {log}")
+    game, agent = Game(OneCardRules(6, 14, 2, 30), 3), make_agent("first")
+    moves = []
+    while not game.is_over:
+        action = agent.act(game.view())
+        words = "draws" if action == DRAW else f"plays -{card_name(action)}"
+        moves.append(f"Player {game.current_player + 1} {words}")
+        game.step(action)
+    assert re.findall(r"Player \d (?:draws|plays .*)", out) == moves
+
+    totals = Counter()
+    results = re.findall(r"  (.*): penalty (\S+), total (\S+)", out)
+    for name, penalty, total in results:
+        totals[name] += int(penalty)
+        assert totals[name] == int(total)
+    assert len(results) == 30 * 6
+    assert re.findall(r"  Player \d: (-?\d+)", out) == [str(score) for score in game.scores]
+    assert list(totals.values()) == game.scores
+    assert out.split("\n", 6)[6] == log.read_text()
+    assert out.count(" is dealt ") == 30 * 6
+    assert "shuffled into a new stock" in out
+
+
+def test_deals_draws_and_plays_in_the_log_add_up_to_the_last_hands(onecard):
+    onecard("-a --seed 8 --record game.json")
+    game = Record.load("game.json").game_after()
+    for seat in range(4):
+        hand = Counter()
+        for verb, cards in re.findall(rf"Player {seat + 1} (is|draws|plays) (.*)", LOG.read_text()):
+            (hand.subtract if verb == "plays" else hand.update)(re.findall(r"-(\w+ \w+)", cards))
+        assert hand == Counter(map(card_name, game.hand(seat)))
+
+
+def test_every_winner_of_a_tie_is_named(onecard):
+    for seed in range(200):
+        out = onecard(f"-a -n 3 -c 2 -r 2 --seed {seed}")
+        scores = {name: int(score) for name, score in re.findall(r"  (.*): (-?\d+)\n", out)}
+        best = [name for name, score in scores.items() if score == max(scores.values())]
+        assert re.findall("(.*) WINS!", out) == best
+        if len(best) > 1:
+            return
+    pytest.fail("no seed gave a tie")
+
+
+def test_a_stopped_game_has_no_winner(onecard):
+    out = onecard("-a --max-turns 3")
+    assert "limit of 3 turns" in out
+    assert "WINS" not in out
+
+
+def test_memory_does_not_grow_with_the_rounds(onecard, monkeypatch):
+    def peak(rounds):
+        tracemalloc.start()
+        try:
+            onecard(f"-a -r {rounds} --seed 0")
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    with open(os.devnull, "w") as nowhere, monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", nowhere)
+        onecard("-a")
+        assert peak(200) < peak(20) + 50_000  # even a record's 8 bytes a move would be more
+
+
+def test_names_are_asked_for_and_stay_text(onecard):
+    typed = "\ufeffZoë\r\n\n" + "x" * 9000 + "\n\x1b[2J[b]{0}%s\u202e\nZoë\n"
+    out = onecard("-a -n 5", typed)
+    assert out.startswith("Player 1, your name is: \nPlayer 2, your name is: \n")
+    assert "at most 200 characters" in out
+    expected = ["Zoë", "Player 2", r"\x1b[2J[b]{0}%s\u202e", "Zoë 4", "Player 5"]
+    for text in (out, LOG.read_text("utf-8")):
+        assert re.findall(r"Seat \d: (.*) \(first\)", text) == expected
+        assert "\x1b" not in text
+
+
+def test_bots_take_the_last_seats_and_follow_the_seed(onecard):
+    out = onecard("-a --bots random,heuristic --seed 5")
+    assert re.findall(r"Seat \d: .* \((.*)\)", out) == ["first", "first", "random", "heuristic"]
+    assert out == onecard("-a --bots random,heuristic --seed 5") != onecard("-a --seed 5")
+
+
+@pytest.mark.parametrize(("body", "cause"), [("1 / 0", "ZeroDivision"), ("99", "outside 0 to 52")])
+def test_a_failing_agent_is_named_and_the_record_kept(onecard, monkeypatch, body, cause):
+    monkeypatch.syspath_prepend(".")
+    Path("mine.py").write_text(f"def act(view): return {body}")
+    message = onecard("-a --bots mine.py:act --seed 0 --record game.json", status=1)
+    assert "agent mine.py:act failed" in message
+    assert cause in message
+    assert Record.load("game.json").game_after().current_player == 3
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_a_replay_tells_the_same_game_and_leaves_the_log(onecard, name):
+    onecard(f"-a --game {name} -r 2 --bots random --names Ann --record game.json")
+    log = LOG.read_text()
+    assert onecard("--replay game.json") == re.sub(r" \((first|random)\)", "", log)
+    assert LOG.read_text() == log
+    assert "both the log" in onecard("--replay game.json --log game.json", status=1)
+
+
+def test_a_full_record_is_saved_and_the_game_goes_on(onecard, monkeypatch):
+    monkeypatch.setattr(_record_format, "MAX_MOVES", 10)
+    assert "WINS!" in onecard("-a --seed 0 --record game.json")
+    assert len(Record.load("game.json").actions) == 10
+    assert "The record ends here" in onecard("--replay game.json")
+
+
+def test_show_hands_shows_them_all(onecard):
+    game = Game(OneCardRules(), 6)
+    board = onecard("--names A,B,C,D --seed 6 --show-hands", "quit\n").partition("Stock:")[2]
+    cards = [card_name(card) for seat in range(4) for card in game.hand(seat)]
+    assert re.findall(r"-(\w+ \w+)", board) == cards
+    assert re.findall(r"-(\w+ \w+)\*", board) == [card_name(card) for card in game.legal_actions()]
+
+
+def test_the_classic_script_plays_a_game_and_mistakes_cost_no_turn(onecard):
+    game, typed, skips = Game(OneCardRules(), 4), ["A", "B", "C", "D"], 0
+    while not game.is_over:
+        action = game.legal_actions()[0]
+        absent = next(card for card in range(52) if card not in game.view().hand)
+        typed += ["", "spaed 2", card_name(absent), "x" * 5000]
+        typed.append("NaN draw" if action == DRAW else card_name(action))
+        game.step(action)
+        if typed[-1].endswith("Jack") and not game.is_over:
+            typed.append("")
+            skips += 1
+    out = onecard("--seed 4 --record game.json", "\n".join(typed))
+    assert Record.load("game.json") == Record.from_game(game, typed[:4])
+    assert out.count("you are skipped") == skips > 0
+    assert out.count("You do not hold") == out.count("did you mean 'spade 2'") == game.turns
+    assert "\x1b" not in out
+
+
+def one_card(top, **position):
+    hands = [["spade 2", "heart 9", "diamond Jack"], ["club 4"]]
+    return Game.from_position(OneCardRules(players=2), hands, top, seed=0, **position)
+
+
+def uno(top, **position):
+    hands = [["red 5", "blue 7", "wild", "wild draw four"], ["green 4"]]
+    return Game.from_position(UnoRules(players=2), hands, top, seed=0, **position)
+
+
+@pytest.mark.parametrize("typed", ["spade 2", "-spade 2", "SPADES 2", "2 of spades", "2s", "♠2"])
+def test_cards_are_understood_as_people_type_them(typed):
+    assert legal_action(typed, one_card("spade 5").view()) == 0
+
+
+@pytest.mark.parametrize(
+    ("make", "top", "position", "typed", "reason"),
+    [
+        (one_card, "spade 5", {}, "JD", "neither the suit nor the rank of -spade 5"),
+        (one_card, "spade 5", {}, "draw", "may not draw while you hold a playable card: -spade 2"),
+        (one_card, "heart 3", {"pending_draw": 3}, "9h", "attack of 3 cards.*You must draw"),
+        (one_card, "spade 5", {}, "red 5", "Not understood"),
+        (uno, "red 1", {}, "wild", "needs a colour"),
+        (uno, "red 1", {}, "+4", "while you hold a red card"),
+        (uno, "red 1", {}, "keep", "no card to keep"),
+        (uno, "wild", {"colour": "green"}, "b7", "is not green"),
+        (uno, "red 1", {"drawn_card": "red 5"}, "wild red", "only play -red 5, or type keep"),
+    ],
+)
+def test_a_refusal_gives_its_reason(make, top, position, typed, reason):
+    with pytest.raises(ValueError, match=reason):
+        legal_action(typed, make(top, **position).view())
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_the_prompt_accepts_exactly_the_legal_moves(name):
+    for game in positions(name, 8, every=11, limit=100):
+        view, accepted = game.view(), []
+        for action in range(0 if game.is_over else game.rules.num_actions):
+            try:
+                accepted.append(legal_action(action_name(action, name), view))
+            except ValueError:
+                continue
+        assert accepted == game.legal_actions()
+
+
+def test_the_table_cannot_tell_a_kept_card_from_an_unplayable_one():
+    def told(card):
+        game = Game.from_position(UnoRules(players=2), [["b7"], ["g4"]], "r1", stock=[card])
+        story, lines = Story(game, ["A", "B"]), []
+        while game.current_player == 0:
+            lines += story.step(game.legal_actions()[-1])
+        return len(lines), [line.public for line in lines if line.public]
+
+    assert told("red 9") == (2, ["A draws 1 card"])
+    assert told("green 9") == (1, ["A draws 1 card"])
