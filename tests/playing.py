@@ -3,9 +3,10 @@
 import itertools
 import random
 
+import gymnasium
 import numpy as np
 
-from onecard_env import DRAW, Game, decode_observation, make_rules
+from onecard_env import DRAW, KEEP, Game, decode_observation, make_rules
 
 GAMES = ("onecard", "uno")
 ENV_IDS = {"onecard": "onecard_env:OneCard-v0", "uno": "onecard_env:Uno-v0"}
@@ -141,3 +142,30 @@ def assert_evidence_holds(view, hands, decoded=None):
         ranks = [card % 13 if card < 52 else card - 39 for card in hands[seat]]
         for rank, share in enumerate(shares):
             assert ranks.count(rank) <= len(ranks) * (1 - share) + 1e-3
+
+
+def make_env(name, **settings):
+    """The Gymnasium environment without wrappers."""
+    return gymnasium.make(ENV_IDS[name], **settings).unwrapped
+
+
+def episode(env, seed=None):
+    """Each step's results in one episode of legal moves, with the reset as a step of its own."""
+    observation, info = env.reset(seed=seed)
+    steps = [(observation, 0.0, False, False, info)]
+    while not (steps[-1][2] or steps[-1][3]):
+        steps.append(env.step(legal_choices(steps[-1][4]["action_mask"][None], len(steps))[0]))
+    return steps
+
+
+def rollout(envs, steps, seed=0):
+    """A vector environment's reset, and then each step's results, under legal moves."""
+    results = [envs.reset(seed=seed)]
+    for step in range(steps):
+        results.append(envs.step(legal_choices(results[-1][-1]["action_mask"], step)))
+    return results
+
+
+def lowest_card(view):
+    """The agent "first", in Python."""
+    return min(view.legal_actions(), key=lambda action: (action in (DRAW, KEEP), action))
