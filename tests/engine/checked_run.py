@@ -1,0 +1,75 @@
+"""Drive every kernel through extreme tables. test_engine_bounds.py runs this with bounds checks."""
+
+import random
+
+import gymnasium
+import numpy as np
+import pytest
+from playing import ENV_IDS, GAMES, lowest_card, random_action, random_rules, rollout
+
+from onecard_env import Game, OneCardRules, UnoRules, make_agent
+from onecard_env._batch import Batch, play_matches
+from onecard_env._kernel import single
+
+COMPILED = ["random", "first", "heuristic", "champion"]
+EXTREMES = [
+    OneCardRules(32, 102, 64, free_draw=True, mixed_stacking=True, max_turns=300),
+    OneCardRules(2, 1662, 64, max_turns=300),
+    OneCardRules(2, 24, 1, rounds=2, free_draw=True, max_turns=300),
+    UnoRules(10, 243, 32, free_draw=True, stacking=True, max_turns=300),
+    UnoRules(2, 1215, 32, max_turns=300),
+    UnoRules(2, 37, 1, 1, target_score=300, free_draw=True, max_turns=300),
+]
+
+
+class LowestAction:
+    def act_batch(self, observations, masks):
+        return masks.argmax(1)
+
+
+def prove_that_the_checks_are_on():
+    """Each kind of access is pushed just past its end, and has to be caught."""
+    # The seats and the stock are found by pointer arithmetic, with checks of our own.
+    seat = Game(OneCardRules(), 0)
+    seat._state["current_player"] = 4
+    stock = Game(OneCardRules(free_draw=True), 0)
+    stock._state["stock_size"] = 105
+    log = Game(OneCardRules(), 0)
+    log._state["logged"] = log._logs.shape[1]
+    for game in (seat, stock, log):
+        with pytest.raises(IndexError):
+            game.step(game.legal_actions()[-1])
+    rows = Game(OneCardRules(), 0)._rows
+    with pytest.raises(IndexError):
+        single.look(rows, 1, 0, rows.copy())
+
+
+def play(rules, rng):
+    game, agents = Game(rules, rng.getrandbits(64)), [make_agent(name, 0) for name in COMPILED]
+    for move in range(150):
+        if move % 30 == 0 or game.is_over:
+            game.view(rng.randrange(rules.players)).sample(move).view().observation()
+        if game.is_over:
+            break
+        rng.choice(agents).act(game.view())
+        game.step(random_action(game, rng, hoarding=0.5))
+
+    settings = rules.to_dict()
+    name = settings.pop("game")
+    lineup = [rng.choice([*COMPILED, lowest_card, LowestAction]) for _ in range(rules.players)]
+    for opponents in (None, lineup[1:]):
+        envs = gymnasium.make_vec(
+            ENV_IDS[name], 3, opponents=opponents, autoreset_mode="same_step", **settings
+        )
+        rollout(envs, 12)
+        envs.action_masks()
+    play_matches(Batch(rules, 2, lineup, record=True), np.arange(2), np.arange(2))
+
+
+if __name__ == "__main__":
+    prove_that_the_checks_are_on()
+    rng = random.Random(0)
+    usual = [random_rules(name, rng, max_turns=200) for name in GAMES for _ in range(12)]
+    for rules in EXTREMES + usual:
+        play(rules, rng)
+    print("all in bounds")
