@@ -39,10 +39,11 @@ def save_picture(path: Path, points: Sequence[Point], rules: Rules, against: str
     axes.axhline(1 / rules.players, color="grey", linestyle="--", linewidth=1, label="chance")
     title = f"{rules.title}: one seat against {rules.players - 1} × {printable(against)[-40:]}"
     axes.set_title(title, parse_math=False)
+    axes.set_xlim(left=0)
     axes.set_xlabel("decisions in training")
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
     with replacing(path) as scratch:
         figure.savefig(scratch)

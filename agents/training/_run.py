@@ -21,7 +21,7 @@ from ._curve import Point
 from ._learner import Learner
 from ._settings import Settings, save_settings
 
-_CURVE_UPDATES = 16  # between two points of the learning curve
+_CURVE_UPDATES = 16  # between two points of the learning curve, after 1, 2, 4 and 8
 
 
 class Run:
@@ -91,9 +91,10 @@ class Run:
                     return
                 self.seconds = monotonic() - started
                 figures["time/fps"] = speed = learner.steps / self.seconds
-                is_due = learner.updates % _CURVE_UPDATES == 0 or self._share_done() == 1
+                updates, is_last = learner.updates, self._share_done() == 1
+                is_due = updates % _CURVE_UPDATES == 0 or _CURVE_UPDATES % updates == 0 or is_last
                 if is_due and learner.games - games_at_point >= _evaluation.FEWEST_GAMES:
-                    figures["eval/win_rate"] = self._add_point(learner.games - games_at_point)
+                    figures["eval/win_rate"] = self._add_point()
                     games_at_point = learner.games
                 for name, value in figures.items():
                     log.add_scalar(name, value, learner.steps)
@@ -103,9 +104,10 @@ class Run:
                 text = f"{learner.steps:,} steps, {speed:,.0f} a second"
                 bar.update(task, completed=self._share_done(), description=text)
 
-    def _add_point(self, games_since_last: int) -> float:
-        """Measure on a fraction of the games just played, so that it stays cheap beside them."""
-        games = min(max(games_since_last // 8, _evaluation.FEWEST_GAMES), _evaluation.CURVE_GAMES)
+    def _add_point(self) -> float:
+        """Measure on as many games as two updates finish, so that it stays cheap beside them."""
+        games = 2 * self.learner.games // self.learner.updates
+        games = min(max(games, _evaluation.FEWEST_GAMES), _evaluation.CURVE_GAMES)
         steps, weights = self.learner.steps, self.folder / files.AGENT
         self.learner.policy.save_agent(weights)
         result = _evaluation.measure_for_curve(weights, self.settings, games, steps)

@@ -1,6 +1,7 @@
 """The rollouts, the league, and the state that a resume takes up."""
 
 import collections
+import itertools
 
 import numpy as np
 import pytest
@@ -39,7 +40,7 @@ def test_with_lambda_one_each_return_is_the_result_of_its_own_game():
     buffer, checked = learner._model.rollout_buffer, []
     for game in range(32):
         starts = np.flatnonzero(buffer.episode_starts[:, game])
-        for first, following in zip(starts, starts[1:], strict=False):  # noqa: RUF007
+        for first, following in itertools.pairwise(starts):
             checked.append(buffer.rewards[following - 1, game])
             np.testing.assert_allclose(
                 buffer.returns[first:following, game], checked[-1], atol=1e-5

@@ -60,9 +60,11 @@ def test_the_exported_weights_and_the_saved_model_play_as_the_policy_does(env_id
     assert expected != masks.argmax(axis=1).tolist()
     model.policy.save_agent(tmp_path / "agent.safetensors")
     model.save(tmp_path / "model")
+    logits = model.policy.get_distribution(torch.from_numpy(observations)).distribution.logits
     for spec in (tmp_path / "agent.safetensors", f"sb3:{tmp_path}/model", f"sb3:{tmp_path}"):
         agent = make_agent(spec)
-        assert [agent.act(view) for view in views] == expected
+        chosen = logits[range(len(views)), [agent.act(view) for view in views]]
+        torch.testing.assert_close(chosen, logits.amax(dim=1))  # ties may go either way
     model.policy.save(tmp_path / "policy.pt")
     policy = CardPolicy.load(tmp_path / "policy.pt")
     assert policy.predict(observations, deterministic=True)[0].tolist() == expected
