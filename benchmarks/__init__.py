@@ -1,0 +1,1 @@
+"""Speed beside RLCard and OpenSpiel: ``python -m benchmarks``, with the peers extra."""

@@ -1,0 +1,73 @@
+"""Decisions a second with learning included, on one core."""
+
+import cProfile
+import pstats
+
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+from onecard_agents.training._learner import Learner
+from onecard_agents.training._settings import Settings
+
+from .peers import RLCardUno
+from .timing import Work, whole
+
+
+def our_updates(**settings) -> Work:
+    """The loop of train.py."""
+    learner = Learner(Settings(**settings))
+    learner.deal()
+
+    def update():
+        before = learner.steps
+        learner.update(0.0)
+        return learner.steps - before
+
+    return whole(update)
+
+
+def rlcard_updates() -> Work:
+    """Stock MaskablePPO with train.py's batch settings."""
+    torch.set_num_threads(1)
+    ours = Settings()
+    model = MaskablePPO(
+        "MlpPolicy",
+        DummyVecEnv([RLCardUno] * ours.envs),
+        n_steps=ours.rollout_steps,
+        batch_size=ours.envs,
+        n_epochs=1,
+        seed=0,
+        device="cpu",
+    )
+    steps = ours.envs * ours.rollout_steps
+
+    def update():
+        model.learn(steps, reset_num_timesteps=False)
+        return steps
+
+    return whole(update)
+
+
+def time_shares(updates: int) -> dict[str, float]:
+    """Where the default run's time goes."""
+    update, profile = our_updates(), cProfile.Profile()
+    update()
+    with profile:
+        for _ in range(updates):
+            update()
+    stats = pstats.Stats(profile)
+
+    def share(file: str, function: str) -> float:
+        rows = stats.stats.items()
+        spent = (
+            row[3] for (path, _, name), row in rows if path.endswith(file) and name == function
+        )
+        return sum(spent) / stats.total_tt
+
+    shares = {
+        "games and opponents": share("_episodes.py", "run"),
+        "features": share("_features.py", "describe_batch"),
+        "gradient steps": share("ppo_mask.py", "train"),
+    }
+    return shares | {"choosing moves, and the rest": 1 - sum(shares.values())}
