@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from playing import ENV_IDS, GAMES, lowest_card, random_action, random_rules, rollout
 
+from onecard_agents.search import SearchAgent
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
 from onecard_env._batch import Batch, play_matches
 from onecard_env._kernel import single
 
 COMPILED = ["random", "first", "heuristic", "champion"]
+SEARCH = SearchAgent(0, simulations=8)
 EXTREMES = [
     OneCardRules(32, 102, 64, free_draw=True, mixed_stacking=True, max_turns=300),
     OneCardRules(2, 1662, 64, max_turns=300),
@@ -51,7 +53,7 @@ def play(rules, rng):
             game.view(rng.randrange(rules.players)).sample(move).view().observation()
         if game.is_over:
             break
-        rng.choice(agents).act(game.view())
+        (SEARCH if move % 25 == 0 else rng.choice(agents)).act(game.view())
         game.step(random_action(game, rng, hoarding=0.5))
 
     settings = rules.to_dict()
