@@ -120,6 +120,7 @@ def configure(args):
             use_kl_loss=False,
         )
         .env_runners(num_env_runners=args.runners, sample_timeout_s=300)
+        .reporting(metrics_num_episodes_for_smoothing=2000)
         .debugging(seed=args.seed, log_sys_usage=False)
     )
     if args.self_play:

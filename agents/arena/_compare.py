@@ -59,7 +59,7 @@ def compare(
     deals = max(2, -(-_whole_number("games", games, 1, _MAX_GAMES) // rules.players))
     _check_precision(precision)
     matches = _matches(named(entrants), against, rules, seed)
-    tally = Tally(len(matches.pairings), compared_pairs(matches), precision)
+    tally = Tally(rules.players, len(matches.pairings), compared_pairs(matches), precision)
 
     if ray is None:
         outcomes = play_locally(matches, deals, workers)

@@ -33,10 +33,9 @@ def report_of(matches: Matches, sums: Sums, interrupted: bool = False) -> Report
         (results[a].agent, results[b].agent, results[a].win_rate - results[b].win_rate, variance)
         for (a, b), variance in zip(pairs, sums.gap_variances(pairs), strict=True)
     ]
-    if not pairs:  # in the lone entrant's seat, the opponent would win an equal share exactly
-        only = results[0]
-        gap = only.win_rate - 1 / matches.rules.players
-        gaps = [(only.agent, only.against, gap, sums.covariance[0, 0])]
+    if not pairs:  # in the lone entrant's seat, the opponent would win an equal share
+        [lead], [variance] = sums.leads
+        gaps = [(results[0].agent, results[0].against, float(lead), variance)]
     differences = tuple(
         _difference(agent, other, gap, float(sums.win_margin(variance)), games)
         for agent, other, gap, variance in gaps
@@ -78,7 +77,7 @@ def _difference(agent: str, other: str, gap: float, margin: float, games: int) -
 
 def _ratings(matches: Matches, sums: Sums) -> tuple[Rating, ...]:
     # Rounding hides the last bits, which differ between linear algebra libraries.
-    ratings, margins = np.round(rate(sums, matches.pairings, matches.rules.players), 2) + 0.0
+    ratings, margins = np.round(rate(sums, matches.pairings), 2) + 0.0
     rated = [
         Rating(entrant.name, rating, (round(rating - margin, 2), round(rating + margin, 2)))
         for entrant, rating, margin in zip(

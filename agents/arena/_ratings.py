@@ -12,7 +12,7 @@ _ELO = 400 / math.log(10)
 _NUDGE = 1e-4
 
 
-def rate(sums: Sums, pairings: Sequence[Pairing], players: int) -> tuple[np.ndarray, np.ndarray]:
+def rate(sums: Sums, pairings: Sequence[Pairing]) -> tuple[np.ndarray, np.ndarray]:
     """Each entrant's rating on the Elo scale, with mean 0, and its margin by the delta method.
 
     The model gives strength a, against k seats of strength b, a win rate of a / (a + k b). So the
@@ -21,7 +21,7 @@ def rate(sums: Sums, pairings: Sequence[Pairing], players: int) -> tuple[np.ndar
     import choix  # slow to import, and only round robins need it
 
     agent, opponent = np.array(pairings).T
-    count = agent.max() + 1
+    count, players = agent.max() + 1, sums.players
 
     def fit(win_rates: np.ndarray) -> np.ndarray:
         beats = np.zeros((count, count))

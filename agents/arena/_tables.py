@@ -126,10 +126,11 @@ def _differences(report: Report) -> _Rows:
 
 
 def _notes(report: Report) -> Iterator[str]:
-    yield f"Equal agents win {1 / report.rules.players:.2%} each."
     truncated = sum(result.truncated for result in report.results)
     if truncated:
         share = truncated / sum(result.games for result in report.results)
-        yield f"The turn limit cut short {100 * share:.3g}% of the games. They count as they stood."
+        yield f"The turn limit cut short {100 * share:.3g}% of the games. Nobody won those."
+    else:
+        yield f"Equal agents win {1 / report.rules.players:.2%} each."
     if report.interrupted:
         yield "Interrupted: these are the games finished so far."

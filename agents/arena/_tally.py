@@ -15,21 +15,25 @@ _RULE_OF_THREE = 3  # what n deals have not shown may still happen in 3 of n, at
 class Sums(NamedTuple):
     """By pairing. The estimates need at least two deals."""
 
+    players: int
     deals: int
     wins: np.ndarray
     win_products: np.ndarray  # by two pairings
     scores: np.ndarray
     score_squares: np.ndarray
     truncated: np.ndarray
+    lead_squares: np.ndarray
 
     def plus(self, wins: np.ndarray, scores: np.ndarray, truncated: np.ndarray) -> "Sums":
         return Sums(
+            self.players,
             self.deals + len(wins),
             self.wins + wins.sum(0),
             self.win_products + np.einsum("di,dj->ij", wins, wins),
             self.scores + scores.sum(0),
             self.score_squares + (scores * scores).sum(0),
             self.truncated + truncated.sum(0),
+            self.lead_squares + ((wins - (1 - truncated) / self.players) ** 2).sum(0),
         )
 
     @property
@@ -43,9 +47,17 @@ class Sums(NamedTuple):
         return spread / (self.deals * (self.deals - 1))
 
     @property
+    def leads(self) -> tuple[np.ndarray, np.ndarray]:
+        """The win rate less an equal share of the games that had a winner, and its variance."""
+        total = self.wins - (self.deals - self.truncated) / self.players
+        return total / self.deals, self._variance(total, self.lead_squares)
+
+    @property
     def score_margins(self) -> np.ndarray:
-        spread = self.score_squares - self.scores**2 / self.deals
-        return self.margin(spread / (self.deals * (self.deals - 1)))
+        return self.margin(self._variance(self.scores, self.score_squares))
+
+    def _variance(self, total: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        return (squares - total**2 / self.deals) / (self.deals * (self.deals - 1))
 
     def margin(self, variance: np.ndarray) -> np.ndarray:
         """Half the width of Student's 95% interval."""
@@ -67,10 +79,12 @@ class Tally:
     reached depends on how the work was divided. `pairs` are the pairings that get compared.
     """
 
-    def __init__(self, pairings: int, pairs: list[tuple[int, int]], precision: float | None):
+    def __init__(
+        self, players: int, pairings: int, pairs: list[tuple[int, int]], precision: float | None
+    ) -> None:
         self._pairs, self._precision = pairs, precision
         zeros = np.zeros(pairings)
-        sums = Sums(0, zeros, np.zeros((pairings, pairings)), zeros, zeros, zeros)
+        sums = Sums(players, 0, zeros, np.zeros((pairings, pairings)), zeros, zeros, zeros, zeros)
         # One attribute, so that Ctrl-C cannot come between the sums and the deals left over.
         self._state = sums, np.zeros((3, 0, pairings))
         self._widest = math.inf
@@ -97,7 +111,8 @@ class Tally:
         while loose.shape[1] >= (size := min(max(sums.deals // 16, _FIRST_GROUP), _LARGEST_GROUP)):
             sums, loose = sums.plus(*loose[:, :size]), loose[:, size:]
             if self._precision is not None:
-                variances = [sums.covariance.diagonal(), sums.gap_variances(self._pairs)]
+                gaps = sums.gap_variances(self._pairs) if self._pairs else sums.leads[1]
+                variances = [sums.covariance.diagonal(), gaps]
                 self._widest = float(sums.win_margin(np.concatenate(variances)).max())
                 if self.is_precise:
                     loose = loose[:, :0]

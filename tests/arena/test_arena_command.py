@@ -1,0 +1,253 @@
+import csv
+import dataclasses
+import io
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from onecard_agents import _rule_flags
+from onecard_agents.arena import Interrupted, compare
+from onecard_agents.arena.command import main
+from onecard_env import AgentError, OneCardRules, Record, UnoRules, make_agent
+
+DATA = Path(__file__).parents[1] / "data" / "arena"
+FAULTY = """
+def raises(view):
+    if len(view.history) > 12:
+        return {}["plan"]
+    return view.legal_actions()[0]
+
+def cheats(view):
+    return 51 if len(view.history) > 12 else view.legal_actions()[0]
+
+def chatters(view):
+    print("thinking")
+    return view.legal_actions()[0]
+
+def dies(view):
+    __import__("os")._exit(3)
+
+class Needy:
+    def __init__(self, depth): ...
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("faulty.py").write_text(FAULTY)
+
+
+@pytest.fixture
+def arena(capsys):
+    def run(line):
+        try:
+            status = main(line.split())
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def rounded_json(text):
+    return json.loads(text, parse_float=lambda number: round(float(number), 9))
+
+
+def test_files_of_version_1_are_written_as_before(arena):
+    line = "first random aggressive --game uno --players 3 --games 300 --seed 9"
+    status, out, err = arena(f"{line} --json - --csv results.csv")
+    stored = rounded_json((DATA / "report-v1.json").read_text())
+    assert status == 0
+    assert rounded_json(out) | {"release": stored["release"]} == stored
+    assert "| win % against" in err
+    rows, stored_rows = (
+        [re.sub(r"(\.\d{7})\d+", r"\1", row) for row in path.read_text().splitlines()]
+        for path in (Path("results.csv"), DATA / "results-v1.csv")
+    )
+    assert rows == stored_rows
+
+
+def test_the_table_ranks_the_entrants_and_gives_the_verdict(arena):
+    status, out, _ = arena("random --against first first --free-draw --games 2,000 --json r.json")
+    worse, better = json.loads(Path("r.json").read_text())["results"]
+    assert status == 0
+    assert "free_draw=True: 2,000 games" in out
+    assert out.index(f"{better['win_rate']:.2%}") < out.index(f"{worse['win_rate']:.2%}")
+    assert re.search(r"first - random \| \+.*first is better than random", out)
+
+
+def test_every_setting_has_a_flag():
+    fields = {
+        field.name for rules in (OneCardRules, UnoRules) for field in dataclasses.fields(rules)
+    }
+    assert fields == {*_rule_flags._NUMBERS, *_rule_flags._SWITCHES}
+
+
+@pytest.mark.parametrize("line", ["first --against random", "first random"])
+def test_plot(arena, line):
+    pytest.importorskip("matplotlib")
+    assert arena(f"{line} --games 40 --plot")[0] == 0
+    assert len(Image.open("arena.png").getcolors(2**24)) > 10
+
+
+def test_names_stay_text():
+    names = ["=1+1", "[red]$x^$\x1b[2J\n"]
+    report = compare(dict.fromkeys(names, "first"), games=8)
+    assert "[red]$x^$\\x1b[2J\\n" in str(report)
+    cells = [row["agent"] for row in csv.DictReader(io.StringIO(report.to_csv()))]
+    assert cells == ["'=1+1", "[red]$x^$\\x1b[2J\\n"]
+    pytest.importorskip("matplotlib")
+    report.plot().savefig("names.svg")
+
+
+def test_an_agents_prints_stay_out_of_the_json(arena):
+    _, out, err = arena("faulty:chatters --against first --games 8 --json -")
+    assert json.loads(out)["results"][0]["agent"] == "faulty:chatters"
+    assert "thinking" in err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("faulty.py:raises --against first --workers 1", r"KeyError: 'plan' \(faulty.py, line 4\)"),
+        ("first --against faulty.py:raises --workers 2", r"KeyError: 'plan' \(faulty.py, line 4\)"),
+        ("first faulty.py:cheats --workers 1", r"action 51 \(club Ace\) is not legal"),
+    ],
+)
+def test_a_fault_names_the_agent_and_saves_the_game(arena, line, message):
+    status, out, err = arena(line)
+    name = re.search(r"faulty.py:\w+", line)[0]
+    assert (status, out) == (1, "")
+    assert re.search(f"agent {name} failed: {message}", err)
+    [saved] = Path().glob("arena-fault-*.json")
+    assert saved.name in err
+    game = Record.load(saved).game_after()
+    with pytest.raises((KeyError, ValueError)):
+        game.step(make_agent(name).act(game.view()))
+
+
+def test_compare_raises_a_fault_with_its_game():
+    with pytest.raises(AgentError, match="agent mine failed") as caught:
+        compare({"mine": "faulty.py:raises"}, "first", workers=1)
+    assert len(caught.value.game.view().history) > 12
+
+
+def test_an_agent_that_cannot_be_copied_is_refused_with_a_way_out():
+    class Locked:
+        def __init__(self):
+            self.lock = threading.Lock()
+
+        def act(self, view):
+            return view.legal_actions()[0]
+
+    with pytest.raises(ValueError, match="pass its class"):
+        compare(Locked(), "first", games=8)
+    assert compare(Locked, "first", games=8).results[0].games == 8
+
+
+@pytest.mark.skipif(os.cpu_count() < 2, reason="with one core it would end this process")
+def test_a_dead_worker_is_reported():
+    done = command("faulty.py:dies --against first --workers 2")
+    assert done.wait(120) == 1
+    assert "a worker process died while playing faulty.py:dies" in done.stderr.read()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("heuristc --against random", "did you mean 'heuristic'"),
+        ("first", "second entrant"),
+        ("first random --games 1,5", "invalid count value"),
+        ("first random --games inf", "invalid count value"),
+        ("first random --stacking", "goes with --game uno"),
+        ("first random --players 99", "players must be from 2 to 32"),
+        ("first missing.safetensors", "No such file"),
+        ("first faulty.py:Needy", "cannot start agent faulty.py:Needy: TypeError"),
+        ("first random --games 1e12 --json nowhere/r.json", "cannot write nowhere/r.json"),
+        ("first random --games 1e12 --csv .", "not a regular file"),
+        ("first random --games 1e12 --json a --csv ./a", "another output"),
+        ("first faulty.py:chatters --games 1e12 --csv faulty.py", "also an agent"),
+        ("first random --games 1e12 --json - --csv -", "only one of"),
+        ("first random --games 1e12 --plot a.txt", ".png, .svg or .pdf"),
+    ],
+)
+def test_bad_input_gets_one_line(arena, line, message):
+    status, out, err = arena(line)
+    assert status in (1, 2)
+    assert (out, err.count("\n")) == ("", 1)
+    assert message in err
+
+
+def command(line, before=""):
+    code = f"import sys; {before}\nfrom onecard_agents.arena.command import main; sys.exit(main())"
+    return subprocess.Popen(
+        [sys.executable, "-c", code, *line.split()],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def test_it_imports_none_of_the_extras():
+    check = "import atexit; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    out, err = command("first champion --games 8", check).communicate(timeout=120)
+    assert "| champion" in out
+    assert {"numba", "torch", "matplotlib", "ray"} & set(err.split()) == {"numba"}
+
+
+@pytest.mark.parametrize(
+    ("module", "flag", "extra"), [("ray", "--ray auto", "ray"), ("matplotlib", "--plot", "plot")]
+)
+def test_a_missing_extra_is_named(arena, monkeypatch, module, flag, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delitem(sys.modules, "onecard_agents.arena._ray", raising=False)
+    assert f'".[{extra}]"' in arena(f"first random {flag}")[2]
+
+
+def test_an_interrupted_run_equals_a_run_of_the_games_finished():
+    moves = []
+
+    def tiring(view):
+        moves.append(None)
+        if len(moves) == 20_000:
+            raise KeyboardInterrupt
+        return view.legal_actions()[0]
+
+    with pytest.raises(Interrupted) as caught:
+        compare(tiring, "random", games=10**9, workers=1)
+    report = caught.value.report
+    assert report.interrupted
+    assert compare(tiring, "random", games=report.results[0].games).results == report.results
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signals a process group")
+def test_ctrl_c_reports_the_games_so_far_and_ends_the_workers():
+    Path("slow.py").write_text(
+        "import itertools\nmoves = itertools.count()\n"
+        "def play(view):\n"
+        "    if next(moves) == 50_000: print('busy', flush=True)\n"
+        "    return view.legal_actions()[0]\n"
+    )
+    run = command("slow.py:play --against first --games 1e9 --workers 2 --json -")
+    try:
+        assert "busy\n" in iter(run.stderr.readline, "")
+        os.killpg(run.pid, signal.SIGINT)
+        out, err = run.communicate(timeout=60)  # returns only once the workers let go of the pipes
+    finally:
+        run.kill()
+    report = json.loads(out)
+    assert (run.returncode, report["interrupted"]) == (130, True)
+    assert 8 <= report["results"][0]["games"] < 10**9
+    assert "Interrupted" in err
+    assert "Traceback" not in err

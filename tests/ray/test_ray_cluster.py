@@ -1,0 +1,138 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import ray
+
+import onecard_agents
+from onecard_agents.arena import compare
+from onecard_agents.arena.command import main
+from onecard_env import AgentError, Record
+
+ADDRESS = "127.0.0.1:6379"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "rllib_ppo.py"
+AGENTS = """
+import os, random, signal
+from pathlib import Path
+import numpy as np
+from tastes.order import best
+
+WEIGHTS = np.load(Path(__file__).with_name("weights.npy"))
+
+def weighted(view):
+    return best(view.legal_actions(), WEIGHTS + random.random() * np.arange(53) / 53)
+
+def raises(view):
+    if len(view.history) > 12:
+        raise RuntimeError(__file__)
+    return weighted(view)
+
+class Mortal:
+    moves = 0
+
+    def act(self, view):
+        Mortal.moves += 1
+        if Mortal.moves == 3000 and os.getpid() != {driver} and not os.path.exists({grave!r}):
+            Path({grave!r}).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return weighted(view)
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster(tmp_path_factory):
+    """A head node that knows nothing of the tests' folders. It ends with the confinement."""
+    options = "--head --port 6379 --num-cpus 2 --include-dashboard false"
+    subprocess.run(
+        [sys.executable, "-m", "ray.scripts.scripts", "start", *options.split()],
+        cwd=tmp_path_factory.mktemp("head"),
+        stdout=subprocess.DEVNULL,
+        check=True,
+        timeout=120,
+    )
+
+
+@pytest.fixture
+def agents(tmp_path, monkeypatch):
+    folder = tmp_path / "agents"
+    (folder / "tastes").mkdir(parents=True)
+    (folder / "tastes" / "__init__.py").touch()
+    (folder / "tastes" / "order.py").write_text(
+        "def best(actions, weights): return max(actions, key=weights.__getitem__)"
+    )
+    np.save(folder / "weights.npy", np.random.default_rng(0).random(53))
+    source = AGENTS.format(driver=os.getpid(), grave=str(tmp_path / "grave"))
+    (folder / "mine.py").write_text(source)
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.syspath_prepend(folder)
+    yield folder
+    for name in ("mine", "tastes", "tastes.order"):
+        sys.modules.pop(name, None)
+
+
+def test_files_and_weights_travel_and_a_killed_worker_changes_nothing(agents, tmp_path):
+    from sb3_contrib import MaskablePPO
+
+    MaskablePPO("MlpPolicy", "onecard_env:OneCard-v0", seed=0).save("model")
+    weights = Path(onecard_agents.__file__).with_name("weights") / "champion-onecard.safetensors"
+    shutil.copy(weights, "net.safetensors")
+    entrants = ["../agents/mine.py:Mortal", "mine:weighted", "net.safetensors", "sb3:model"]
+    on_ray = compare(entrants, "heuristic", games=800, seed=2, ray=ADDRESS)
+    assert (tmp_path / "grave").exists()
+    assert on_ray == compare(entrants, "heuristic", games=800, seed=2, workers=1)
+    assert not ray.is_initialized()
+
+
+def test_a_connection_of_the_callers_is_used_and_left_open(agents):
+    ray.init(ADDRESS)
+    try:
+        names = ["first", "random", "heuristic"]
+        assert compare(names, precision=0.01, ray="auto") == compare(names, precision=0.01)
+        with pytest.raises(AgentError, match=r"RuntimeError: .*/onecard-arena-.*/mine\.py"):
+            compare("mine:raises", "first", ray="auto")
+        assert ray.is_initialized()
+    finally:
+        ray.shutdown()
+
+
+def test_the_command_saves_a_fault_from_the_cluster(agents, capsys):
+    assert main(["../agents/mine.py:raises", "--against", "first", "--ray", "auto"]) == 1
+    assert "/onecard-arena-" in capsys.readouterr().err  # the worker ran its own copy of the file
+    [saved] = Path().glob("arena-fault-*.json")
+    assert len(Record.load(saved).game_after().view().history) > 12
+
+
+def test_the_command_prints_only_its_json():
+    line = f"heuristic --against random --games 20000 --json - --ray {ADDRESS}"
+    code = "import sys; from onecard_agents.arena.command import main; sys.exit(main())"
+    out = subprocess.check_output([sys.executable, "-c", code, *line.split()], timeout=120)
+    assert json.loads(out) == json.loads(compare("heuristic", "random", games=20000).to_json())
+
+
+def test_a_wrong_address_is_refused_at_once(capsys):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        assert main(["first", "random", "--ray", f"127.0.0.1:{silent.getsockname()[1]}"]) == 1
+    assert "cannot join the Ray cluster" in capsys.readouterr().err
+    assert main(["first", "random", "--ray", "127.0.0.1:port"]) == 1
+    assert "HOST:PORT" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("form", [[], ["--self-play", "--runners", "1"]], ids=["vector", "self"])
+def test_the_rllib_example_trains(form):
+    short = f"--address {ADDRESS} --iterations 2 --batch 1024 --games 400".split()
+    run = subprocess.run(
+        [sys.executable, EXAMPLE, *short, *form], capture_output=True, text=True, timeout=400
+    )
+    assert run.returncode == 0, run.stderr
+    assert "iteration 2: 2," in run.stdout
+    rows = [row.split("|") for row in run.stdout.splitlines() if "| random" in row]
+    assert {row[1].strip() for row in rows} == {"trained", "untrained"}
+    assert rows[0][3:] != rows[1][3:]
