@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -61,7 +61,7 @@ class Learner:
             device=device,
         )
         self._model.set_logger(Logger(None, []))
-        self.policy: CardPolicy = self._model.policy
+        self.policy = cast(CardPolicy, self._model.policy)
 
     def deal(self) -> None:
         """Start new games, which the seed and the number of updates so far decide."""
@@ -94,7 +94,9 @@ class Learner:
             self._model.save(scratch, exclude=["rollout_buffer_class"])
 
     def state(self) -> dict[str, np.ndarray]:
-        tensors = {"counts": np.array([self.steps, self.updates, self.games], np.int64)}
+        tensors: dict[str, Any] = {
+            "counts": np.array([self.steps, self.updates, self.games], np.int64)
+        }
         for name, weights in self._named_weights():
             tensors[name] = weights.detach().cpu().numpy()
             moments = self.policy.optimizer.state.get(weights)

@@ -82,7 +82,7 @@ class Run:
         # Purging hides what a killed run logged after its last checkpoint.
         log = SummaryWriter(self.folder / files.LOGS, purge_step=learner.steps + 1, flush_secs=10)
         with bar, log:
-            task = bar.add_task("", total=1, completed=self._share_done())
+            task = bar.add_task("", total=1)
             started, saved_at = monotonic() - self.seconds, self.seconds
             games_at_point = learner.games
             while self._share_done() < 1:
