@@ -141,7 +141,7 @@ def _decode(text: str) -> Any:
     if not text:
         raise ValueError("not a game record: it is empty")
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_int=_short_int)
     except json.JSONDecodeError as error:
         reason = f"not valid JSON ({error.msg.removesuffix(' at')})"
         if text.lstrip().startswith("{") and text.count("{") > text.count("}"):
@@ -149,6 +149,12 @@ def _decode(text: str) -> Any:
         raise ValueError(f"line {error.lineno:,}, column {error.colno:,}: {reason}") from None
     except RecursionError:
         raise ValueError("not a game record: its brackets are nested too deeply") from None
+
+
+def _short_int(digits: str) -> int:
+    if len(digits) > 100:
+        raise ValueError(f"not a game record: the number {digits[:20]}... is far too long")
+    return int(digits)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Fields:

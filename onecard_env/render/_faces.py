@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 from PIL import Image, ImageDraw
 
@@ -16,7 +17,7 @@ Points = list[tuple[float, float]]
 
 _SIDES = {rows: [(x, y) for x in (-1, 1) for y in rows] for rows in [(-1, 1), (-1, 0, 1)]}
 _EIGHT = [(x, y) for x in (-1, 1) for y in (-1, -1 / 3, 1 / 3, 1)]
-_PIPS = {
+_PIPS: dict[str, Sequence[tuple[float, float]]] = {
     "2": [(0, -1), (0, 1)],
     "3": [(0, -1), (0, 0), (0, 1)],
     "4": _SIDES[-1, 1],

@@ -132,6 +132,7 @@ MOVES = json.loads(DEALT)["moves"]
     [
         ("", "it is empty"),
         ("[]", "not a game record"),
+        (DEALT.replace('"1"', "9" * 5000), "far too long"),
         ("[" * 100_000, "nested too deeply"),
         (DEALT[:400], r"line \d+, column \d+: the record is cut off"),
         (DEALT.replace('"seed"', '"version": 1, "seed"'), '"version" is given twice'),
