@@ -67,7 +67,7 @@ def _connected(address: str) -> Iterator[None]:
         if address != "auto":
             _knock(address)
         ray.init(address, logging_level=logging.ERROR)
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError, ray.exceptions.RayError) as error:
         raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from error
     try:
         yield

@@ -48,14 +48,15 @@ class Mortal:
 @pytest.fixture(scope="module", autouse=True)
 def cluster(tmp_path_factory):
     """A head node that knows nothing of the tests' folders. It ends with the confinement."""
-    options = "--head --port 6379 --num-cpus 2 --include-dashboard false"
-    subprocess.run(
-        [sys.executable, "-m", "ray.scripts.scripts", "start", *options.split()],
-        cwd=tmp_path_factory.mktemp("head"),
-        stdout=subprocess.DEVNULL,
-        check=True,
-        timeout=120,
-    )
+    start = "start --head --port 6379 --num-cpus 2 --include-dashboard false"
+    for line in ("get-auth-token --generate", start):  # the token goes into the scratch HOME
+        subprocess.run(
+            [sys.executable, "-m", "ray.scripts.scripts", *line.split()],
+            cwd=tmp_path_factory.mktemp("head"),
+            stdout=subprocess.DEVNULL,
+            check=True,
+            timeout=120,
+        )
 
 
 @pytest.fixture
