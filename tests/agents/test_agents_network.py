@@ -1,0 +1,96 @@
+"""The compiled network, its file, and the champion's training."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from playing import GAMES, positions
+
+import onecard_agents
+from onecard_agents._features import describe_batch
+from onecard_agents._weights_file import load_network, save_network
+from onecard_agents.arena import compare
+from onecard_agents.training.scorer import Scorer
+from onecard_env import Game, UnoRules, make_agent
+
+STORED = Path(__file__).parents[1] / "data" / "weights" / "onecard-v1.safetensors"
+SHIPPED = Path(onecard_agents.__file__).parent / "weights"
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_the_compiled_network_plays_what_torch_scores_highest(name):
+    path, scorer = SHIPPED / f"champion-{name}.safetensors", Scorer()
+    assert path.stat().st_size < 2**20
+    scorer.load_network(load_network(path)[1])
+    for game in positions(name, 40, every=3, limit=90):
+        if not game.is_over:
+            view = game.view(game.current_player)
+            _, moves, actions, _ = describe_batch(name, [view.observation()], [view.action_mask()])
+            assert ((moves >= 0) & (moves < 20)).all()  # the kernel skips all that is not positive
+            scores = scorer(torch.from_numpy(moves)).detach().numpy()
+            chosen = scores[actions == make_agent("champion").act(view)]
+            assert chosen == pytest.approx([scores.max()], abs=1e-3)
+
+
+def test_version_1_weights_still_play_as_well(tmp_path):
+    result = compare([STORED], "random", games=40_000, seed=1, workers=1).results[0]
+    assert result.ci95[0] > 0.285
+    save_network(tmp_path / "copy.safetensors", *load_network(STORED))
+    assert load_network(tmp_path / "copy.safetensors")[1] == load_network(STORED)[1]
+
+
+def test_weights_refuse_the_other_game_by_name():
+    game = Game(UnoRules(), 0)
+    with pytest.raises(ValueError, match="plays One Card, not UNO"):
+        make_agent(STORED).act(game.view(game.current_player))
+
+
+LABEL = "format=onecard-network version=1 game=onecard"
+
+
+@pytest.mark.parametrize(
+    ("label", "changes", "message"),
+    [
+        (LABEL.replace("=1", "=2"), {}, "version 2"),
+        (LABEL + "s", {}, "unknown game"),
+        ("", {}, "no onecard-env network"),
+        (LABEL, {"extra": np.zeros(1, np.float32)}, "exactly the tensors"),
+        (LABEL, {"last": np.zeros(3, np.float32)}, "shape"),
+        (LABEL, {"last": np.zeros(32)}, "float32"),
+        (LABEL, {"last": np.full(32, np.nan, np.float32)}, "not finite"),
+    ],
+)
+def test_wrong_weights_are_refused(tmp_path, label, changes, message):
+    tensors = safetensors.numpy.load_file(STORED) | changes
+    safetensors.numpy.save_file(tensors, tmp_path / "w.safetensors", {"onecard": label})
+    with pytest.raises(ValueError, match=message):
+        make_agent(tmp_path / "w.safetensors")
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 520), st.binary(max_size=3), st.sampled_from([0, 1, 3, 10**6]))
+def test_a_damaged_header_gives_an_error_or_the_same_weights(tmp_path_factory, at, put, cut):
+    whole, path = STORED.read_bytes(), tmp_path_factory.getbasetemp() / "damaged.safetensors"
+    at %= 8 + int.from_bytes(whole[:8], "little") - 3
+    path.write_bytes(whole[:at] + put + whole[at + cut :])
+    try:
+        game, network = load_network(path)
+    except ValueError as error:
+        message = str(error)
+    else:
+        message = path.name if (game, network) == load_network(STORED) else "misread"
+    assert path.name in message
+
+
+def test_the_champions_command_learns(tmp_path):
+    command = [sys.executable, "-m", "onecard_agents.training.champion", "uno", tmp_path / "run"]
+    subprocess.run([*command, "--updates", "25"], check=True, capture_output=True)
+    report = compare([tmp_path / "run"], "random", rules=UnoRules(2), games=4000, workers=1)
+    assert report.results[0].ci95[0] > 0.66
+    assert (tmp_path / "run" / "curve.png").stat().st_size > 1000
