@@ -17,10 +17,10 @@ GUARD, FILLER = 256, 0xFF  # four such bytes are a NaN, and one is a mask's -1
 
 
 def test_a_run_with_numbas_bounds_checks():
-    # Unoptimised code compiles sooner. Its own cache folder keeps it apart from the usual code.
+    # Level 1 compiles soonest and can be cached, in a folder apart from the unchecked code.
     switches = {
         "NUMBA_BOUNDSCHECK": "1",
-        "NUMBA_OPT": "0",
+        "NUMBA_OPT": "1",
         "NUMBA_CACHE_DIR": str(HERE / "__pycache__" / "checked"),
         "PYTHONPATH": str(HERE.parent),
     }
