@@ -20,7 +20,7 @@ _MAX_TURNS = 2**62
 
 def _integer(value: Any) -> int | None:
     """Python and NumPy integers, and 0-d arrays of them, as a plain int. Bools are none."""
-    if isinstance(value, bool | np.bool_) or getattr(value, "ndim", 0):
+    if isinstance(value, bool | np.bool_) or getattr(value, "ndim", 0) != 0:
         return None
     try:
         return operator.index(value)
