@@ -132,9 +132,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _from_content(content: Any) -> Settings:
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
         raise ValueError("these are not the settings of a training run")
-    if (version := content.pop("version", None)) != VERSION:
+    if (version := _whole_number("version", content.pop("version", None), 1)) != VERSION:
         raise ValueError(
-            f"the format's version is {version!r}, and this onecard-env reads version {VERSION}"
+            f"the format's version is {version}, and this onecard-env reads version {VERSION}"
         )
     names = [field.name for field in dataclasses.fields(Settings)]
     _refuse_unknown(content, names, "a run")

@@ -58,7 +58,7 @@ def _without_pictures(request, monkeypatch):
 def trained(tmp_path_factory):
     """The default recipe, cut short."""
     folder = tmp_path_factory.mktemp("trained")
-    assert main(["--out", str(folder), "--steps", "1.5M", "--eval-games", "60k"]) == 0
+    assert main(["--out", str(folder), "--steps", "1.5M", "--eval-games", "120k"]) == 0
     return folder
 
 
@@ -101,7 +101,7 @@ def test_the_default_recipe_beats_the_heuristic_with_its_interval_clear_of_chanc
     results = {result["against"]: result for result in stored(trained, "evaluation")["results"]}
     assert results["heuristic"]["ci95"][0] > 0.25
     assert results["random"]["ci95"][0] > 0.275
-    assert results["heuristic"]["games"] == 60_000
+    assert results["heuristic"]["games"] == 120_000
 
 
 def test_a_run_leaves_its_curve_and_logs(trained):
