@@ -102,8 +102,15 @@ def vector_env(config):
     return SpreadSeeds(gymnasium.make_vec("onecard_env:OneCard-v0", **config))
 
 
-def self_play_env(config):
-    return PettingZooEnv(onecard_env.aec_env("OneCard-v0", **config))
+class SelfPlayEnv(PettingZooEnv):
+    def __init__(self, config):
+        super().__init__(onecard_env.aec_env("OneCard-v0", **config))
+        self.runner = config.worker_index
+
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:  # as in SpreadSeeds
+            seed = int(np.random.SeedSequence([seed, self.runner]).generate_state(1, np.uint64)[0])
+        return super().reset(seed=seed, options=options)
 
 
 def configure(args):
@@ -124,12 +131,10 @@ def configure(args):
         .debugging(seed=args.seed, log_sys_usage=False)
     )
     if args.self_play:
-        register_env("onecard", self_play_env)
+        register_env("onecard", SelfPlayEnv)
         config.environment("onecard", env_config=SETTINGS)
         config.env_runners(num_envs_per_env_runner=16)
-        return config.multi_agent(
-            policies={"default_policy"}, policy_mapping_fn=lambda *_, **__: "default_policy"
-        )
+        return config.multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
     register_env("onecard", vector_env)
     config.environment("onecard", env_config=SETTINGS | {"opponents": args.opponents})
     return config.env_runners(
@@ -151,14 +156,15 @@ def main():
 
     ray.init(args.address)
     algorithm = configure(args).build_algo()
-    entrants = {"untrained": Greedy(algorithm.get_module())}
+    [policy] = algorithm.config.policies
+    entrants = {"untrained": Greedy(algorithm.get_module(policy))}
     for iteration in range(1, args.iterations + 1):
         sampled = algorithm.train()["env_runners"]
         progress = f"iteration {iteration}: {sampled['num_env_steps_sampled_lifetime']:,.0f} steps"
         if not args.self_play:  # where the seats' returns always add up to 1
             progress += f", recent win rate {sampled['episode_return_mean']:.1%}"
         print(progress, flush=True)
-    entrants["trained"] = Greedy(algorithm.get_module())
+    entrants["trained"] = Greedy(algorithm.get_module(policy))
     algorithm.stop()
     ray.shutdown()
 
