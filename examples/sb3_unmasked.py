@@ -1,6 +1,7 @@
 """Train stock PPO or DQN on One Card. Neither knows of action masks."""
 
 import argparse
+import os
 
 from stable_baselines3 import DQN, PPO
 
@@ -24,6 +25,7 @@ if args.algorithm == "ppo":
 else:
     model = DQN("MlpPolicy", env, buffer_size=50_000, **common)
 model.learn(args.steps)
+os.makedirs(args.out, exist_ok=True)
 model.save(path := f"{args.out}/{args.algorithm}.zip")
 
 # In a seat, "sb3:" plays the legal move that the model rates highest.

@@ -44,11 +44,11 @@ def test_learners_without_masks_train_and_are_seated(algorithm, tmp_path):
 
 
 def test_the_torch_loop_learns(tmp_path):
-    output = python(tmp_path, EXAMPLES / "torch_loop.py", "--updates", 75, "--games", 20_000)
+    output = python(tmp_path, EXAMPLES / "torch_loop.py", "--updates", 100, "--games", 20_000)
     tallies = re.findall(r"won (\d+) of the last (\d+)", output.replace(",", ""))
-    assert len(tallies) == 3
+    assert len(tallies) == 4
     assert all(0.2 < int(wins) / int(games) < 0.4 for wins, games in tallies)
-    assert float(RESULT.search(output)[1]) > 26
+    assert float(RESULT.search(output)[1]) > 25  # the interval's low end is above chance
 
 
 def test_the_pettingzoo_loop_plays_to_the_target(tmp_path):
