@@ -278,7 +278,7 @@ def describe_batch(
     `positions` has a row an observation, for a value function. `moves` and `actions` have a row for
     each action that a mask allows, in order, and `counts` says how many belong to each observation.
     """
-    observations, allowed = np.require(observations, np.float32, "CW"), np.asarray(masks) != 0
+    observations, allowed = np.require(observations, np.float32, ["C", "W"]), np.asarray(masks) != 0
     count, num_actions = len(observations), 62 if game == "uno" else 53
     if observations.shape != (count, SIZE[game]) or allowed.shape != (count, num_actions):
         raise ValueError(

@@ -8,7 +8,7 @@ from numba import float32, int64
 from onecard_env._kernel.bits import has_bit, lowest_bit
 from onecard_env._kernel.compiler import inline, kernel
 from onecard_env._kernel.encode import one_card_observation_at, uno_observation_at
-from onecard_env._kernel.lanes import above, load, load_at, maximum, only, store, store_row, total
+from onecard_env._kernel.lanes import above, load, load_at, maximum, store, store_row, total
 from onecard_env._kernel.layout import BEHIND, CARD_UNIT, NEIGHBOURS, OPPONENTS, PLAYER_UNIT
 from onecard_env._kernel.memory import record_maker
 from onecard_env._kernel.sets import ALL_CARDS, DRAW_TWO, THREE, TWO
@@ -67,19 +67,12 @@ def belief_row(situation: Any, place: int) -> int:
     return 2 if place == situation.players - 1 else UNINFORMED
 
 
-@kernel
-def _believe(situation: Any, row: int, size: int) -> None:
-    """Each card of a hand is any unseen card that the evidence allows at its age."""
+@inline
+def _believe(situation: Any, row: int) -> None:
+    """A card of the hand is an unseen card, the more likely the less it is ruled out."""
     unseen = load(situation.unseen, LANES)
-    ruled_out = load_at(situation.ruled_out, 0, LANES) * size
-    expected, age = unseen * 0, 0
-    while age < size:
-        excluded = above(ruled_out, float32(age) + float32(0.5))
-        alike = 1 if excluded else size - age
-        possible = only(unseen, ~excluded)
-        expected = expected + possible * share(alike, total(possible))
-        age += alike
-    store_row(situation.beliefs, row, expected * share(1, size))
+    possible = unseen - unseen * load_at(situation.ruled_out, 0, LANES)
+    store_row(situation.beliefs, row, possible * share(1, total(possible)))
 
 
 @inline
@@ -111,7 +104,7 @@ def _read_shared(situation: Any, seen: Any, ranks: int) -> None:
             store_row(situation.ruled_out, suit, maximum(by_rank, seen.lacks_suit[row - 1, suit]))
         wilds = load_at(seen.lacks_rank, (neighbour + 1) * ranks - 2, 2)
         store_row(situation.ruled_out, 4, wilds * int64(situation.is_uno))
-        _believe(situation, neighbour, int64(situation.sizes[row]))
+        _believe(situation, neighbour)
 
 
 @kernel

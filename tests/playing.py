@@ -2,11 +2,13 @@
 
 import itertools
 import random
+from collections import Counter
 
 import gymnasium
 import numpy as np
 
-from onecard_env import DRAW, KEEP, Game, decode_observation, make_rules
+from onecard_env import DRAW, KEEP, Game, make_rules
+from onecard_env._kernel.evidence import SUIT_LANE
 
 GAMES = ("onecard", "uno")
 ENV_IDS = {"onecard": "onecard_env:OneCard-v0", "uno": "onecard_env:Uno-v0"}
@@ -126,22 +128,11 @@ def detailed_opponents(view):
     return others if len(others) <= 9 else others[:7] + others[-2:]
 
 
-def assert_evidence_holds(view, hands, decoded=None):
-    """No hand has more cards of a suit or rank than the observation leaves room for."""
-    decoded = decoded or decode_observation(view.observation())
-    others = detailed_opponents(view)
-    for seat, shares in zip(others, decoded["lacks_suit"], strict=True):
-        for suit, share in enumerate(shares):
-            room = len(hands[seat]) * (1 - share) + 1e-3
-            assert sum(card // 13 == suit for card in hands[seat]) <= room
-    neighbours = [others[0], others[1] if len(others) > 1 else None, others[-1]]
-    for seat, shares in zip(neighbours, decoded["lacks_rank"], strict=True):
-        if seat is None:
-            assert not any(shares)
-            continue
-        ranks = [card % 13 if card < 52 else card - 39 for card in hands[seat]]
-        for rank, share in enumerate(shares):
-            assert ranks.count(rank) <= len(ranks) * (1 - share) + 1e-3
+def assert_evidence_holds(view, hands):
+    """No hand has more of a card, or of a suit, than what is held for certain leaves room for."""
+    for hand, ruled_out in zip(hands, view._state["seats"]["ruled_out"].tolist(), strict=True):
+        lanes = Counter(hand) + Counter(SUIT_LANE + card // 13 for card in hand if card < 52)
+        assert all(count <= len(hand) - ruled_out[lane] for lane, count in lanes.items())
 
 
 def make_env(name, **settings):

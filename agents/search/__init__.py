@@ -31,7 +31,7 @@ class SearchAgent(CompiledAgent):
     _policy = play_searched
 
     def __init__(
-        self, seed: int | None = None, simulations: int = 2000, base: Any = "champion"
+        self, seed: int | None = None, simulations: int = 1000, base: Any = "champion"
     ) -> None:
         super().__init__(seed)
         self._simulations = _whole_number("simulations", simulations, 0, _MAX_SIMULATIONS)

@@ -13,7 +13,7 @@ from ..cards import DRAW
 from .bits import has_bit, lowest_bit, without_lowest
 from .compiler import inline, kernel
 from .encode import encode, encode_mask
-from .memory import call_policy, row_address
+from .memory import call_policy, prefetch, row_address
 from .moves import log_move, step
 from .rng import derive, scale_word
 from .rounds import LEARNER_PURPOSE, NEXT_GAME_PURPOSE, start_game, win_share
@@ -25,6 +25,7 @@ FORFEIT, RAISE, PLAY_FIRST = 0, 1, 2
 READY, NEEDS_AGENT, NEEDS_LOG, NEVER_ON_TURN = 0, 1, 2, 3
 STEP, RESUME, RESTART_ENDED, RESET_CHOSEN = 0, 1, 2, 3
 MAX_DEALS = 1000
+_BLOCK = 8  # games whose states and observations fit the fastest cache together
 
 PLAN = np.dtype(
     [
@@ -151,6 +152,30 @@ def first_refused(rows: Any, plans: Any, episodes: Any, actions: Any, num_action
     return NONE
 
 
+@inline
+def _play_on(
+    state: State, logs: Any, index: int, plan: Any, episode: Any, action: int, rewards: Any
+) -> None:
+    """Play up to the caller's next turn, the end or a pause, and settle what that step gives."""
+    while True:
+        episode.pause = _advance(state, logs, index, plan, episode, action)
+        if episode.pause != READY:
+            return
+        if not (episode.deals and state.is_over):
+            break
+        if episode.deals == MAX_DEALS:
+            episode.pause = NEVER_ON_TURN
+            return
+        _deal_next(state, plan, episode)
+        action = NONE
+    if episode.deals == 0 and (state.is_over or state.round > 1):
+        _pay(state, plan, rewards, index)
+        episode.reward = rewards[index, episode.seat]
+        episode.truncated = state.truncated
+        episode.terminated = state.is_over and not state.truncated
+    episode.seat = state.current_player if plan.plays_all else episode.learner
+
+
 @kernel
 def run_episodes(
     command: int,
@@ -167,56 +192,59 @@ def run_episodes(
 ) -> tuple[int, int]:
     """Carry out `command` on games first to last - 1; `rewards` must come in zeroed.
 
-    Returns how many games paused, and how many were given an illegal action.
+    Returns how many games paused, and how many were given an illegal action. A block of games is
+    played and then observed, so that the unpredictable branches of play do not hold up the writing.
     """
     plan = plans[0]
     paused = illegal = 0
-    for index in range(first, last):
-        state, episode, action = state_in(rows, index), episodes[index], actions[index]
-        ended = episode.terminated | episode.truncated
-        if (command == RESUME and episode.pause == READY) or (
-            command == RESTART_ENDED and not ended
-        ):
-            continue
-
-        plays = True
-        if command == STEP and not ended:
-            episode.reward, episode.illegal = 0.0, False
-            action = _accept(state, plan, episode, action)
-            illegal += episode.illegal
-            if action == NONE:
-                rewards[index, episode.seat] = episode.reward = plan.forfeit_reward
-                episode.terminated, plays = True, False
-        elif command == RESET_CHOSEN and not action:
-            plays = False
-        elif command != RESUME:
-            episode.reward, episode.deals = 0.0, 0
-            episode.terminated = episode.truncated = episode.illegal = False
-            _deal_next(state, plan, episode)
-            action = NONE
-
-        if plays:
-            episode.pause = _advance(state, logs, index, plan, episode, action)
-            while episode.deals and state.is_over and episode.pause == READY:
-                if episode.deals == MAX_DEALS:
-                    episode.pause = NEVER_ON_TURN
-                else:
-                    _deal_next(state, plan, episode)
-                    episode.pause = _advance(state, logs, index, plan, episode, int64(NONE))
-            if episode.pause != READY:
-                paused += 1
+    for block in range(first, last, _BLOCK):
+        ready = 0
+        for index in range(block, min(block + _BLOCK, last)):
+            state, episode, action = state_in(rows, index), episodes[index], actions[index]
+            ended = episode.terminated | episode.truncated
+            if (command == RESUME and episode.pause == READY) or (
+                command == RESTART_ENDED and not ended
+            ):
                 continue
-            if episode.deals == 0 and (state.is_over or state.round > 1):
-                _pay(state, plan, rewards, index)
-                episode.reward = rewards[index, episode.seat]
-                episode.truncated = state.truncated
-                episode.terminated = state.is_over and not state.truncated
-            episode.seat = state.current_player if plan.plays_all else episode.learner
+            _prefetch_row(rows, min(index + 2, last - 1), 1280)
+            _prefetch_row(observations, index, 1280)
 
-        legal = _callers_actions(state, episode)
-        encode(state, int64(episode.seat), legal, row_address(observations, index))
-        encode_mask(state, legal, row_address(masks, index))
+            plays = True
+            if command == STEP and not ended:
+                episode.reward, episode.illegal = 0.0, False
+                action = _accept(state, plan, episode, action)
+                illegal += episode.illegal
+                if action == NONE:
+                    rewards[index, episode.seat] = episode.reward = plan.forfeit_reward
+                    episode.terminated, plays = True, False
+            elif command == RESET_CHOSEN and not action:
+                plays = False
+            elif command != RESUME:
+                episode.reward, episode.deals = 0.0, 0
+                episode.terminated = episode.truncated = episode.illegal = False
+                _deal_next(state, plan, episode)
+                action = NONE
+
+            if plays:
+                _play_on(state, logs, index, plan, episode, action, rewards)
+            waits = plays and episode.pause != READY
+            paused += waits
+            ready |= (not waits) << index - block
+
+        while ready:
+            index = block + lowest_bit(ready)
+            state, episode = state_in(rows, index), episodes[index]
+            legal = _callers_actions(state, episode)
+            encode(state, int64(episode.seat), legal, row_address(observations, index))
+            encode_mask(state, legal, row_address(masks, index))
+            ready = without_lowest(ready)
     return paused, illegal
+
+
+@inline
+def _prefetch_row(array: Any, row: int, most_bytes: int) -> None:
+    for offset in range(0, min(array.strides[0], most_bytes), 64):
+        prefetch(row_address(array, row) + offset)
 
 
 @kernel

@@ -66,9 +66,9 @@ def _compile(function: _Function, **options: bool) -> _Function:
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python or other kernels call."""
-    return _compile(function)
+    return _compile(function, forceinline=False)  # left unsaid, it would follow the first caller
 
 
 def inline(function: _Function) -> _Function:
     """Compile a small or hot function into each kernel that calls it."""
-    return _compile(function, forceinline=True)
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)

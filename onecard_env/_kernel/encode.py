@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numba import float32
 
-from ..cards import DRAW, WILD
+from ..cards import DRAW
 from .compiler import inline, kernel
-from .evidence import SUIT_LANE
-from .lanes import load, load_at, minimum, store, store_bits, store_row
+from .lanes import load, minimum, store, store_bits, store_row
 from .layout import (
     BEHIND,
     CARD_UNIT,
@@ -50,18 +49,8 @@ def _per_card(seat: Seat) -> Any:
 
 
 @inline
-def _encode_neighbour(lacks_rank: Any, row: int, seat: Seat, is_uno: bool) -> None:
-    """A rank is ruled out for as many cards as all four of its suits are."""
-    ruled_out = seat.ruled_out
-    fewest = minimum(
-        minimum(load_at(ruled_out, 0, 16), load_at(ruled_out, 13, 16)),
-        minimum(load_at(ruled_out, 26, 16), load_at(ruled_out, 39, 16)),
-    )
-    store_row(lacks_rank, row, minimum(fewest * _per_card(seat), 1))
-    if is_uno:
-        for wild in range(WILD, WILD + 2):
-            share = float32(ruled_out[wild]) * _per_card(seat)
-            lacks_rank[row, RANK_OF_CARD[wild]] = min(share, float32(1))
+def _encode_neighbour(lacks_rank: Any, row: int, seat: Seat) -> None:
+    store_row(lacks_rank, row, minimum(load(seat.lacks_rank, 16) * _per_card(seat), 1))
 
 
 @inline
@@ -96,16 +85,16 @@ def _encode_shared(out: Any, state: State, viewer: int, legal: int, is_uno: bool
         other = seat_of(state, index)
         out.hand_sizes[row] = float32(other.size) / float32(CARD_UNIT)
         out.score_gaps[row] = _clipped(float32(other.score - own.score) * per_point)
-        shares = load_at(other.ruled_out, SUIT_LANE, 4) * _per_card(other)
+        shares = load(other.lacks_suit, 4) * _per_card(other)
         store_row(out.lacks_suit, row, minimum(shares, 1))
 
     following = seat_after(state, viewer)
-    _encode_neighbour(out.lacks_rank, 0, seat_of(state, following), is_uno)
+    _encode_neighbour(out.lacks_rank, 0, seat_of(state, following))
     if state.players > 2:
-        _encode_neighbour(out.lacks_rank, 1, seat_of(state, seat_after(state, following)), is_uno)
+        _encode_neighbour(out.lacks_rank, 1, seat_of(state, seat_after(state, following)))
     else:
         store_row(out.lacks_rank, 1, hand * 0)
-    _encode_neighbour(out.lacks_rank, 2, seat_of(state, previous), is_uno)
+    _encode_neighbour(out.lacks_rank, 2, seat_of(state, previous))
 
 
 @inline

@@ -53,8 +53,16 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, width: int) -> An
     return _repeat(builder, context.cast(builder, value, kind, types.float32), width)
 
 
-def _flags(builder: Any, bits: Any, width: int) -> Any:
-    return _resize(builder, builder.bitcast(bits, ir.VectorType(ir.IntType(1), 64)), width)
+def _flags(builder: Any, bits: Any, width: int, item_bits: int) -> Any:
+    """Whether each lane is a member, found in lanes as wide as the items that it will choose.
+
+    A plain cast to a vector of bits goes one bit at a time on machines without AVX-512.
+    """
+    item, whole = ir.IntType(item_bits), 1 << (width - 1).bit_length()
+    parts = builder.bitcast(bits, ir.VectorType(item, 64 // item_bits))
+    spread = _pick(builder, parts, [lane // item_bits for lane in range(whole)])
+    own_bit = ir.Constant(spread.type, [1 << lane % item_bits for lane in range(whole)])
+    return builder.icmp_unsigned("==", builder.and_(spread, own_bit), own_bit)
 
 
 def _pointer(context: Any, builder: Any, field: Any, value: Any, start: Any, width: int) -> Any:
@@ -70,6 +78,19 @@ def _read(builder: Any, pointer: Any, field: Any) -> Any:
     if field.dtype == types.float32:
         return vector
     return builder.uitofp(vector, ir.VectorType(_FLOAT, vector.type.count))
+
+
+def _write(builder: Any, vector: Any, pointer: Any) -> None:
+    """Store as many lanes as the pointer has room for, in pieces that are powers of two."""
+    count, item = pointer.type.pointee.count, vector.type.element
+    first = builder.bitcast(pointer, item.as_pointer())
+    start = 0
+    while start < count:
+        size = 1 << (count - start).bit_length() - 1
+        piece = _pick(builder, vector, [min(start + at, vector.type.count) for at in range(size)])
+        target = builder.gep(first, [_WORD(start)])
+        builder.store(piece, builder.bitcast(target, piece.type.as_pointer()), align=1)
+        start += size
 
 
 @intrinsic(prefer_literal=True)
@@ -100,7 +121,7 @@ def store(_typing: Any, field: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         pointer = _pointer(context, builder, field, args[0], _WORD(0), field.nitems)
-        builder.store(_resize(builder, args[1], field.nitems), pointer, align=1)
+        _write(builder, args[1], pointer)
         return context.get_dummy_value()
 
     return types.void(field, lanes), emit
@@ -114,7 +135,7 @@ def store_row(_typing: Any, field: Any, row: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         start = builder.mul(args[1], _WORD(width))
         pointer = _pointer(context, builder, field, args[0], start, width)
-        builder.store(_resize(builder, args[2], width), pointer, align=1)
+        _write(builder, args[2], pointer)
         return context.get_dummy_value()
 
     return types.void(field, types.int64, lanes), emit
@@ -126,10 +147,9 @@ def store_bits(_typing: Any, field: Any, bits: Any) -> Any:
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         pointer = _pointer(context, builder, field, args[0], _WORD(0), field.nitems)
-        convert = builder.uitofp if field.dtype == types.float32 else builder.zext
-        item = context.get_data_type(field.dtype)
-        values = convert(_flags(builder, args[1], 64), ir.VectorType(item, 64))
-        builder.store(_resize(builder, values, field.nitems), pointer, align=1)
+        flags = _flags(builder, args[1], field.nitems, field.dtype.bitwidth)
+        vector = ir.VectorType(context.get_data_type(field.dtype), flags.type.count)
+        _write(builder, builder.select(flags, vector(1), vector(None)), pointer)
         return context.get_dummy_value()
 
     return types.void(field, types.int64), emit
@@ -153,7 +173,7 @@ def set_where(_typing: Any, field: Any, bits: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         pointer = _pointer(context, builder, field, args[0], _WORD(0), field.nitems)
-        chosen = _flags(builder, args[1], field.nitems)
+        chosen = _flags(builder, args[1], field.nitems, field.dtype.bitwidth)
         values = _repeat(builder, args[2], field.nitems)
         builder.store(builder.select(chosen, values, builder.load(pointer, align=1)), pointer, 1)
         return context.get_dummy_value()
@@ -180,7 +200,9 @@ def only(_typing: Any, lanes: Any, bits: Any) -> Any:
     """The lanes that are members of `bits`, and zero in the others."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.select(_flags(builder, args[1], lanes.width), args[0], args[0].type(None))
+        return builder.select(
+            _flags(builder, args[1], lanes.width, 32), args[0], args[0].type(None)
+        )
 
     return lanes(lanes, types.int64), emit
 
@@ -191,7 +213,7 @@ def above(_typing: Any, lanes: Any, threshold: Any) -> Any:
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         higher = builder.fcmp_ordered(">", args[0], _repeat(builder, args[1], lanes.width))
-        return builder.bitcast(_resize(builder, higher, 64), _WORD)
+        return builder.zext(builder.bitcast(higher, ir.IntType(lanes.width)), _WORD)
 
     return types.int64(lanes, types.float32), emit
 

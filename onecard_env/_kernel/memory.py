@@ -104,6 +104,34 @@ def clear(_typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_typing: Any, address: Any) -> Any:
+    """Ask for the cache line at `address`, to be written soon. Any address is safe."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        flag = ir.IntType(32)
+        function = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(ir.VoidType(), [_BYTES, *[flag] * 3]),
+            "llvm.prefetch.p0",
+        )
+        builder.call(function, [builder.inttoptr(args[0], _BYTES), flag(1), flag(3), flag(1)])
+        return context.get_dummy_value()
+
+    return types.void(types.int64), emit
+
+
+@intrinsic
+def keep_out_of_line(_typing: Any) -> Any:
+    """Stop LLVM from copying the calling kernel into its callers, for kernels that seldom run."""
+
+    def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.void(), emit
+
+
+@intrinsic
 def call_policy(_typing: Any, function: Any, state: Any, parameters: Any) -> Any:
     """Call the compiled ``policy(state, parameters) -> action`` at the address `function`.
 

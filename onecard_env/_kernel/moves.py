@@ -10,7 +10,7 @@ from .bits import has_bit
 from .compiler import inline, kernel
 from .evidence import SUIT_LANE, note_lack, note_play, note_play_after_reshuffle
 from .legal import find_legal_actions, may_draw_freely, playable_from_hand
-from .memory import clear
+from .memory import clear, keep_out_of_line
 from .piles import draw_cards, take_from_hand
 from .rounds import end_round
 from .sets import (
@@ -25,6 +25,7 @@ from .sets import (
     SUIT_OF_ACTION,
     THREE,
     TWO,
+    WILDS,
     cards_of_suit,
 )
 from .state import CARDS, NONE, Seat, State, seat_after, seat_of
@@ -65,12 +66,18 @@ def skips_next(effect: Any, is_uno: bool, players: int) -> bool:
 
 
 @inline
+def _fitting(state: State) -> int:
+    """The playable cards, and the suit in force if all of it is."""
+    return state.playable | (state.pending_draw == 0) << SUIT_LANE + state.suit
+
+
+@inline
 def _play(state: State, seat: Seat, action: int) -> bool:
     """Lay the card down with its effect. Returns whether it skips the next player."""
     card = int64(CARD_OF_ACTION[action])
     take_from_hand(seat, card)
     if not state.deciding:  # a card just drawn is the newest, of which nothing was known
-        note_play(seat, card)
+        note_play(seat, card, _fitting(state) & ~WILDS)  # players keep wilds back
     if card == WILD_DRAW_FOUR and state.pending_draw == 0:
         note_lack(seat, cards_of_suit(state.suit) | 1 << SUIT_LANE + state.suit)
     if state.was_reshuffled:
@@ -102,7 +109,7 @@ def _draw_on_turn(state: State, seat: Seat) -> bool:
     """Returns whether the player goes on to play or keep the card, as UNO allows."""
     unattacked = state.pending_draw == 0
     if not may_draw_freely(state):
-        note_lack(seat, state.playable | unattacked << SUIT_LANE + state.suit)
+        note_lack(seat, _fitting(state))
     card = _draw(state, state.current_player)
     if state.is_uno and unattacked and state.move.drawn:
         state.deciding = has_bit(playable_from_hand(state, seat.held), card)
@@ -112,6 +119,7 @@ def _draw_on_turn(state: State, seat: Seat) -> bool:
 
 @kernel
 def _finish_round(state: State, mover: int) -> None:
+    keep_out_of_line()
     went_out = seat_of(state, mover).size == 0
     if went_out and state.is_uno and state.pending_draw:
         _draw(state, seat_after(state, mover))

@@ -10,6 +10,7 @@ from numba import int64
 
 from .compiler import inline, kernel
 from .evidence import note_reshuffle
+from .memory import keep_out_of_line
 from .rng import random_below
 from .state import CARDS, Seat, State, seat_of, stock_of
 
@@ -61,6 +62,7 @@ def show_from_stock(state: State) -> int:
 
 @kernel
 def _reshuffle(state: State) -> None:
+    keep_out_of_line()
     note_reshuffle(state)
     for card in range(CARDS):
         discarded = int64(state.copies[card]) - int64(state.hidden[card]) - (card == state.top_card)

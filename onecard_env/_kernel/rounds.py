@@ -9,7 +9,7 @@ from .bits import count_bits, has_bit, lowest_bit, nth_bit, without_lowest
 from .compiler import inline, kernel
 from .lanes import copy_field
 from .legal import find_legal_actions
-from .memory import clear
+from .memory import clear, keep_out_of_line
 from .piles import add_to_hand, add_to_stock, show_from_stock, take_from_stock
 from .rng import derive, random_below
 from .sets import RANK_OF_CARD, SKIP, SUIT_OF_ACTION, UNO_POINTS
@@ -47,6 +47,7 @@ def start_game(state: State, seed: Any) -> None:
 @kernel
 def _deal(state: State) -> None:
     """Set up the round; after round 1, ``starter`` must be chosen already."""
+    keep_out_of_line()
     state.turns = state.stock_size = state.stock_ordered = state.discard_size = 0
     state.pending_draw = 0
     state.attack_rank = state.drawn_card = NONE
@@ -61,6 +62,8 @@ def _deal(state: State) -> None:
         seat.cut_card = NONE
         clear(seat.counts)
         clear(seat.ruled_out)
+        clear(seat.lacks_suit)
+        clear(seat.lacks_rank)
         clear(seat.known_elsewhere)
         for _ in range(state.initial_cards):
             add_to_hand(seat, take_from_stock(state))

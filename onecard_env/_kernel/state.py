@@ -106,14 +106,16 @@ SEAT = np.dtype(
         ("paid", "i8"),  # the part of the score that an environment has given as reward
         ("rng", "u8"),  # a compiled agent's choices
         ("rng_seed", "u8"),
-        ("absent_at_reshuffle", "i8"),  # the set of cards that no other hand held then
-        ("drawn_since_reshuffle", "i4"),
         ("round_points", "i4"),  # from the last round that ended
-        ("size", "i4"),
-        ("cut_card", "i4"),
-        ("ruled_out", "u1", LANES),  # public evidence: see evidence.py
+        ("size", "i2"),
+        ("drawn_since_reshuffle", "i2"),
+        ("lacks_suit", "f4", 4),  # public evidence, as is ruled_out: see evidence.py
+        ("lacks_rank", "f4", 16),
+        ("ruled_out", "u1", LANES),
         ("counts", "u1", LANES),  # copies of each card in the hand
-        ("known_elsewhere", "u1", LANES),  # copies that a reshuffle showed to be in other hands
+        ("known_elsewhere", "u1", CARDS),  # copies that a reshuffle showed to be in other hands
+        ("cut_card", "i2"),
+        ("absent_at_reshuffle", "i8"),  # the set of cards that no other hand held then
     ],
     align=True,
 )

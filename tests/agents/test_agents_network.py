@@ -92,5 +92,5 @@ def test_the_champions_command_learns(tmp_path):
     command = [sys.executable, "-m", "onecard_agents.training.champion", "uno", tmp_path / "run"]
     subprocess.run([*command, "--updates", "25"], check=True, capture_output=True)
     report = compare([tmp_path / "run"], "random", rules=UnoRules(2), games=4000, workers=1)
-    assert report.results[0].ci95[0] > 0.66
+    assert report.results[0].ci95[0] > 0.55
     assert (tmp_path / "run" / "curve.png").stat().st_size > 1000

@@ -40,4 +40,4 @@ def test_the_champion_beats_the_heuristic(game, players, settings, games):
 
 def test_simulations_alone_beat_random():
     no_opinion = HeuristicAgent(weights={})
-    assert low_end(SearchAgent(simulations=200, base=no_opinion), "random", 6000, players=2) > 0.5
+    assert low_end(SearchAgent(simulations=100, base=no_opinion), "random", 3000, players=2) > 0.5

@@ -143,7 +143,7 @@ class Pair:
         assert {name: decoded[name] for name in expected} == expected
         assert np.flatnonzero(view.action_mask()).tolist() == expected["legal"]
         assert view.unseen == expected["unseen"]
-        assert_evidence_holds(view, [self.ids(hand) for hand in model.hands], decoded)
+        assert_evidence_holds(view, [self.ids(hand) for hand in model.hands])
 
 
 def compare_games(name, moves):

@@ -1,14 +1,17 @@
 """The observation's layout and decoder. The engine's model test checks every value in play."""
 
+import random
+
 import numpy as np
 import pytest
-from playing import GAMES, midgame
+from playing import GAMES, midgame, random_action
 
 from onecard_env import (
     DRAW,
     Game,
     OneCardRules,
     UnoRules,
+    action_id,
     decode_observation,
     make_rules,
     observation_slices,
@@ -81,6 +84,38 @@ def test_a_forced_draw_becomes_evidence(rules, hand, top, ranks):
     following, after, previous = decoded["lacks_rank"]
     assert following == [0.75 * (rank in ranks) for rank in range(len(following))]
     assert not any(after + previous)
+
+
+def test_a_play_dilutes_old_evidence_and_adds_doubt():
+    hands = [["club 4", "club 5", "club 6"], ["club 9", "spade 4"]]
+    game = Game.from_position(OneCardRules(2), hands, "heart 9", stock=["spade 8"])
+    for action in ("draw", "club 9", "club 4"):
+        game.step(action_id(action))
+    decoded = decode_observation(game.view(1).observation())
+    # The club was one of the three old cards three times in four. Hearts are suit 1, clubs 3.
+    assert decoded["lacks_suit"][0] == pytest.approx([0, 0.75, 0, 0.4])
+    assert decoded["lacks_rank"][0][7] == pytest.approx(0.75 + 0.4 * 0.25)
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_the_more_a_suit_is_said_to_be_lacking_the_rarer_it_is(name):
+    held, expected, rng = np.zeros(5), np.zeros(5), random.Random(0)
+    for seed in range(400):
+        game = Game(make_rules(name), seed)
+        while not game.is_over:
+            view = game.view(game.current_player)
+            hand = game.hand((view.seat + game.direction) % 4)
+            shares = view.observation()[observation_slices(name)["lacks_suit"]][:4]
+            unseen = np.bincount(np.array(view.unseen) // 13, minlength=5) / len(view.unseen)
+            for suit, share in enumerate(shares):
+                held[int(4 * share)] += sum(card // 13 == suit for card in hand)
+                expected[int(4 * share)] += len(hand) * unseen[suit]
+            game.step(random_action(game, rng))
+    often = held / expected
+    assert (np.diff(often) < 0).all()
+    assert often[0] > 1.15
+    assert often[3] < 0.5
+    assert often[4] < 0.05
 
 
 @pytest.mark.parametrize("name", GAMES)
