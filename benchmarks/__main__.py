@@ -55,13 +55,15 @@ def steps(clock):
         "Uno-v0 single": ours.single_steps("Uno-v0", players=2),
         "Uno-v0 PettingZoo": ours.aec_steps("Uno-v0", players=2),
         "RLCard": peers.rlcard_steps(),
-        "OpenSpiel from Python": peers.open_spiel_steps(),
+        "OpenSpiel, reused array": peers.open_spiel_steps(),
+        "OpenSpiel, lists": peers.open_spiel_steps(as_lists=True),
         "filling the arrays": ours.filling_arrays("OneCard-v0"),
         "Uno-v0 vector, 4 players": ours.vector_steps("Uno-v0", opponents=None),
         "OneCard-v0 vector against heuristic": ours.vector_steps("OneCard-v0"),
         "Uno-v0 vector against heuristic": ours.vector_steps("Uno-v0"),
     }
-    pairs = [(uno, "RLCard"), (one_card, "OpenSpiel from Python"), (one_card, "filling the arrays")]
+    pairs = [(uno, "RLCard"), (one_card, "OpenSpiel, reused array"), (one_card, "OpenSpiel, lists")]
+    pairs += [(one_card, "filling the arrays")]
     pairs += [("Uno-v0 single", "RLCard"), ("Uno-v0 PettingZoo", "RLCard")]
     return compare(clock.race(rivals), pairs)
 

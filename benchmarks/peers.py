@@ -34,8 +34,12 @@ def rlcard_steps() -> Work:
     return work
 
 
-def open_spiel_steps() -> Work:
-    """One game from Python. Its observer fills one reused array; the deal counts as stepping."""
+def open_spiel_steps(as_lists: bool = False) -> Work:
+    """One game from Python, the deal included.
+
+    Its observer fills one reused array. `as_lists` takes the observation and the mask as new
+    lists instead, which is the plain way.
+    """
     game, rng = _crazy_eights(), random.Random(0)
     observer = make_observation(game)
 
@@ -47,10 +51,13 @@ def open_spiel_steps() -> Work:
                 state.apply_action(rng.choice(state.legal_actions()))
             if player < 0:
                 return steps, seconds + perf_counter() - start
-            observer.set_from(state, player)
-            legal = state.legal_actions()
+            if as_lists:
+                state.observation_tensor(player), state.legal_actions_mask(player)
+            else:
+                observer.set_from(state, player)
+                state.legal_actions()
             steps, seconds = steps + 1, seconds + perf_counter() - start
-            action = rng.choice(legal)
+            action = rng.choice(state.legal_actions())
             start = perf_counter()
             state.apply_action(action)
 

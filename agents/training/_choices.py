@@ -8,6 +8,15 @@ import torch
 from .._features import describe_batch
 
 
+def log_softmax_by(scores: torch.Tensor, owners: torch.Tensor, count: int) -> torch.Tensor:
+    """A log-softmax over each group of scores with the same owner, of `count` owners."""
+    best = scores.new_full((count,), -torch.inf)
+    best.scatter_reduce_(0, owners, scores.detach(), "amax")
+    shifted = scores - best.index_select(0, owners)
+    totals = scores.new_zeros(count).index_add(0, owners, shifted.exp())
+    return shifted - totals.log().index_select(0, owners)
+
+
 class Choices(NamedTuple):
     positions: torch.Tensor  # features by decision
     moves: torch.Tensor  # features by move
@@ -30,10 +39,7 @@ class Choices(NamedTuple):
 
     def log_softmax(self, scores: torch.Tensor) -> torch.Tensor:
         """Each move's log-probability within its decision."""
-        best = scores.new_full((len(self.positions),), -torch.inf)
-        best.scatter_reduce_(0, self.owners, scores.detach(), "amax")
-        shifted = scores - best.index_select(0, self.owners)
-        return shifted - self.total(shifted.exp()).log().index_select(0, self.owners)
+        return log_softmax_by(scores, self.owners, len(self.positions))
 
     def sample(self, log_probs: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
         """The row of one move for each decision, drawn with these probabilities."""

@@ -71,7 +71,7 @@ def _main() -> None:
     parser = Parser(prog="python -m onecard_agents.training.champion", description=__doc__)
     parser.add_argument("game", choices=list(TABLES), type=str.lower)
     parser.add_argument("out", type=Path, help="a folder that does not exist yet")
-    parser.add_argument("--updates", type=int, default=30_000, help="default: %(default)s")
+    parser.add_argument("--updates", type=int, default=24_000, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
     flags = parser.parse_args()
     if flags.updates < 1 or flags.seed < 0:

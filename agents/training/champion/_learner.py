@@ -14,6 +14,7 @@ from onecard_env._streams import stream
 from ..._features import WIDTH
 from ..._network import play_network
 from ...heuristics import HeuristicAgent, RandomAgent
+from .._choices import log_softmax_by
 from ..scorer import Scorer
 from ._critic import HEURISTIC, RANDOM, SELF
 from ._rollouts import SETUP, collect
@@ -42,7 +43,7 @@ class Learner:
             rows[:] = blank_row(rules)
             self._tables.append((rows, share))
         rules = next(iter(TABLES[game]))
-        self._opponents = {
+        self._opponents: dict[int, tuple[int, np.ndarray]] = {
             SELF: (policy_address(play_network, STATE), self.network),
             HEURISTIC: HeuristicAgent(0)._bind(rules),
             RANDOM: RandomAgent(0)._bind(rules),
@@ -54,14 +55,14 @@ class Learner:
         self._owners = np.zeros(6 * POSITIONS, np.int64)
 
     def _collect(self) -> list[torch.Tensor]:
-        """Fresh lessons. Small tables take turns, since a short share would see only openings."""
+        """Fresh lessons, in parts that each draw a table and its opponents."""
         setups = np.zeros(1, SETUP)
         setup = setups[0]
         setup["rng"] = self._rng.integers(2**63)
         setup["network"] = self.network.ctypes.data
         setup["critic"] = self._critic_network.ctypes.data
         arrays = self._positions, self._outcomes, self._moves, self._values, self._owners
-        parts = 24
+        parts = 24  # more would be too short to reach the ends of long games
         tables = self._rng.choice(len(self._tables), parts, p=[share for _, share in self._tables])
         kinds = self._rng.choice(list(OPPONENTS), parts, p=list(OPPONENTS.values()))
         for part, (table, kind) in enumerate(zip(tables, kinds, strict=True), 1):
@@ -78,7 +79,7 @@ class Learner:
         """One step of learning; `progress` runs from 0 to 1 over the whole run."""
         positions, outcomes, moves, values, owners = self._collect()
         temperature = FIRST_TEMPERATURE * (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** progress
-        log_chances = _log_softmax_by(self._policy(moves), owners, len(positions))
+        log_chances = log_softmax_by(self._policy(moves), owners, len(positions))
         # Subtracting a position's own value changes no gradient, and keeps the sums small.
         gains = values - outcomes[owners] - temperature * log_chances
         policy_loss = -(log_chances.exp() * gains).sum() / len(positions)
@@ -91,12 +92,3 @@ class Learner:
         self._optimiser.step()
         self._policy.to_network(self.network)
         self._critic.to_network(self._critic_network)
-
-
-def _log_softmax_by(scores: torch.Tensor, owners: torch.Tensor, count: int) -> torch.Tensor:
-    """A log-softmax over each group of scores with the same owner."""
-    highest = torch.zeros(count).scatter_reduce(
-        0, owners, scores.detach(), "amax", include_self=False
-    )
-    shifted = scores - highest[owners]
-    return shifted - torch.zeros(count).index_add(0, owners, shifted.exp())[owners].log()
