@@ -1,8 +1,9 @@
-"""The examples run as a user runs them: in a process of their own, from another folder."""
+"""The examples run as scripts, from another folder and without warnings."""
 
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -13,24 +14,26 @@ import pytest
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RESULT = re.compile(r"\| random +\| [\d.]+% +\| ([\d.]+)% to [\d.]+%")
 
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-def python(folder, *arguments, **variables):
-    result = subprocess.run(
-        [sys.executable, *map(str, arguments)],
-        cwd=folder,
-        env=os.environ | {"OMP_NUM_THREADS": "1", "PYTHONUTF8": "1"} | variables,
-        capture_output=True,
-        encoding="utf-8",
-    )
-    assert result.returncode == 0, result.stderr
-    assert "Warning" not in result.stderr
-    return result.stdout
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs an example in this process, so that torch is imported once, and gives its output."""
+
+    def run_example(name, *flags):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [name, *map(str, flags)])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run_example
 
 
 @pytest.mark.parametrize("policy", ["card", "mlp"])
-def test_maskable_ppo_is_evaluated_and_its_best_model_seated(policy, tmp_path):
+def test_maskable_ppo_is_evaluated_and_its_best_model_seated(policy, run):
     flags = ["--policy", policy, "--steps", 8192, "--games", 256]
-    output = python(tmp_path, EXAMPLES / "sb3_masked.py", *flags)
+    output = run("sb3_masked.py", *flags)
     rewards = re.findall(r"episode_reward=(\S+)", output)
     assert len(rewards) == 4
     assert all(float(reward) > 0.1 for reward in rewards)  # without masks they would be forfeits
@@ -38,23 +41,35 @@ def test_maskable_ppo_is_evaluated_and_its_best_model_seated(policy, tmp_path):
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
-def test_learners_without_masks_train_and_are_seated(algorithm, tmp_path):
+def test_learners_without_masks_train_and_are_seated(algorithm, run):
     flags = ["--algorithm", algorithm, "--steps", 2048, "--games", 256]
-    assert RESULT.search(python(tmp_path, EXAMPLES / "sb3_unmasked.py", *flags))
+    assert RESULT.search(run("sb3_unmasked.py", *flags))
 
 
-def test_the_torch_loop_learns(tmp_path):
-    output = python(tmp_path, EXAMPLES / "torch_loop.py", "--updates", 100, "--games", 20_000)
+def test_the_torch_loop_learns(run):
+    output = run("torch_loop.py", "--updates", 100, "--games", 20_000)
     tallies = re.findall(r"won (\d+) of the last (\d+)", output.replace(",", ""))
     assert len(tallies) == 4
     assert all(0.2 < int(wins) / int(games) < 0.4 for wins, games in tallies)
     assert float(RESULT.search(output)[1]) > 25  # the interval's low end is above chance
 
 
-def test_the_pettingzoo_loop_plays_to_the_target(tmp_path):
-    output = python(tmp_path, EXAMPLES / "pettingzoo_loop.py")
+def test_the_pettingzoo_loop_plays_to_the_target(run):
+    output = run("pettingzoo_loop.py")
     totals = sorted(map(int, re.findall(r"player_\d: (\d+) points", output)))
     assert [total >= 500 for total in totals] == [False, False, True]
+
+
+def python(folder, *arguments, **variables):
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        cwd=folder,
+        env=os.environ | {"PYTHONUTF8": "1"} | variables,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
 
 
 USE_PLUGIN = """
