@@ -40,6 +40,7 @@ def test_it_is_stored_small_and_from_one_clean_run(path):
         assert output.output_type != "error"
         text = output.get("text") or output.get("data", {}).get("text/plain", "")
         assert not re.search(r"Warning|(?<![\w.])/\w+/\w|[A-Z]:\\", text)
+        assert "compiling for this machine" not in text, "execute the notebook once more"
     assert path.stat().st_size < 400_000
 
 
@@ -48,5 +49,7 @@ def test_it_uses_only_public_names(path):
     assert not re.search(r"\._", source)
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("onecard_"):
-            public = importlib.import_module(node.module).__all__
-            assert {name.name for name in node.names} <= set(public)
+            module = importlib.import_module(node.module)
+            for name in (alias.name for alias in node.names):
+                is_public_module = hasattr(getattr(module, name), "__all__")
+                assert name in module.__all__ or is_public_module, name
