@@ -9,21 +9,20 @@ import safetensors.numpy
 
 from onecard_env._files import PathLike, write_atomically
 
+from ._labels import label, labelled_game
 from ._network import NETWORK, TENSORS, blank_networks
 
-FORMAT, VERSION = "onecard-network", 1
+KIND, VERSION = "network", 1
 FILE_IN_RUN = "agent.safetensors"
 MAX_BYTES = 2**20
 MAX_WEIGHT = 1e6  # so that no score overflows
 TITLES = {"onecard": "One Card", "uno": "UNO"}
-_KEY = "onecard"  # one entry, since safetensors writes several in no fixed order
 
 
 def save_network(path: PathLike, game: str, network: np.ndarray) -> None:
     """Write an array of one `NETWORK`. The same weights give the same bytes."""
     tensors = {name: np.ascontiguousarray(network[name][0]) for name in TENSORS}
-    label = f"format={FORMAT} version={VERSION} game={game}"
-    write_atomically(path, safetensors.numpy.save(tensors, {_KEY: label}))
+    write_atomically(path, safetensors.numpy.save(tensors, label(KIND, VERSION, game)))
 
 
 def load_network(path: PathLike) -> tuple[str, np.ndarray]:
@@ -33,7 +32,9 @@ def load_network(path: PathLike) -> tuple[str, np.ndarray]:
         raise ValueError(f"{path} is no file of weights: those are files of at most 1 MiB")
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            game = _checked_game(path, (file.metadata() or {}).get(_KEY, ""))
+            game = labelled_game(path, file, KIND, VERSION)
+            if game not in TITLES:
+                raise ValueError(f"{path} is for the unknown game {game!r}")
             if sorted(file.keys()) != sorted(TENSORS):
                 raise ValueError(f"{path} must hold exactly the tensors {', '.join(TENSORS)}")
             network = blank_networks()
@@ -47,17 +48,3 @@ def load_network(path: PathLike) -> tuple[str, np.ndarray]:
     except safetensors.SafetensorError as error:
         raise ValueError(f"{path} is damaged, or no safetensors file: {error}") from None
     return game, network
-
-
-def _checked_game(path: Path, label: str) -> str:
-    facts = dict(entry.partition("=")[::2] for entry in label.split())
-    if facts.get("format") != FORMAT:
-        raise ValueError(f"{path} holds no onecard-env network")
-    if facts.get("version") != str(VERSION):
-        raise ValueError(
-            f"{path} has format version {facts.get('version')}, and this onecard-env reads "
-            f"version {VERSION}: upgrade it"
-        )
-    if facts.get("game") not in TITLES:
-        raise ValueError(f"{path} is for the unknown game {facts.get('game')!r}")
-    return facts["game"]

@@ -181,7 +181,7 @@ def action_array(actions: Any, count: int) -> np.ndarray:
         raise ValueError(f"expected actions of shape ({count},), one a game, not {array.shape}")
     if array.dtype.kind not in "iu":
         raise TypeError(f"actions must be integers, not {array.dtype}")
-    return np.require(array, np.int64, ["C", "W", "A"])
+    return array.astype(np.int64)  # a copy, and so contiguous, aligned and writable
 
 
 class Results(NamedTuple):

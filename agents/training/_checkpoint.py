@@ -9,19 +9,18 @@ import safetensors.numpy
 
 from onecard_env._files import write_atomically
 
+from .._labels import label, labelled_game
 from .._weights_file import TITLES
 
-FORMAT, VERSION = "onecard-checkpoint", 1
+KIND, VERSION = "checkpoint", 1
 MAX_BYTES = 2**28
-_KEY = "onecard"
 _GROWING = ("curve",)  # any number of rows
 _NEVER_NEGATIVE = ("counts", "seconds", "curve", "step", "exp_avg_sq")
 
 
 def save_checkpoint(path: Path, game: str, tensors: Mapping[str, np.ndarray]) -> None:
-    label = f"format={FORMAT} version={VERSION} game={game}"
     contiguous = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.numpy.save(contiguous, {_KEY: label}))
+    write_atomically(path, safetensors.numpy.save(contiguous, label(KIND, VERSION, game)))
 
 
 def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -30,7 +29,8 @@ def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> di
         raise ValueError(f"{path} is no checkpoint: those are files of at most 256 MiB")
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            _check_label(path, game, (file.metadata() or {}).get(_KEY, ""))
+            if labelled_game(path, file, KIND, VERSION) != game:
+                raise ValueError(f"{path} is not from a run of {TITLES[game]}")
             if odd := set(file.keys()) ^ set(like):
                 raise ValueError(f"{path} does not fit the run's settings in tensor {min(odd)!r}")
             tensors = {name: file.get_tensor(name) for name in like}
@@ -44,16 +44,3 @@ def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> di
         if is_negative or not np.isfinite(tensor).all():
             raise ValueError(f"{path} is damaged: {name} has impossible values")
     return tensors
-
-
-def _check_label(path: Path, game: str, label: str) -> None:
-    facts = dict(entry.partition("=")[::2] for entry in label.split())
-    if facts.get("format") != FORMAT:
-        raise ValueError(f"{path} holds no onecard-env checkpoint")
-    if facts.get("version") != str(VERSION):
-        raise ValueError(
-            f"{path} has format version {facts.get('version')}, and this onecard-env reads "
-            f"version {VERSION}: upgrade it"
-        )
-    if facts.get("game") != game:
-        raise ValueError(f"{path} is not from a run of {TITLES[game]}")

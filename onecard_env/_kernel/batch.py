@@ -13,11 +13,12 @@ from ..cards import DRAW
 from .bits import has_bit, lowest_bit, without_lowest
 from .compiler import inline, kernel
 from .encode import encode, encode_mask
+from .layout import SIZE
 from .memory import call_policy, prefetch, row_address
 from .moves import log_move, step
 from .rng import derive, scale_word
 from .rounds import LEARNER_PURPOSE, NEXT_GAME_PURPOSE, start_game, win_share
-from .state import MAX_PLAYERS, NONE, State, seat_of, state_in
+from .state import MAX_PLAYERS, NONE, State, row_dtype, seat_of, state_in
 
 CALLER, PYTHON_AGENT = 0, 1  # in a plan, in place of a compiled policy's address
 WIN, SCORE, MARGIN = 0, 1, 2
@@ -26,6 +27,8 @@ READY, NEEDS_AGENT, NEEDS_LOG, NEVER_ON_TURN = 0, 1, 2, 3
 STEP, RESUME, RESTART_ENDED, RESET_CHOSEN = 0, 1, 2, 3
 MAX_DEALS = 1000
 _BLOCK = 8  # games whose states and observations fit the fastest cache together
+# What to prefetch. Constant sizes unroll, which beats the exact ones.
+_USUAL_GAME_BYTES, _OBSERVATION_BYTES = row_dtype(4, 104).itemsize, SIZE["onecard"]
 
 PLAN = np.dtype(
     [
@@ -153,6 +156,12 @@ def first_refused(rows: Any, plans: Any, episodes: Any, actions: Any, num_action
 
 
 @inline
+def _prefetch(address: int, count: int) -> None:
+    for offset in range(0, count, 64):
+        prefetch(address + offset)
+
+
+@inline
 def _play_on(
     state: State, logs: Any, index: int, plan: Any, episode: Any, action: int, rewards: Any
 ) -> None:
@@ -206,8 +215,8 @@ def run_episodes(
                 command == RESTART_ENDED and not ended
             ):
                 continue
-            _prefetch_row(rows, min(index + 2, last - 1), 1280)
-            _prefetch_row(observations, index, 1280)
+            _prefetch(row_address(rows, min(index + 2, last - 1)), _USUAL_GAME_BYTES)
+            _prefetch(row_address(observations, index), _OBSERVATION_BYTES)
 
             plays = True
             if command == STEP and not ended:
@@ -239,12 +248,6 @@ def run_episodes(
             encode_mask(state, legal, row_address(masks, index))
             ready = without_lowest(ready)
     return paused, illegal
-
-
-@inline
-def _prefetch_row(array: Any, row: int, most_bytes: int) -> None:
-    for offset in range(0, min(array.strides[0], most_bytes), 64):
-        prefetch(row_address(array, row) + offset)
 
 
 @kernel

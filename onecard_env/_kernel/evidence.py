@@ -38,8 +38,9 @@ def _whole_ranks(cards: int) -> int:
 def note_lack(seat: Seat, cards: int) -> None:
     """The seat holds none of these cards, or suits."""
     set_where(seat.ruled_out, cards, min(seat.size, 255))
-    set_where(seat.lacks_suit, cards >> SUIT_LANE, seat.size)
-    set_where(seat.lacks_rank, _whole_ranks(cards), seat.size)
+    suits, ranks = load(seat.lacks_suit, 4), load(seat.lacks_rank, 16)
+    store(seat.lacks_suit, maximum(suits, only(maximum(suits, seat.size), cards >> SUIT_LANE)))
+    store(seat.lacks_rank, maximum(ranks, only(maximum(ranks, seat.size), _whole_ranks(cards))))
 
 
 @inline

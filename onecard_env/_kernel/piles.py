@@ -6,7 +6,7 @@ stored, since it is every card that is neither hidden nor the top card.
 
 from typing import Any
 
-from numba import int64
+from numba import int64, uint64
 
 from .compiler import inline, kernel
 from .evidence import note_reshuffle
@@ -18,8 +18,13 @@ from .state import CARDS, Seat, State, seat_of, stock_of
 @inline
 def add_to_stock(state: State, card: int, copies: int) -> None:
     stock, size = stock_of(state), state.stock_size
-    for position in range(size, size + copies):
-        stock[position] = card
+    if size + 2 <= len(stock):  # two copies are usual, and quicker written than counted
+        stock[uint64(size)] = stock[uint64(size + 1)] = card
+        first = size + 2
+    else:
+        first = size
+    for position in range(first, size + copies):
+        stock[uint64(position)] = card
     state.stock_size = size + copies
 
 
@@ -31,8 +36,8 @@ def take_from_stock(state: State) -> Any:
         position = last
     else:
         position = random_below(state, last + 1)
-    card = int64(stock[position])
-    stock[position] = stock[last]
+    card = int64(stock[uint64(position)])  # unsigned, so that Numba skips its test for negatives
+    stock[uint64(position)] = stock[uint64(last)]
     state.stock_size = last
     return card
 

@@ -28,6 +28,7 @@ from ..rules import (
     _suggestion,
     _whole_number,
 )
+from ._recycler import Recycler
 
 MAX_ENVS = 2**22
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
@@ -119,6 +120,8 @@ class Episodes(Batch):
             (games, rules.num_actions),
             (games, rules.players),
         )
+        self._observations = Recycler(self.shapes[0], np.float32)
+        self._masks = Recycler(self.shapes[1], np.int8)
         self.in_play = self.any_illegal = False
         self._seeded = self._warned = False
 
@@ -172,8 +175,7 @@ class Episodes(Batch):
         return masks
 
     def new_arrays(self) -> Arrays:
-        observations, masks, rewards = self.shapes
-        return np.empty(observations, np.float32), np.empty(masks, np.int8), np.zeros(rewards)
+        return self._observations.empty(), self._masks.empty(), np.zeros(self.shapes[2])
 
     def run(self, command: int, actions: np.ndarray, arrays: Arrays | None = None) -> Arrays:
         arrays = arrays or self.new_arrays()

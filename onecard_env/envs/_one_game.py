@@ -23,6 +23,10 @@ class OneGame(Episodes):
         self._action = np.zeros(1, np.int64)
         self._raises = bool(self.plans[0]["illegal_action"] == batch.RAISE)
 
+    def new_arrays(self) -> Arrays:
+        observations, masks, rewards = self.shapes
+        return np.empty(observations, np.float32), np.empty(masks, np.int8), np.zeros(rewards)
+
     def deal(self, seed: int | None) -> tuple[Arrays, Outcome]:
         arrays = self.reset([seed])
         self.is_over = False

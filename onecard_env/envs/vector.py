@@ -42,6 +42,7 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         own_keywords = ("autoreset_mode", "threads")
         self._table = Episodes(self._game, num_envs, threads, own_keywords, **settings)
         self.rules, self.num_envs = self._table.rules, len(self._table.rows)
+        self._all_present = np.ones((3, self.num_envs), bool)
         self.single_observation_space = single = observation_space(self._game)
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, self.rules.num_actions))
@@ -107,7 +108,7 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         return infos
 
     def _infos(self, masks: np.ndarray, rewards: np.ndarray) -> dict[str, Any]:
-        present = np.ones((3, self.num_envs), bool)
+        present = self._all_present.copy()
         seats = self._table.episodes["seat"].astype(np.int64)
         infos = {
             "action_mask": masks,
