@@ -18,7 +18,7 @@ __all__ = ["SearchAgent"]
 
 _MAX_SIMULATIONS = 1_000_000
 # Simulated wins that one point of the base's score is worth. A network is seldom far wrong.
-_NETWORK_PRIOR, _HEURISTIC_PRIOR = 12.0, 3.0
+_NETWORK_PRIOR, _HEURISTIC_PRIOR = 12.0, 5.0
 
 
 class SearchAgent(CompiledAgent):
