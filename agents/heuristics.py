@@ -46,12 +46,14 @@ class RandomAgent(CompiledAgent):
     """Takes each legal action with the same chance."""
 
     _policy = _play_at_random
+    _observes = False
 
 
 class FirstAgent(CompiledAgent):
     """Plays the first playable card of its sorted hand, and draws only when there is none."""
 
     _policy = _play_first_card
+    _observes = False
 
 
 @functools.cache
@@ -67,6 +69,7 @@ class HeuristicAgent(CompiledAgent):
     """
 
     _policy = play_best_score
+    _observes = False
     _weights: Mapping[str, float] | None = None
 
     def __init__(self, seed: int | None = None, weights: Mapping[str, float] | None = None) -> None:

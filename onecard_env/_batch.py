@@ -49,6 +49,9 @@ class Batch:
         self.rows = aligned_zeros((games, row_bytes), np.uint8)
         self.rows[:] = blank_row(rules)
         self.states["keeps_whole_log"] = record
+        agents: list[Any] = [None if spec is None else self._agents[_key(spec)] for spec in lineup]
+        observed = record or any(not _is_compiled(agent) or agent._observes for agent in agents)
+        self.states["unobserved"] = not observed
         self.logs = empty_log(games, 0)
         if record or reads_views:
             self.keep_history()

@@ -22,6 +22,7 @@ class CompiledAgent:
     """
 
     _policy: Callable[..., int]
+    _observes = True  # false if the policy reads neither an observation nor the `lacks_` estimates
 
     def __init__(self, seed: int | None = None) -> None:
         self._rng = np.random.SeedSequence(int(seed_word(seed))).generate_state(2, np.uint64)

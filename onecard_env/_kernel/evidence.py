@@ -35,9 +35,11 @@ def _whole_ranks(cards: int) -> int:
 
 
 @inline
-def note_lack(seat: Seat, cards: int) -> None:
+def note_lack(state: State, seat: Seat, cards: int) -> None:
     """The seat holds none of these cards, or suits."""
     set_where(seat.ruled_out, cards, min(seat.size, 255))
+    if state.unobserved:
+        return
     suits, ranks = load(seat.lacks_suit, 4), load(seat.lacks_rank, 16)
     store(seat.lacks_suit, maximum(suits, only(maximum(suits, seat.size), cards >> SUIT_LANE)))
     store(seat.lacks_rank, maximum(ranks, only(maximum(ranks, seat.size), _whole_ranks(cards))))
@@ -51,13 +53,15 @@ def _after_play(lacking: Any, too_old: Any, chance: Any, fitted: int, size: Any)
 
 
 @inline
-def note_play(seat: Seat, card: int, fitting: int) -> None:
+def note_play(state: State, seat: Seat, card: int, fitting: int) -> None:
     """The card has left the hand, which could have played any of the `fitting` cards, or suits.
 
     For what is certain, take it to be the oldest that it can be, which claims the least.
     """
     size, too_old = float32(seat.size), float32(seat.ruled_out[card])
     lower_above(seat.ruled_out, seat.ruled_out[card])
+    if state.unobserved:
+        return
     chance = float32(1) / (size + float32(1) - too_old)
     suits, ranks = load(seat.lacks_suit, 4), load(seat.lacks_rank, 16)
     store(seat.lacks_suit, _after_play(suits, too_old, chance, fitting >> SUIT_LANE, size))

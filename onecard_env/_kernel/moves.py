@@ -77,9 +77,9 @@ def _play(state: State, seat: Seat, action: int) -> bool:
     card = int64(CARD_OF_ACTION[action])
     take_from_hand(seat, card)
     if not state.deciding:  # a card just drawn is the newest, of which nothing was known
-        note_play(seat, card, _fitting(state) & ~WILDS)  # players keep wilds back
+        note_play(state, seat, card, _fitting(state) & ~WILDS)  # players keep wilds back
     if card == WILD_DRAW_FOUR and state.pending_draw == 0:
-        note_lack(seat, cards_of_suit(state.suit) | 1 << SUIT_LANE + state.suit)
+        note_lack(state, seat, cards_of_suit(state.suit) | 1 << SUIT_LANE + state.suit)
     if state.was_reshuffled:
         note_play_after_reshuffle(state, state.current_player, card)
     state.hidden[card] -= 1
@@ -109,7 +109,7 @@ def _draw_on_turn(state: State, seat: Seat) -> bool:
     """Returns whether the player goes on to play or keep the card, as UNO allows."""
     unattacked = state.pending_draw == 0
     if not may_draw_freely(state):
-        note_lack(seat, _fitting(state))
+        note_lack(state, seat, _fitting(state))
     card = _draw(state, state.current_player)
     if state.is_uno and unattacked and state.move.drawn:
         state.deciding = has_bit(playable_from_hand(state, seat.held), card)

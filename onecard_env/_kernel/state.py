@@ -89,6 +89,7 @@ STATE = _padded(
         # The game.
         ("starter", "i1"),  # of this round
         ("first_top_card", "i1"),  # of this round
+        ("unobserved", "?"),  # nobody will read an observation, so its estimates are not kept
         ("round", "i4"),
         ("winners", "i8"),  # a set of seats
         ("seed", "u8"),

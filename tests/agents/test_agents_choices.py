@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 import pytest
 from playing import GAMES, positions
 
@@ -9,6 +10,7 @@ from onecard_agents.heuristics import CONSIDERATIONS, HeuristicAgent
 from onecard_agents.search import SearchAgent
 from onecard_agents.tuning import FIXED, tune
 from onecard_env import DRAW, Game, OneCardRules, action_name, make_agent
+from onecard_env._batch import Batch, play_matches
 from onecard_env.agent import agent_names
 
 
@@ -53,6 +55,17 @@ def test_every_agent_plays_legally_under_any_rules(name, agent):
     for game in positions(name, 25, limit=120):
         if not game.is_over:
             assert player.act(game.view(game.current_player)) in game.legal_actions()
+
+
+@pytest.mark.parametrize("agent", ["heuristic", "champion"])
+def test_bare_matches_end_as_games_played_from_views(agent):
+    rules, seeds, player = OneCardRules(), np.arange(100), make_agent(agent)
+    scores = play_matches(Batch(rules, 100, [agent] * 4, record=False), seeds, seeds * 0).scores
+    for seed in range(100):
+        game = Game(rules, seed)
+        while not game.is_over:
+            game.step(player.act(game.view(game.current_player)))
+        assert list(game.scores) == scores[seed].tolist()
 
 
 def test_search_overrules_its_base_for_a_sure_win():
