@@ -61,7 +61,8 @@ class Learner:
         setup["rng"] = self._rng.integers(2**63)
         setup["network"] = self.network.ctypes.data
         setup["critic"] = self._critic_network.ctypes.data
-        arrays = self._positions, self._outcomes, self._moves, self._values, self._owners
+        arrays: list[np.ndarray] = [self._positions, self._outcomes]
+        arrays += [self._moves, self._values, self._owners]
         parts = 24  # more would be too short to reach the ends of long games
         tables = self._rng.choice(len(self._tables), parts, p=[share for _, share in self._tables])
         kinds = self._rng.choice(list(OPPONENTS), parts, p=list(OPPONENTS.values()))
