@@ -5,6 +5,7 @@ import contextlib
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,6 +32,20 @@ def replacing(path: PathLike) -> Iterator[Path]:
         os.replace(scratch, target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def why_unwritable(path: PathLike) -> str | None:
+    """What would stop `replacing`, found before long work and without touching the file."""
+    target = os.path.realpath(path)
+    if os.path.exists(target) and not os.path.isfile(target):
+        return "it is not a regular file"
+    try:
+        with contextlib.suppress(FileNotFoundError):
+            os.stat(target)  # fails for a name that is too long
+        tempfile.TemporaryFile(dir=os.path.dirname(target)).close()
+    except OSError as error:
+        return error.strerror or str(error)
+    return None
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:

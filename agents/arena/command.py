@@ -10,7 +10,7 @@ from pathlib import Path
 
 from onecard_env import AgentError, Game, Record, render
 from onecard_env._cli import Parser, require_extra, run_command
-from onecard_env._files import replacing, write_atomically
+from onecard_env._files import replacing, why_unwritable, write_atomically
 from onecard_env.agent import agent_names
 
 from .._rule_flags import add_rule_flags, rules_from_flags
@@ -118,16 +118,12 @@ def _check_outputs(args: argparse.Namespace) -> None:
     for path in (args.json, args.csv, args.plot):
         if path in (None, "-"):
             continue
-        target = Path(os.path.realpath(path))
-        if str(target) in taken:
+        target = os.path.realpath(path)
+        if target in taken:
             raise ValueError(f"cannot write {path}: it is also an agent or another output")
-        taken.add(str(target))
-        if target.exists() and not target.is_file():
-            raise ValueError(f"cannot write {path!r}: it is not a regular file")
-        try:
-            tempfile.TemporaryFile(dir=target.parent).close()
-        except OSError as error:
-            raise ValueError(f"cannot write {path}: {error.strerror}") from None
+        taken.add(target)
+        if reason := why_unwritable(path):
+            raise ValueError(f"cannot write {path or repr(path)}: {reason}")
 
 
 def _write_files(report: Report, args: argparse.Namespace) -> None:

@@ -5,11 +5,11 @@ import contextlib
 import os
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 
 from .. import _record_format
+from .._files import why_unwritable
 from ..game import Game
 from ..records import Record
 from ._log import Log
@@ -25,7 +25,8 @@ def play(options: argparse.Namespace) -> None:
     check_names(options.names or [])
     if record_path is not None:
         _check_apart(log_path, record_path)
-        _check_writable(record_path)
+        if reason := why_unwritable(record_path):
+            raise OSError(f"cannot write the record {record_path}: {reason}")
     game = Game(options.rules, options.seed, record=record_path is not None)
     bots = seat_bots(game, options.bots or [], options.auto)
     people = {seat for seat, bot in enumerate(bots) if bot is None}
@@ -105,16 +106,3 @@ def _check_apart(log: str, record: str) -> None:
         is_same = is_same or os.path.samefile(log, record)
     if is_same:
         raise ValueError(f"{record} cannot be both the log and the record")
-
-
-def _check_writable(path: str) -> None:
-    """Find out before the game, and without touching the file, whether it can be saved."""
-    target = os.path.realpath(path)
-    try:
-        with contextlib.suppress(FileNotFoundError):
-            os.stat(target)  # fails for a name that is too long
-        tempfile.TemporaryFile(dir=os.path.dirname(target)).close()
-    except OSError as error:
-        raise OSError(f"cannot write the record {path}: {error.strerror}") from None
-    if os.path.exists(target) and not os.path.isfile(target):
-        raise OSError(f"cannot write the record {path}: it is not a regular file")
