@@ -8,6 +8,7 @@ import safetensors
 import safetensors.numpy
 
 from onecard_env._files import PathLike, write_atomically
+from onecard_env.cards import _TITLES
 
 from ._labels import label, labelled_game
 from ._network import NETWORK, TENSORS, blank_networks
@@ -16,7 +17,6 @@ KIND, VERSION = "network", 1
 FILE_IN_RUN = "agent.safetensors"
 MAX_BYTES = 2**20
 MAX_WEIGHT = 1e6  # so that no score overflows
-TITLES = {"onecard": "One Card", "uno": "UNO"}
 
 
 def save_network(path: PathLike, game: str, network: np.ndarray) -> None:
@@ -33,7 +33,7 @@ def load_network(path: PathLike) -> tuple[str, np.ndarray]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             game = labelled_game(path, file, KIND, VERSION)
-            if game not in TITLES:
+            if game not in _TITLES:
                 raise ValueError(f"{path} is for the unknown game {game!r}")
             if sorted(file.keys()) != sorted(TENSORS):
                 raise ValueError(f"{path} must hold exactly the tensors {', '.join(TENSORS)}")

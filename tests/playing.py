@@ -7,7 +7,7 @@ from collections import Counter
 import gymnasium
 import numpy as np
 
-from onecard_env import DRAW, KEEP, Game, make_rules
+from onecard_env import DRAW, KEEP, Game, action_id, make_rules
 from onecard_env._kernel.evidence import SUIT_LANE
 
 GAMES = ("onecard", "uno")
@@ -67,6 +67,12 @@ def midgame(name, moves=12, seed=0, **settings):
     for _ in range(moves):
         game.step(random_action(game, rng))
     assert not game.is_over
+    return game
+
+
+def play(game, *moves):
+    for move in moves:
+        game.step(action_id(move))
     return game
 
 

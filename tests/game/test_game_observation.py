@@ -4,14 +4,13 @@ import random
 
 import numpy as np
 import pytest
-from playing import GAMES, midgame, random_action
+from playing import GAMES, midgame, play, random_action
 
 from onecard_env import (
     DRAW,
     Game,
     OneCardRules,
     UnoRules,
-    action_id,
     decode_observation,
     make_rules,
     observation_slices,
@@ -89,8 +88,7 @@ def test_a_forced_draw_becomes_evidence(rules, hand, top, ranks):
 def test_a_play_dilutes_old_evidence_and_adds_doubt():
     hands = [["club 4", "club 5", "club 6"], ["club 9", "spade 4"]]
     game = Game.from_position(OneCardRules(2), hands, "heart 9", stock=["spade 8"])
-    for action in ("draw", "club 9", "club 4"):
-        game.step(action_id(action))
+    play(game, "draw", "club 9", "club 4")
     decoded = decode_observation(game.view(1).observation())
     # The club was one of the three old cards three times in four. Hearts are suit 1, clubs 3.
     assert decoded["lacks_suit"][0] == pytest.approx([0, 0.75, 0, 0.4])

@@ -3,9 +3,9 @@
 from collections import Counter
 
 import pytest
-from playing import hands_of
+from playing import hands_of, play
 
-from onecard_env import DRAW, Game, OneCardRules, action_id, card_id, card_name
+from onecard_env import DRAW, Game, OneCardRules, card_id, card_name
 from onecard_env.cards import RANKS, SUITS
 
 DECK = [card_name(card) for card in range(52)]
@@ -19,12 +19,6 @@ def of_rank(rank):
 def table(hands, top, rules=None, **position):
     rules = OneCardRules(players=len(hands), **rules or {})
     return Game.from_position(rules, hands, top, seed=0, **position)
-
-
-def play(game, *moves):
-    for move in moves:
-        game.step(action_id(move))
-    return game
 
 
 def legal(game):

@@ -3,8 +3,9 @@
 from collections import Counter
 
 import pytest
+from playing import play
 
-from onecard_env import Game, UnoRules, action_id, action_name, card_id, card_name
+from onecard_env import Game, UnoRules, action_name, card_id, card_name
 from onecard_env.cards import COLOURS, KINDS
 
 COLOURED = [f"{colour} {kind}" for colour in COLOURS for kind in KINDS]
@@ -22,12 +23,6 @@ def of_kind(kind):
 def table(hands, top, rules=None, **position):
     rules = UnoRules(players=len(hands), **rules or {})
     return Game.from_position(rules, hands, top, seed=0, **position)
-
-
-def play(game, *moves):
-    for move in moves:
-        game.step(action_id(move))
-    return game
 
 
 def legal(game):
