@@ -7,6 +7,7 @@ from collections import Counter
 import gymnasium
 import numpy as np
 
+from onecard_agents._features import describe_batch as move_features  # noqa: F401
 from onecard_env import DRAW, KEEP, Game, action_id, make_rules
 from onecard_env._kernel.evidence import SUIT_LANE
 
