@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet -c constraints.txt -e
 
-.PHONY: train test lint bench
+.PHONY: train test test-slow lint bench
 
 train: .venv/train
 	$(BIN)/python train.py $(FLAGS)
 
 test: .venv/dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto $(FLAGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto -m "not slow" $(FLAGS)
+
+test-slow: .venv/dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto -m slow $(FLAGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

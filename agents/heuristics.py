@@ -9,15 +9,12 @@ from types import MappingProxyType
 
 import numpy as np
 
-from onecard_env._compiled_agent import CompiledAgent
-from onecard_env._kernel.bits import count_bits, lowest_bit, nth_bit
-from onecard_env._kernel.compiler import kernel
-from onecard_env._kernel.rng import random_below
-from onecard_env._kernel.sets import DRAW_OR_KEEP
-from onecard_env._kernel.state import State, seat_of
-from onecard_env.rules import Rules, _refuse_unknown
+from onecard_env._engine.compiled_agent import CompiledAgent
+from onecard_env._support.validation import refuse_unknown
+from onecard_env.rules import Rules
 
-from .scoring import CONSIDERATIONS, play_best_score
+from ._heuristic.baselines import play_at_random, play_first_card
+from ._heuristic.scoring import CONSIDERATIONS, play_best_score
 
 __all__ = [
     "CONSIDERATIONS",
@@ -31,28 +28,17 @@ __all__ = [
 _TUNED = Path(__file__).parent / "weights" / "heuristic.json"
 
 
-@kernel
-def _play_at_random(state: State, _parameters: int) -> int:
-    own = seat_of(state, state.current_player)
-    return nth_bit(state.legal, random_below(own, count_bits(state.legal)))
-
-
-@kernel
-def _play_first_card(state: State, _parameters: int) -> int:
-    return lowest_bit(state.legal & ~DRAW_OR_KEEP)
-
-
 class RandomAgent(CompiledAgent):
     """Takes each legal action with the same chance."""
 
-    _policy = _play_at_random
+    _policy = play_at_random
     _observes = False
 
 
 class FirstAgent(CompiledAgent):
     """Plays the first playable card of its sorted hand, and draws only when there is none."""
 
-    _policy = _play_first_card
+    _policy = play_first_card
     _observes = False
 
 
@@ -75,7 +61,7 @@ class HeuristicAgent(CompiledAgent):
     def __init__(self, seed: int | None = None, weights: Mapping[str, float] | None = None) -> None:
         super().__init__(seed)
         if weights is not None:
-            _refuse_unknown(weights, CONSIDERATIONS, "the heuristic")
+            refuse_unknown(weights, CONSIDERATIONS, "the heuristic")
             if not all(math.isfinite(weight) and abs(weight) < 1e30 for weight in weights.values()):
                 raise ValueError("the heuristic's weights must be finite, and below 1e30")
             self._weights = dict(weights)

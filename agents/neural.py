@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from onecard_env._compiled_agent import CompiledAgent
-from onecard_env._files import PathLike
-from onecard_env.cards import _TITLES
+from onecard_env._engine.compiled_agent import CompiledAgent
+from onecard_env._engine.settings import TITLES
+from onecard_env._support.files import PathLike
 from onecard_env.rules import Rules
 
-from ._network import play_network
-from ._weights_file import load_network
+from ._network.inference import play_network
+from ._network.weights_file import load_network
 
 __all__ = ["ChampionAgent", "NetworkAgent"]
 
@@ -31,7 +31,7 @@ class NetworkAgent(CompiledAgent):
 
     def _parameters(self, rules: Rules) -> np.ndarray:
         if rules.game != self.game:
-            raise ValueError(f"{self._source} plays {_TITLES[self.game]}, not {rules.title}")
+            raise ValueError(f"{self._source} plays {TITLES[self.game]}, not {rules.title}")
         return self._network
 
 

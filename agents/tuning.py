@@ -11,10 +11,11 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from onecard_env._batch import Batch, play_matches
-from onecard_env._cli import Parser, run_command
-from onecard_env._files import write_atomically
-from onecard_env._streams import stream
+from onecard_env._engine.batch import Batch
+from onecard_env._engine.matches import play_matches
+from onecard_env._support.commands import Parser, run_command
+from onecard_env._support.files import write_atomically
+from onecard_env._support.seeding import stream
 from onecard_env.rules import OneCardRules, Rules, UnoRules
 
 from .heuristics import CONSIDERATIONS, HeuristicAgent

@@ -8,7 +8,8 @@ from importlib.metadata import version
 from llvmlite.binding import get_host_cpu_name
 
 from onecard_env import UnoRules
-from onecard_env._cli import require_extra, run_command
+from onecard_env._support.commands import run_command
+from onecard_env._support.extras import require_extra
 
 from . import growth, ours, startup
 from .timing import Clock

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from onecard_env import OneCardRules
-from onecard_env._rows import dtype_for
+from onecard_env._engine.rows import dtype_for
 
 from .ours import vector_steps
 from .timing import Clock, Work

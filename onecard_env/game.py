@@ -1,52 +1,28 @@
 """One game, with every card in sight."""
 
-import reprlib
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from . import _position
-from ._facts import PublicFacts
+from ._engine import positions
+from ._engine.errors import IllegalAction, action_number, refusal
+from ._engine.facts import PublicFacts
+from ._engine.positions import Cards
+from ._engine.rows import blank_row, empty_log, fields_of, longer_log
+from ._engine.settings import checked_rules
 from ._kernel import single
-from ._position import Cards
-from ._rows import blank_row, empty_log, fields_of, longer_log, seed_word
-from .cards import KEEP, action_name, card_name
+from ._support.seeding import seed_word
+from ._support.validation import boolean
+from .cards import KEEP
 from .history import Event, _move_events
-from .rules import OneCardRules, Rules, UnoRules, _flag, _integer
+from .rules import OneCardRules, Rules
 from .view import View, look
 
 __all__ = ["Game", "IllegalAction"]
 
 _PICKLE_VERSION = 1
 _FIRST_LOG = 128
-
-
-class IllegalAction(ValueError):
-    """An action that the rules do not allow now. The game is unchanged."""
-
-
-def action_number(action: Any) -> int:
-    """An action as a plain int: Python and NumPy integers pass, and 0-d arrays of them."""
-    number = _integer(action)
-    if number is None:
-        hint = "; action_id() turns a name into one" if isinstance(action, str) else ""
-        raise TypeError(f"an action must be one whole number, not {reprlib.repr(action)}{hint}")
-    return number
-
-
-def refusal(facts: PublicFacts, action: int) -> IllegalAction:
-    """The error for an illegal action, which names the legal ones."""
-    if facts.is_over:
-        return IllegalAction("the game is over")
-    rules = facts.rules
-    if 0 <= action < rules.num_actions:
-        given = f"action {action} ({action_name(action, rules.game)}) is not legal"
-    else:
-        given = f"action {action} is outside 0 to {rules.num_actions - 1}"
-    legal = ", ".join(f"{move} ({action_name(move, rules.game)})" for move in facts.legal_actions())
-    top = card_name(facts.top_card, rules.game)
-    return IllegalAction(f"{given}; on {top}, seat {facts.current_player} may play {legal}")
 
 
 class Game(PublicFacts):
@@ -64,9 +40,9 @@ class Game(PublicFacts):
     def __init__(
         self, rules: Rules | None = None, seed: int | None = None, *, record: bool = True
     ) -> None:
-        rules = _checked_rules(OneCardRules() if rules is None else rules)
+        rules = checked_rules(OneCardRules() if rules is None else rules)
         self._attach(rules, blank_row(rules).copy(), empty_log(1, _FIRST_LOG), None, 0)
-        self._state["keeps_whole_log"] = _flag("record", record)
+        self._state["keeps_whole_log"] = boolean("record", record)
         single.start(self._rows, seed_word(seed))
 
     @classmethod
@@ -96,13 +72,13 @@ class Game(PublicFacts):
         it. `attack_rank` is by default the top card's. `starter` led this round, by default the
         current player. An impossible position raises ValueError.
         """
-        rows = blank_row(_checked_rules(rules)).copy()
+        rows = blank_row(checked_rules(rules)).copy()
         state = fields_of(rows, rules)
-        _position.place_cards(state, rules, hands, top, stock, discard)
-        _position.set_colour(state, rules, colour)
-        _position.set_attack(state, rules, pending_draw, attack_rank)
-        _position.set_progress(state, rules, round, scores, turns)
-        _position.set_turn(state, rules, current_player, direction, starter, drawn_card)
+        positions.place_cards(state, rules, hands, top, stock, discard)
+        positions.set_colour(state, rules, colour)
+        positions.set_attack(state, rules, pending_draw, attack_rank)
+        positions.set_progress(state, rules, round, scores, turns)
+        positions.set_turn(state, rules, current_player, direction, starter, drawn_card)
         single.start_from_position(rows, seed_word(seed))
         if state["legal"] == 1 << KEEP:
             raise ValueError("drawn_card is not playable, so the turn would have passed")
@@ -229,16 +205,10 @@ class Game(PublicFacts):
         return {
             "hands": [start.hand(seat) for seat in range(self._rules.players)],
             "top": start.top_card,
-            "stock": _position.ordered_stock(start._state),
+            "stock": positions.ordered_stock(start._state),
             "starter": int(start._state["starter"]),
             **{
                 name: getattr(start, name)
                 for name in (*plain, "scores", "discard", "drawn_card", "turns")
             },
         }
-
-
-def _checked_rules(rules: Any) -> Rules:
-    if not isinstance(rules, OneCardRules | UnoRules):
-        raise TypeError(f"rules must be a OneCardRules or UnoRules instance, not {rules!r}")
-    return rules

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ._kernel.state import NONE
+from ._kernel.rules.state import NONE
 from .cards import COLOURS, DRAW, KEEP, action_card, action_suit
 
 __all__ = ["Event"]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ._kernel.layout import SIZE, SLICES
-from .rules import _rules_class
+from ._engine.settings import rules_class_of
+from ._kernel.knowledge.vector_layout import SIZE, SLICES
 
 __all__ = ["decode_observation", "observation_slices", "observation_space"]
 
@@ -19,14 +19,14 @@ _SHARES = ("turns_used", "lacks_suit", "lacks_rank")
 def observation_slices(game: str = "onecard") -> dict[str, slice]:
     """Where each named part lies in the observation of "onecard" or "uno"."""
     slices, start = {}, 0
-    for part in SLICES[_rules_class(game).game]:
+    for part in SLICES[rules_class_of(game).game]:
         slices[part.name] = slice(start, start := start + math.prod(part.shape))
     return slices
 
 
 def observation_space(game: str = "onecard") -> spaces.Box:
     """The same for every setting of a game, so that one policy plays any table."""
-    low, high = _bounds(_rules_class(game).game)
+    low, high = _bounds(rules_class_of(game).game)
     return spaces.Box(low.astype(np.float32), high.astype(np.float32), dtype=np.float32)
 
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import _record_format
-from ._files import PathLike, read_text, write_atomically
-from ._record_format import MAX_BYTES, checked_names, place, standing
+from ._engine import record_format
+from ._engine.record_format import MAX_BYTES, checked_names, place, standing
+from ._support.files import PathLike, read_text, write_atomically
+from ._support.validation import whole_number
 from .game import Game, IllegalAction
-from .rules import Rules, _whole_number
+from .rules import Rules
 
 __all__ = ["Record", "RecordError"]
 
@@ -44,7 +45,7 @@ class Record:
     def from_json(cls, text: str) -> "Record":
         """Read a record, and check that its moves are legal and lead to the end that it states."""
         try:
-            record = cls(*_record_format.parse(text))
+            record = cls(*record_format.parse(text))
             with place("position"):
                 game = record.game_after(0)
             for number, action in enumerate(record.actions, 1):
@@ -52,7 +53,7 @@ class Record:
                     game.step(action)
                 except IllegalAction as error:
                     raise ValueError(f"move {number:,}: {error}") from None
-            _record_format.compare_ends(record._end, standing(game), record.rules)
+            record_format.compare_ends(record._end, standing(game), record.rules)
         except ValueError as error:
             raise RecordError(str(error)) from None
         return record
@@ -70,9 +71,9 @@ class Record:
             raise RecordError(f"{path}: {error}") from None
 
     def to_json(self) -> str:
-        if len(self.actions) > _record_format.MAX_MOVES:
-            raise RecordError(_record_format.too_long(len(self.actions)))
-        return _record_format.write(
+        if len(self.actions) > record_format.MAX_MOVES:
+            raise RecordError(record_format.too_long(len(self.actions)))
+        return record_format.write(
             self.rules, self.seed, self.actions, self.names, self._position, self._end
         )
 
@@ -83,7 +84,7 @@ class Record:
     def game_after(self, moves: int | None = None) -> Game:
         """A game that stands after this many moves, by default all, and can be played on."""
         if moves is not None:
-            moves = _whole_number("moves", moves, 0, len(self.actions))
+            moves = whole_number("moves", moves, 0, len(self.actions))
         if self._position is None:
             game = Game(self.rules, self.seed)
         else:

@@ -1,63 +1,16 @@
 """The settings of a game: frozen, and validated on creation."""
 
 import dataclasses
-import difflib
-import operator
-import reprlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-
+from ._support.validation import boolean, refuse_unknown, suggestion, whole_number
 from .cards import uno_deck
 
 __all__ = ["OneCardRules", "Rules", "UnoRules", "make_rules"]
 
 _MAX_ROUNDS = 1_000_000
 _MAX_TURNS = 2**62
-
-
-def _integer(value: Any) -> int | None:
-    """Python and NumPy integers, and 0-d arrays of them, as a plain int. Bools are none."""
-    if isinstance(value, bool | np.bool_) or getattr(value, "ndim", 0) != 0:
-        return None
-    try:
-        return operator.index(value)
-    except TypeError:
-        return None
-
-
-def _whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
-    """`value` as a plain int within its range, or an error that names it."""
-    number = _integer(value)
-    if number is None:
-        raise TypeError(f"{name} must be a whole number, not {reprlib.repr(value)}")
-    if number < low or (high is not None and number > high):
-        allowed = f"at least {low:,}" if high is None else f"from {low:,} to {high:,}"
-        given = f"{number:,}" if number.bit_length() <= 128 else "a number of that size"
-        raise ValueError(f"{name} must be {allowed}, not {given}")
-    return number
-
-
-def _flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
-
-
-def _suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of an error message: the nearest known word, or else all of them."""
-    choices = sorted(known)
-    close = difflib.get_close_matches(word[:80].lower(), choices, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(choices)}"
-
-
-def _refuse_unknown(given: Iterable[str], known: Iterable[str], title: str) -> None:
-    choices = set(known)
-    for name in given:
-        if name not in choices:
-            raise TypeError(f"{title} has no setting {name!r}; {_suggestion(name, choices)}")
 
 
 class _Rules:
@@ -71,16 +24,16 @@ class _Rules:
     max_turns: int | None
 
     def __new__(cls, *_args: Any, **settings: Any) -> Any:
-        _refuse_unknown(settings, _field_names(cls), cls.title)
+        refuse_unknown(settings, _field_names(cls), cls.title)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if field.name not in self._RANGES:
-                value = _flag(field.name, value)
+                value = boolean(field.name, value)
             elif value is not None or field.default is not None:
-                value = _whole_number(field.name, value, *self._RANGES[field.name])
+                value = whole_number(field.name, value, *self._RANGES[field.name])
             object.__setattr__(self, field.name, value)
         self._check_together()
 
@@ -207,7 +160,7 @@ def _rules_class(game: str) -> type[Rules]:
     name = str(game).strip().lower().removeprefix("onecard_env:").removesuffix("-v0")
     name = name.translate(dict.fromkeys(map(ord, " -_")))
     if name not in _GAMES:
-        raise ValueError(f"unknown game {game!r}; {_suggestion(name, _GAMES)}")
+        raise ValueError(f"unknown game {game!r}; {suggestion(name, _GAMES)}")
     return _GAMES[name]
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ._cli import require_extra
+from ._support.extras import require_extra
+from ._support.validation import whole_number
 from .envs._episodes import METADATA, Episodes, render_mode_of
 from .game import Game
 from .observation import observation_space
-from .rules import _whole_number
 
 require_extra("train", "stable_baselines3")
 
@@ -48,8 +48,8 @@ class CardVecEnv(VecEnv):
         **settings: Any,
     ) -> None:
         self.render_mode = render_mode_of(render_mode)
-        self._table = Episodes(env_id, n_envs, threads, ("threads",), **settings)
-        self.rules, self.num_envs = self._table.rules, len(self._table.rows)
+        self._batch = Episodes(env_id, n_envs, threads, ("threads",), **settings)
+        self.rules, self.num_envs = self._batch.rules, len(self._batch.rows)
         actions: spaces.Discrete = spaces.Discrete(self.rules.num_actions)
         super().__init__(self.num_envs, observation_space(self.rules.game), actions)
         self.metadata = dict(METADATA)
@@ -59,20 +59,20 @@ class CardVecEnv(VecEnv):
 
     def game(self, index: int) -> Game:
         """A copy of one game in play. It shows every hand, so it is not for the learner."""
-        self._table.require_play()
-        return self._table.game(_whole_number("index", index, 0, self.num_envs - 1))
+        self._batch.require_play()
+        return self._batch.game(whole_number("index", index, 0, self.num_envs - 1))
 
     def action_masks(self) -> np.ndarray:
         """An int8 row a game, with 1 for each legal action."""
-        return self._table.masks()
+        return self._batch.masks()
 
     def seed(self, seed: int | None = None) -> Any:
         """Seed the next reset. Unlike the base class, this leaves NumPy's global state alone."""
         first = np.random.default_rng().integers(2**62) if seed is None else seed
-        return super().seed(_whole_number("seed", first, 0))
+        return super().seed(whole_number("seed", first, 0))
 
     def reset(self) -> np.ndarray:
-        observations, masks, rewards = self._table.reset(self._seeds)
+        observations, masks, rewards = self._batch.reset(self._seeds)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -83,7 +83,7 @@ class CardVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        table, episodes = self._table, self._table.episodes
+        table, episodes = self._batch, self._batch.episodes
         observations, masks, rewards = table.step(self._actions)
         reward, ended = episodes["reward"].astype(np.float32), table.ended()
         self._returns += episodes["reward"]
@@ -119,11 +119,11 @@ class CardVecEnv(VecEnv):
 
     def _infos(self, masks: np.ndarray, rewards: np.ndarray) -> list[dict[str, Any]]:
         """A mask and seat belong to the observation beside them: after an end, the new game's."""
-        seats = self._table.episodes["seat"].tolist()
+        seats = self._batch.episodes["seat"].tolist()
         infos = [
             {"action_mask": mask, "seat": seat} for mask, seat in zip(masks, seats, strict=True)
         ]
-        if self._table.plays_all:
+        if self._batch.plays_all:
             for info, row in zip(infos, rewards, strict=True):
                 info["rewards"] = row
         if self.render_mode == "human":
@@ -134,12 +134,12 @@ class CardVecEnv(VecEnv):
         """There is nothing to release."""
 
     def get_images(self) -> list[np.ndarray | None]:
-        return [self._table.render(index, "rgb_array") for index in range(self.num_envs)]
+        return [self._batch.render(index, "rgb_array") for index in range(self.num_envs)]
 
     def render(self, mode: str | None = None) -> Any:
         if self.render_mode not in ("ansi", "human"):
             return super().render(mode)
-        texts = [self._table.render(index, self.render_mode) for index in range(self.num_envs)]
+        texts = [self._batch.render(index, self.render_mode) for index in range(self.num_envs)]
         return "\n\n".join(texts) if self.render_mode == "ansi" else None
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
@@ -154,7 +154,7 @@ class CardVecEnv(VecEnv):
             masks = self.action_masks()
             return list(masks if indices is None else masks[chosen])
         if method_name == "render":
-            return [self._table.render(index, self.render_mode) for index in chosen]
+            return [self._batch.render(index, self.render_mode) for index in chosen]
         raise AttributeError(f"the games have action_masks and render, but no {method_name}")
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:

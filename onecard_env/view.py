@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._facts import PublicFacts, cards_in
+from ._engine.facts import PublicFacts, cards_in
+from ._engine.rows import fields_of
 from ._kernel import single
-from ._kernel.layout import SIZE
-from ._kernel.state import MOVE
-from ._rows import fields_of, seed_word
+from ._kernel.knowledge.vector_layout import SIZE
+from ._kernel.rules.state import MOVE
+from ._support.seeding import seed_word
 from .history import Event, _move_events, _opening_events
 from .rules import Rules
 
@@ -60,7 +61,7 @@ class View(PublicFacts):
 
     def sample(self, seed: int | None = None) -> "Game":
         """A complete game that agrees with this view, its hidden cards dealt afresh from `seed`."""
-        from .game import Game  # Game imports this module
+        from .game import Game
 
         rows = self._rows.copy()
         single.sample(rows, self._seat, seed_word(seed))

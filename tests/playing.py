@@ -7,9 +7,9 @@ from collections import Counter
 import gymnasium
 import numpy as np
 
-from onecard_agents._features import describe_batch as move_features  # noqa: F401
+from onecard_agents._network.features import describe_batch as move_features  # noqa: F401
 from onecard_env import DRAW, KEEP, Game, action_id, make_rules
-from onecard_env._kernel.evidence import SUIT_LANE
+from onecard_env._kernel.knowledge.evidence import SUIT_LANE
 
 GAMES = ("onecard", "uno")
 ENV_IDS = {"onecard": "onecard_env:OneCard-v0", "uno": "onecard_env:Uno-v0"}

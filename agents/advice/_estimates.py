@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._batch import _is_compiled
-from onecard_env._compiled_agent import require_turn
-from onecard_env._streams import stream
+from onecard_env._engine.compiled_agent import bind, is_compiled, require_turn
+from onecard_env._engine.rows import rows_of
+from onecard_env._support.seeding import stream
+from onecard_env._support.validation import whole_number
 from onecard_env.agent import make_agent
 from onecard_env.cards import action_name
-from onecard_env.rules import _whole_number
 from onecard_env.view import View
 
 from ..search._playouts import play_out
@@ -43,19 +43,19 @@ def advise(
     After the move, `agent` plays every seat: a bundled agent's name, or saved weights.
     """
     require_turn(view)
-    deals = _whole_number("deals", deals, MIN_DEALS, MAX_DEALS)
+    deals = whole_number("deals", deals, MIN_DEALS, MAX_DEALS)
     _refuse_long_games(view)
     player: Any = make_agent(agent, 0)
-    if not _is_compiled(player):
+    if not is_compiled(player):
         raise ValueError(f"advice is played out by a bundled agent or weights, not by {agent!r}")
-    policy, parameters = player._bind(view.rules)
+    policy, parameters = bind(player, view.rules)
 
     actions = np.array(view.legal_actions())
     seeds = stream("advice", seed).generate_state(deals, np.uint64)
     wins = np.empty((deals, len(actions)), np.float32)
     for first in range(0, deals, _DEALS_AT_ONCE):
         block = slice(first, first + _DEALS_AT_ONCE)
-        play_out(view._rows, seeds[block], actions, policy, parameters.ctypes.data, wins[block])
+        play_out(rows_of(view), seeds[block], actions, policy, parameters.ctypes.data, wins[block])
 
     chances = wins.mean(axis=0, dtype=float)
     order = np.argsort(-chances, kind="stable")

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from onecard_env._position import Cards, _card_ids, _listed
+from onecard_env._engine.positions import Cards, as_list, card_ids
+from onecard_env._support.validation import whole_number
 from onecard_env.cards import card_id, card_name
 from onecard_env.game import Game
-from onecard_env.rules import OneCardRules, Rules, _whole_number
+from onecard_env.rules import OneCardRules, Rules
 from onecard_env.view import View
 
 
@@ -30,11 +31,11 @@ def describe_view(
     one. `rules` defaults to One Card at a table of that size. The rest is as in
     `Game.from_position`.
     """
-    sizes = [_whole_number("another hand's size", size, 1) for size in _listed("others", others)]
+    sizes = [whole_number("another hand's size", size, 1) for size in as_list("others", others)]
     rules = OneCardRules(players=len(sizes) + 1) if rules is None else rules
     if len(sizes) != rules.players - 1:
         raise ValueError(f"{len(sizes)} other hands do not fit a table of {rules.players} players")
-    held, discard = _card_ids("hand", hand, rules), _card_ids("seen", seen, rules)
+    held, discard = card_ids("hand", hand, rules), card_ids("seen", seen, rules)
     if not held:
         raise ValueError("the hand has no cards, so the round would be over")
     unseen = Counter(dict(enumerate(rules.pack)))

@@ -9,9 +9,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from onecard_env._cli import Parser, printable, run_command
+from onecard_env._engine.rule_flags import add_rule_flags, rules_from_flags
+from onecard_env._support.commands import Parser, run_command
+from onecard_env._support.text import printable
 
-from .._rule_flags import add_rule_flags, rules_from_flags
 from ._estimates import DEFAULT_DEALS, Advice, advise
 from ._position import describe_view
 

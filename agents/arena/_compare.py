@@ -6,14 +6,15 @@ import numbers
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from onecard_env.game import _checked_rules
-from onecard_env.rules import OneCardRules, Rules, _whole_number
+from onecard_env._engine.settings import checked_rules
+from onecard_env._support.validation import whole_number
+from onecard_env.rules import OneCardRules, Rules
 
-from ._engines import play_locally
 from ._entrants import Entrant, name_of, named
-from ._findings import compared_pairs, report_of
+from ._executors import play_locally
 from ._matches import Matches
 from ._report import Report
+from ._statistics import compared_pairs, report_of
 from ._tally import Tally
 
 DEFAULT_GAMES = 100_000
@@ -50,13 +51,13 @@ def compare(
     cap. `workers` is by default all cores, and `ray` is the address of a Ray cluster; neither
     changes the results. An agent that raises or plays illegally gives an `AgentError`.
     """
-    rules = _checked_rules(OneCardRules() if rules is None else rules)
-    seed = _whole_number("seed", seed, 0, 2**64 - 1)
+    rules = checked_rules(OneCardRules() if rules is None else rules)
+    seed = whole_number("seed", seed, 0, 2**64 - 1)
     if workers is not None:
-        workers = _whole_number("workers", workers, 1, _MAX_WORKERS)
+        workers = whole_number("workers", workers, 1, _MAX_WORKERS)
     if games is None:
         games = DEFAULT_GAMES if precision is None else _MAX_GAMES
-    deals = max(2, -(-_whole_number("games", games, 1, _MAX_GAMES) // rules.players))
+    deals = max(2, -(-whole_number("games", games, 1, _MAX_GAMES) // rules.players))
     _check_precision(precision)
     matches = _matches(named(entrants), against, rules, seed)
     tally = Tally(rules.players, len(matches.pairings), compared_pairs(matches), precision)

@@ -7,15 +7,16 @@ from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from onecard_env._batch import _is_compiled
-from onecard_env.agent import _label, _resolve, make_agent
+from onecard_env._engine.agent_loading import agent_label, resolve_agent
+from onecard_env._engine.compiled_agent import bind, is_compiled
+from onecard_env.agent import make_agent
 from onecard_env.rules import Rules
 
 MAX_ENTRANTS = 32
 
 
 def name_of(spec: Any) -> str:
-    return _label(spec).strip()
+    return agent_label(spec).strip()
 
 
 def named(entrants: Any) -> dict[str, Any]:
@@ -42,12 +43,12 @@ class Entrant:
 
     def __init__(self, name: str, spec: Any, rules: Rules) -> None:
         self.name, self.spec = name, spec
-        self._source = _resolve(spec)
+        self._source = resolve_agent(spec)
         with self._starting():
             agent: Any = make_agent(self._source, 0)
-        self.compiled = agent if _is_compiled(agent) else None
+        self.compiled = agent if is_compiled(agent) else None
         if self.compiled is not None:
-            agent._bind(rules)
+            bind(agent, rules)
 
     def fresh(self, seed: int) -> Any:
         """The agent with no memory of earlier games, under its name in this run."""

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 import onecard_env
-from onecard_env._batch import Batch, play_matches
-from onecard_env._streams import stream
+from onecard_env._engine.batch import Batch
+from onecard_env._engine.matches import play_matches
+from onecard_env._support.seeding import stream
 from onecard_env.agent import AgentError
 from onecard_env.rules import Rules
 

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
-from onecard_env._cli import printable
+from onecard_env._support.text import printable
 
 from ._report import Report
 from ._tables import ranking, title

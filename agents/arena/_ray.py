@@ -10,12 +10,12 @@ from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 import onecard_env
-from onecard_env._cli import require_extra
+from onecard_env._support.extras import require_extra
 
-from . import _parcel
-from ._engines import Engine, play_on
-from ._luggage import Luggage, luggage_for
+from . import _serialization
+from ._executors import Engine, play_on
 from ._matches import Matches, Played
+from ._remote_files import Luggage, luggage_for
 
 require_extra("ray", "ray")
 
@@ -30,7 +30,7 @@ _unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
 def play_on_ray(
     matches: Matches, deals: int, workers: int | None, address: str
 ) -> Generator[Played, None, None]:
-    cargo = _parcel.pack(matches), luggage_for(matches.entrants), onecard_env.__version__
+    cargo = _serialization.pack(matches), luggage_for(matches.entrants), onecard_env.__version__
     with _connected(address.strip()):
         stored, pending = ray.put(cargo), set()
         task = ray.remote(num_cpus=1, max_retries=_RETRIES)(_play_on_worker)
@@ -86,7 +86,7 @@ def _knock(address: str) -> None:
 
 
 def _play_on_worker(
-    cargo: tuple[_parcel.Parcel, Luggage, str], first: int, last: int
+    cargo: tuple[_serialization.Parcel, Luggage, str], first: int, last: int
 ) -> Played | ValueError:
     """An agent's fault comes back as a value, which Ray neither wraps nor logs."""
     parcel, luggage, release = cargo
@@ -99,6 +99,6 @@ def _play_on_worker(
         _unpacked[parcel.token] = folder
     relocate = functools.partial(luggage.relocated, Path(_unpacked[parcel.token].name))
     try:
-        return _parcel.unpack(parcel, relocate).play(first, last)
+        return _serialization.unpack(parcel, relocate).play(first, last)
     except ValueError as error:
         return error

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import onecard_env
-from onecard_env._cli import printable, require_extra
+from onecard_env._support.extras import require_extra
+from onecard_env._support.text import printable
 from onecard_env.rules import Rules
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from onecard_env._cli import printable
+from onecard_env._support.text import printable
 
 from ._report import Difference, Report
 

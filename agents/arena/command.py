@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from onecard_env import AgentError, Game, Record, render
-from onecard_env._cli import Parser, require_extra, run_command
-from onecard_env._files import replacing, why_unwritable, write_atomically
+from onecard_env._engine.rule_flags import add_rule_flags, rules_from_flags
+from onecard_env._support.commands import Parser, run_command
+from onecard_env._support.extras import require_extra
+from onecard_env._support.files import replacing, why_unwritable, write_atomically
 from onecard_env.agent import agent_names
 
-from .._rule_flags import add_rule_flags, rules_from_flags
 from ._compare import DEFAULT_GAMES, Interrupted, compare
 from ._report import Report
 from ._tables import show

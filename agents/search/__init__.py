@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._compiled_agent import CompiledAgent
-from onecard_env._rows import aligned_zeros
+from onecard_env._engine.compiled_agent import CompiledAgent, bind, parameters_of
+from onecard_env._engine.rows import aligned_zeros
+from onecard_env._support.validation import whole_number
 from onecard_env.agent import make_agent
-from onecard_env.rules import Rules, _whole_number
+from onecard_env.rules import Rules
 
+from .._heuristic.scoring import WEIGHTS
 from ..heuristics import HeuristicAgent
 from ..neural import ChampionAgent, NetworkAgent
-from ..scoring import WEIGHTS
 from ._playouts import SEARCH, play_searched
 
 __all__ = ["SearchAgent"]
@@ -34,7 +35,7 @@ class SearchAgent(CompiledAgent):
         self, seed: int | None = None, simulations: int = 1000, base: Any = "champion"
     ) -> None:
         super().__init__(seed)
-        self._simulations = _whole_number("simulations", simulations, 0, _MAX_SIMULATIONS)
+        self._simulations = whole_number("simulations", simulations, 0, _MAX_SIMULATIONS)
         agent = make_agent(base, 0)
         if not isinstance(agent, HeuristicAgent | ChampionAgent | NetworkAgent):
             raise ValueError(f"base must be a heuristic or a network, not {base!r}")
@@ -44,9 +45,10 @@ class SearchAgent(CompiledAgent):
         search = aligned_zeros((1,), SEARCH)
         has_network = not isinstance(self._base, HeuristicAgent)
         if has_network:
-            search["network"] = self._base._parameters(rules)
+            search["network"] = parameters_of(self._base, rules)
         heuristic = HeuristicAgent(0) if has_network else self._base
-        search["weights"] = heuristic._parameters(rules).view(WEIGHTS)
+        search["policy"], weights = bind(heuristic, rules)
+        search["weights"] = weights.view(WEIGHTS)
         search["prior_wins"] = _NETWORK_PRIOR if has_network else _HEURISTIC_PRIOR
         search["simulations"], search["has_network"] = self._simulations, has_network
         return search

@@ -6,22 +6,36 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from onecard_env._kernel.bits import count_bits, lowest_bit, without_lowest
-from onecard_env._kernel.compiler import inline, kernel
-from onecard_env._kernel.memory import address_of, call_policy, record_viewer
-from onecard_env._kernel.moves import step
-from onecard_env._kernel.rng import random_word
-from onecard_env._kernel.rounds import win_share
-from onecard_env._kernel.sampling import redact, resample
-from onecard_env._kernel.state import State, copy_into, new_room, seat_of, state_in
+from onecard_env._engine.kernel import (
+    GAME_END,
+    ROUND_END,
+    State,
+    address_of,
+    copy_into,
+    count_bits,
+    inline,
+    kernel,
+    lowest_bit,
+    play_until,
+    random_word,
+    record_viewer,
+    redact,
+    resample,
+    seat_of,
+    stack_game_buffer,
+    state_in,
+    win_share,
+    without_lowest,
+)
 
-from .._network import NETWORK, new_scores, score_actions
-from ..scoring import WEIGHTS, play_best_score, score_move
+from .._heuristic.scoring import WEIGHTS, score_move
+from .._network.inference import NETWORK, new_scores, score_actions
 
 SEARCH = np.dtype(
     [
         ("network", NETWORK),
-        ("weights", WEIGHTS),  # the heuristic's, which plays every seat in a simulation
+        ("policy", "i8"),  # the address of the heuristic, which plays every seat in a simulation
+        ("weights", WEIGHTS),  # the heuristic's
         ("prior_wins", "f4"),  # what a point of the base's score counts for, in simulated wins
         ("simulations", "i4"),
         ("has_network", "?"),  # otherwise the heuristic is the base
@@ -35,15 +49,10 @@ _ONE_CARD_POINT, _UNO_POINT = 1 / 25, 1 / 600
 
 
 @kernel
-def _play_round(deal: State, action: int, weights: int) -> float:
+def _play_round(deal: State, action: int, search: Any) -> float:
     """The mover's win share, or if more rounds follow, the worth of its margin in this one."""
-    state, mover = copy_into(new_room(), deal), int64(deal.current_player)
-    while True:
-        step(state, action)
-        if state.move.ended_round:
-            break
-        has_choice = without_lowest(state.legal)
-        action = play_best_score(state, weights) if has_choice else lowest_bit(state.legal)
+    state, mover = copy_into(stack_game_buffer(), deal), int64(deal.current_player)
+    play_until(state, action, search.policy, address_of(search.weights), int64(ROUND_END))
     if deal.target_score == 0 and deal.round == deal.rounds:
         return win_share(state, mover)
     margin = 0
@@ -82,7 +91,7 @@ def _contenders(wins: Any, actions: int, reach: float) -> int:
 def play_searched(state: State, parameters: int) -> int:
     """The move with the most wins, prior and simulated. Moves that cannot catch up drop out."""
     search, mover = _search_at(parameters), int64(state.current_player)
-    view, room, wins = copy_into(new_room(), state), new_room(), new_scores()
+    view, room, wins = copy_into(stack_game_buffer(), state), stack_game_buffer(), new_scores()
     redact(view, mover)
     _start_from_prior(wins, view, search)
     actions, budget = state.legal, int64(search.simulations)
@@ -99,25 +108,19 @@ def play_searched(state: State, parameters: int) -> int:
             rest = actions
             while rest:
                 action = lowest_bit(rest)
-                wins.of[action] += _play_round(deal, action, address_of(search.weights))
+                wins.of[action] += _play_round(deal, action, search)
                 rest = without_lowest(rest)
 
 
 @kernel
 def play_out(views: Any, seeds: Any, actions: Any, policy: int, parameters: int, wins: Any) -> None:
     """Set ``wins[deal, move]`` to the mover's win share when `policy` plays the game to its end."""
-    view, deal_room, room = state_in(views, 0), new_room(), new_room()
+    view, deal_room, room = state_in(views, 0), stack_game_buffer(), stack_game_buffer()
     mover = int64(view.current_player)
     for row in range(len(seeds)):
         deal = copy_into(deal_room, view)
         resample(deal, mover, seeds[row])
         for column in range(len(actions)):
-            state, action = copy_into(room, deal), actions[column]
-            while True:
-                step(state, action)
-                if state.is_over:
-                    break
-                action = lowest_bit(state.legal)
-                if without_lowest(state.legal):
-                    action = call_policy(policy, state, parameters)
+            state = copy_into(room, deal)
+            play_until(state, actions[column], policy, parameters, int64(GAME_END))
             wins[row, column] = win_share(state, mover)

@@ -7,10 +7,10 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from onecard_env._files import write_atomically
-from onecard_env.cards import _TITLES
+from onecard_env._engine.settings import TITLES
+from onecard_env._support.files import write_atomically
 
-from .._labels import label, labelled_game
+from .._network.file_metadata import label, labelled_game
 
 KIND, VERSION = "checkpoint", 1
 MAX_BYTES = 2**28
@@ -30,7 +30,7 @@ def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> di
     try:
         with safetensors.safe_open(path, "numpy") as file:
             if labelled_game(path, file, KIND, VERSION) != game:
-                raise ValueError(f"{path} is not from a run of {_TITLES[game]}")
+                raise ValueError(f"{path} is not from a run of {TITLES[game]}")
             if odd := set(file.keys()) ^ set(like):
                 raise ValueError(f"{path} does not fit the run's settings in tensor {min(odd)!r}")
             tensors = {name: file.get_tensor(name) for name in like}

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from onecard_env._cli import printable
-from onecard_env._files import replacing, write_atomically
+from onecard_env._support.files import replacing, write_atomically
+from onecard_env._support.text import printable
 from onecard_env.rules import Rules
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from onecard_env._cli import printable
-from onecard_env._files import write_atomically
-from onecard_env._streams import stream
+from onecard_env._support.files import write_atomically
+from onecard_env._support.seeding import stream
+from onecard_env._support.text import printable
 
 from ..arena import Result, compare
 from ..neural import NetworkAgent

@@ -4,14 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._compiled_agent import CompiledAgent
-from onecard_env._kernel.compiler import kernel
-from onecard_env._kernel.memory import call_policy, policy_address, record_viewer
-from onecard_env._kernel.rng import derive, scale_word
-from onecard_env._kernel.state import STATE, State, seat_of
+from onecard_env._engine.compiled_agent import CompiledAgent, bind
+from onecard_env._engine.kernel import (
+    STATE,
+    State,
+    call_policy,
+    derive,
+    kernel,
+    policy_address,
+    record_viewer,
+    scale_word,
+    seat_of,
+)
 from onecard_env.rules import Rules
 
-from .._network import blank_networks, play_network
+from .._network.inference import blank_networks, play_network
 from ..heuristics import AggressiveAgent, DefensiveAgent, HeuristicAgent
 
 TICKETS, SNAPSHOTS = 32, 12
@@ -42,7 +49,7 @@ class League(CompiledAgent):
         super().__init__(0)
         self.current, self.snapshots = blank_networks(), blank_networks(SNAPSHOTS * varied)
         network = policy_address(play_network, STATE)
-        members: list[Any] = [agent()._bind(rules) for agent in _HEURISTICS if varied]
+        members: list[Any] = [bind(agent(), rules) for agent in _HEURISTICS if varied]
         members += [(network, self.snapshots[slot:]) for slot in range(len(self.snapshots))]
         members += [(network, self.current)] * (TICKETS - len(members))
         self._members, self._roster = members, np.zeros(1, _ROSTER)

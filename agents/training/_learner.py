@@ -10,11 +10,11 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 
-from onecard_env._files import PathLike, replacing
-from onecard_env._streams import stream
+from onecard_env._support.files import PathLike, replacing
+from onecard_env._support.seeding import stream
 from onecard_env.sb3 import CardVecEnv
 
-from .._network import TENSORS
+from .._network.inference import TENSORS
 from ._league import League
 from ._rollouts import ChoiceBuffer, Collector
 from ._settings import SELF_PLAY, Settings

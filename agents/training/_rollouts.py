@@ -11,6 +11,7 @@ import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.buffers import RolloutBuffer
 
+from onecard_env._engine.batch import batch_of
 from onecard_env.sb3 import CardVecEnv
 
 from ._choices import Choices
@@ -47,7 +48,7 @@ class Collector:
 
     def __init__(self, env: CardVecEnv, policy: CardPolicy, seed: np.random.SeedSequence) -> None:
         deals, moves = seed.spawn(2)
-        self._table, self._policy, self._rng = env._table, policy, np.random.default_rng(moves)
+        self._table, self._policy, self._rng = batch_of(env), policy, np.random.default_rng(moves)
         seeds = deals.generate_state(env.num_envs, np.uint64).tolist()
         self._next = self._describe(*self._table.reset(seeds)[:2])
         self._ended = np.ones(env.num_envs, bool)

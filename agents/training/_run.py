@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from torch.utils.tensorboard import SummaryWriter
 
-from onecard_env._cli import printable
+from onecard_env._support.text import printable
 
 from . import _curve, _evaluation
 from . import _folder as files

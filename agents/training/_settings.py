@@ -6,15 +6,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from onecard_env._files import PathLike, read_text, write_atomically
-from onecard_env.rules import (
-    OneCardRules,
-    Rules,
-    _flag,
-    _refuse_unknown,
-    _whole_number,
-    make_rules,
-)
+from onecard_env._support.files import PathLike, read_text, write_atomically
+from onecard_env._support.validation import boolean, refuse_unknown, whole_number
+from onecard_env.rules import OneCardRules, Rules, make_rules
 
 FORMAT, VERSION = "onecard-run", 1
 MAX_BYTES = 2**20
@@ -83,14 +77,14 @@ class Settings:
             if value is None and field.default is None:
                 continue
             if name in _WHOLE:
-                _whole_number(name, value, *_WHOLE[name])
+                whole_number(name, value, *_WHOLE[name])
             elif name in _REAL:
                 low, high = _REAL[name]
                 if type(value) not in (int, float) or not low <= value <= high:
                     raise ValueError(f"{name} must be from {low} to {high:,.0f}, not {value!r}")
             elif name in ("init", "device") and not isinstance(value, str):
                 raise ValueError(f"{name} must be text, not {value!r}")
-        _flag("exploit", self.exploit)
+        boolean("exploit", self.exploit)
         if not isinstance(self.opponents, tuple) or set(map(type, self.opponents)) != {str}:
             raise ValueError('opponents must be a list of agents, such as ["heuristic"]')
 
@@ -132,12 +126,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _from_content(content: Any) -> Settings:
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
         raise ValueError("these are not the settings of a training run")
-    if (version := _whole_number("version", content.pop("version", None), 1)) != VERSION:
+    if (version := whole_number("version", content.pop("version", None), 1)) != VERSION:
         raise ValueError(
             f"the format's version is {version}, and this onecard-env reads version {VERSION}"
         )
     names = [field.name for field in dataclasses.fields(Settings)]
-    _refuse_unknown(content, names, "a run")
+    refuse_unknown(content, names, "a run")
     if missing := [name for name in names if name not in content]:
         raise ValueError(f"{missing[0]!r} is missing")
     if not isinstance(content["rules"], dict):

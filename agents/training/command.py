@@ -10,10 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from onecard_env._cli import Parser, printable, require_extra, run_command
+from onecard_env._engine.rule_flags import add_rule_flags, rules_from_flags
+from onecard_env._support.commands import Parser, run_command
+from onecard_env._support.extras import require_extra
+from onecard_env._support.text import printable
 from onecard_env.agent import agent_names
 
-from .._rule_flags import add_rule_flags, rules_from_flags
 from ._settings import DEFAULT_STEPS, SELF_PLAY, Settings, load_settings
 
 if TYPE_CHECKING:

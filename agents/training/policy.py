@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from onecard_env._cli import require_extra
-from onecard_env._files import PathLike
-from onecard_env.cards import _TITLES
+from onecard_env._engine.settings import TITLES
+from onecard_env._support.extras import require_extra
+from onecard_env._support.files import PathLike
 from onecard_env.observation import observation_slices
 
 # ruff: noqa: E402
@@ -18,7 +18,7 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 
-from .._weights_file import load_network, save_network
+from .._network.weights_file import load_network, save_network
 from ._choices import Choices
 from ._spaces import game_of
 from .scorer import Scorer
@@ -61,7 +61,7 @@ class CardPolicy(MaskableActorCriticPolicy):
         """Take the weights in such a file, or in a run's folder. The critic stays as it is."""
         game, network = load_network(path)
         if game != self._game:
-            raise ValueError(f"{path} plays {_TITLES[game]}, not {_TITLES[self._game]}")
+            raise ValueError(f"{path} plays {TITLES[game]}, not {TITLES[self._game]}")
         self._actor.load_network(network)
 
     def forward(

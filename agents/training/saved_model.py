@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._cli import require_extra
-from onecard_env._compiled_agent import require_turn
-from onecard_env._files import PathLike
-from onecard_env.cards import _TITLES
+from onecard_env._engine.compiled_agent import require_turn
+from onecard_env._engine.settings import TITLES
+from onecard_env._support.extras import require_extra
+from onecard_env._support.files import PathLike
 from onecard_env.view import View
 
 # ruff: noqa: E402
@@ -54,8 +54,8 @@ class SavedModelAgent:
     @torch.no_grad()
     def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         if np.shape(masks)[-1] != self._policy.action_space.n:
-            other = next(title for game, title in _TITLES.items() if game != self.game)
-            raise ValueError(f"{self._path} plays {_TITLES[self.game]}, not {other}")
+            other = next(title for game, title in TITLES.items() if game != self.game)
+            raise ValueError(f"{self._path} plays {TITLES[self.game]}, not {other}")
         scores = self._scores(self._policy.obs_to_tensor(observations)[0], masks).numpy()
         return np.where(masks, np.nan_to_num(scores), -np.inf).argmax(axis=1)
 

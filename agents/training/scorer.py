@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from .._features import WIDTH
-from .._network import HIDDEN, NARROW, blank_networks
+from .._network.features import WIDTH
+from .._network.inference import HIDDEN, NARROW, blank_networks
 
 _LAYERS = ("first", "second", "last")
 

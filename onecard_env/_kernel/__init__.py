@@ -1,1 +1,1 @@
-"""The compiled engine: Numba only, no framework. The rules exist here and nowhere else."""
+"""The compiled engine, in Numba only. Python enters it through `single` and `batch`."""

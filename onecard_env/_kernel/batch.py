@@ -10,20 +10,21 @@ import numpy as np
 from numba import int64
 
 from ..cards import DRAW
-from .bits import has_bit, lowest_bit, without_lowest
-from .compiler import inline, kernel
-from .encode import encode, encode_mask
-from .layout import SIZE
-from .memory import call_policy, prefetch, row_address
-from .moves import log_move, step
-from .rng import derive, scale_word
-from .rounds import LEARNER_PURPOSE, NEXT_GAME_PURPOSE, start_game, win_share
-from .state import MAX_PLAYERS, NONE, State, row_dtype, seat_of, state_in
+from .knowledge.vector_encoder import encode, encode_mask
+from .knowledge.vector_layout import SIZE
+from .machine.bits import has_bit, lowest_bit, without_lowest
+from .machine.compiler import inline, kernel
+from .machine.memory import prefetch, row_address
+from .machine.rng import derive, scale_word
+from .rules.moves import log_move, step
+from .rules.playout import hear_interrupts, policy_action
+from .rules.rounds import LEARNER_PURPOSE, NEXT_GAME_PURPOSE, start_game, win_share
+from .rules.state import MAX_PLAYERS, NONE, State, row_dtype, seat_of, state_in
 
 CALLER, PYTHON_AGENT = 0, 1  # in a plan, in place of a compiled policy's address
 WIN, SCORE, MARGIN = 0, 1, 2
 FORFEIT, RAISE, PLAY_FIRST = 0, 1, 2
-READY, NEEDS_AGENT, NEEDS_LOG, NEVER_ON_TURN = 0, 1, 2, 3
+READY, NEEDS_AGENT, NEEDS_LOG, NEVER_ON_TURN, PLAYING = range(5)  # an exception leaves PLAYING
 STEP, RESUME, RESTART_ENDED, RESET_CHOSEN = 0, 1, 2, 3
 MAX_DEALS = 1000
 _BLOCK = 8  # games whose states and observations fit the fastest cache together
@@ -70,11 +71,13 @@ def _place_of(state: State, episode: Any, seat: int) -> int:
 def _advance(state: State, logs: Any, index: int, plan: Any, episode: Any, action: int) -> int:
     """Play `action`, if any, and then every move that needs nobody outside."""
     skip_forced = plan.skip_forced and episode.deals == 0
+    episode.pause = PLAYING
     while True:
         if action != NONE:
             step(state, action)
             if logs.shape[1] and log_move(state, logs, index):
                 return NEEDS_LOG
+            hear_interrupts(state)
         if state.is_over:
             return READY
         place = _place_of(state, episode, int64(state.current_player))
@@ -84,10 +87,7 @@ def _advance(state: State, logs: Any, index: int, plan: Any, episode: Any, actio
             return NEEDS_AGENT
         if policy == CALLER and not (forced and skip_forced):
             return READY
-        if forced:
-            action = lowest_bit(state.legal)
-        else:
-            action = call_policy(policy, state, plan.parameters[place])
+        action = policy_action(state, policy, plan.parameters[place])
 
 
 @kernel

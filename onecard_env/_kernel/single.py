@@ -3,15 +3,15 @@
 from typing import Any
 
 from ..cards import DRAW, KEEP
-from .bits import has_bit, lowest_bit, without_lowest
-from .compiler import kernel
-from .encode import encode, encode_mask, mask_bits
-from .legal import find_legal_actions
-from .memory import call_policy, row_address
-from .moves import log_move, step
-from .rounds import seed_game, start_game
-from .sampling import redact, resample
-from .state import copy_into, new_room, seat_of, state_in
+from .knowledge.sampling import redact, resample
+from .knowledge.vector_encoder import encode, encode_mask, mask_bits
+from .machine.bits import has_bit, lowest_bit, without_lowest
+from .machine.compiler import kernel
+from .machine.memory import call_policy, row_address
+from .rules.legal import find_legal_actions
+from .rules.moves import log_move, step
+from .rules.rounds import seed_game, start_game
+from .rules.state import copy_into, seat_of, stack_game_buffer, state_in
 
 PLAYED, LOG_FULL, REFUSED = 0, 1, 2
 
@@ -71,8 +71,11 @@ def sample(rows: Any, viewer: int, seed: Any) -> None:
 
 @kernel
 def ask_policy(rows: Any, policy: int, parameters: int, rng: Any) -> int:
-    """A compiled agent's action in a view, with its random state in ``rng[0]`` and seed in [1]."""
-    state = copy_into(new_room(), state_in(rows, 0))
+    """A compiled agent's action in a view, with its random state in ``rng[0]`` and seed in [1].
+
+    The caller checks that it is legal.
+    """
+    state = copy_into(stack_game_buffer(), state_in(rows, 0))
     if not without_lowest(state.legal):
         return lowest_bit(state.legal)
     seat = seat_of(state, state.current_player)

@@ -11,23 +11,16 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from .._batch import Batch, action_array
+from .._engine.batch import Batch, action_array
+from .._engine.errors import refusal
+from .._engine.settings import rules_class_of, setting_names
 from .._kernel import batch
-from .._kernel.layout import SIZE
-from .._kernel.sets import UNO_POINTS
-from .._kernel.state import NONE
-from .._rows import seed_word
-from ..game import refusal
-from ..rules import (
-    Rules,
-    UnoRules,
-    _field_names,
-    _flag,
-    _refuse_unknown,
-    _rules_class,
-    _suggestion,
-    _whole_number,
-)
+from .._kernel.knowledge.vector_layout import SIZE
+from .._kernel.rules.card_sets import UNO_POINTS
+from .._kernel.rules.state import NONE
+from .._support.seeding import seed_word
+from .._support.validation import boolean, choice, refuse_unknown, whole_number
+from ..rules import Rules, UnoRules
 from ._recycler import Recycler
 
 MAX_ENVS = 2**22
@@ -39,14 +32,6 @@ _KEYWORDS = ("opponents", "seat", "reward", "skip_forced", "illegal_action", "re
 _GAMES_PER_THREAD = 512  # fewer are quicker to step than to hand over
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, every seat's rewards
-
-
-def choice(name: str, value: Any, known: Sequence[str]) -> str:
-    """`value` as one of the `known` words, in any letter case."""
-    word = str(value).strip().lower()
-    if not isinstance(value, str) or word not in known:
-        raise ValueError(f"unknown {name} {value!r}; {_suggestion(word, known)}")
-    return word
 
 
 def forfeit_reward(rules: Rules, reward: str) -> float:
@@ -95,22 +80,22 @@ class Episodes(Batch):
         record: bool = False,
         **settings: Any,
     ) -> None:
-        rules_class = _rules_class(game)
-        known = [*_field_names(rules_class), *_KEYWORDS, "render_mode", *callers_keywords]
-        _refuse_unknown(settings, known, rules_class.title)
+        rules_class = rules_class_of(game)
+        known = [*setting_names(rules_class), *_KEYWORDS, "render_mode", *callers_keywords]
+        refuse_unknown(settings, known, rules_class.title)
         rules = rules_class(**settings)
-        games = _whole_number("the number of environments", games, 1, MAX_ENVS)
-        threads = _whole_number("threads", threads, 1, 256)
+        games = whole_number("the number of environments", games, 1, MAX_ENVS)
+        threads = whole_number("threads", threads, 1, 256)
         if opponents is None and seat is not None:
             raise ValueError("with opponents=None the caller plays every seat, so leave out seat")
         plans = np.zeros(1, batch.PLAN)
         reward = choice("reward", reward, list(_REWARDS))
         plans["reward"], plans["forfeit_reward"] = _REWARDS[reward], forfeit_reward(rules, reward)
         plans["illegal_action"] = _ILLEGAL[choice("illegal_action", illegal_action, list(_ILLEGAL))]
-        plans["seat"] = NONE if seat is None else _whole_number("seat", seat, 0, rules.players - 1)
-        plans["skip_forced"] = _flag("skip_forced", skip_forced)
+        plans["seat"] = NONE if seat is None else whole_number("seat", seat, 0, rules.players - 1)
+        plans["skip_forced"] = boolean("skip_forced", skip_forced)
         plans["plays_all"] = self.plays_all = opponents is None
-        self.record = _flag("record", record)
+        self.record = boolean("record", record)
         super().__init__(rules, games, _lineup(opponents, rules.players), self.record, plans)
 
         shares = max(1, min(threads, games // _GAMES_PER_THREAD))

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.errors import action_number, refusal
+from .._engine.rows import fields_of
 from .._kernel import batch
-from .._rows import fields_of
-from ..game import IllegalAction, action_number, refusal
+from ..game import IllegalAction
 from ._episodes import Arrays, Episodes
 
 # reward, terminated, truncated, illegal, seat: the first fields of the kernel's EPISODE

@@ -6,11 +6,11 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from .._kernel.state import NONE
-from .._rows import fields_of
+from .._engine.rows import fields_of
+from .._kernel.rules.state import NONE
+from .._support.validation import whole_number
 from ..game import Game
 from ..observation import observation_space
-from ..rules import _whole_number
 from ..view import observe
 from ._episodes import METADATA, Arrays, render_mode_of
 from ._one_game import OneGame, Outcome
@@ -34,8 +34,8 @@ class CardAECEnv(AECEnv):
             if settings.pop(name, None) is not None:
                 raise ValueError(f"in PettingZoo the caller plays every seat, so leave out {name}")
         self.render_mode = render_mode_of(render_mode)
-        self._table = OneGame(game, opponents=None, **settings)
-        self.rules = rules = self._table.rules
+        self._batch = OneGame(game, opponents=None, **settings)
+        self.rules = rules = self._batch.rules
         self.metadata = METADATA | {"name": f"{rules.game}_v0", "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.agents: list[str] = []
@@ -58,8 +58,8 @@ class CardAECEnv(AECEnv):
     @property
     def game(self) -> Game:
         """A copy of the game in play. It shows every hand, so it is not for the agents."""
-        self._table.require_play()
-        return self._table.game(0)
+        self._batch.require_play()
+        return self._batch.game(0)
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -68,7 +68,7 @@ class CardAECEnv(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        dealt = self._table.deal(None if seed is None else _whole_number("seed", seed, 0))
+        dealt = self._batch.deal(None if seed is None else whole_number("seed", seed, 0))
         self.agents = list(self.possible_agents)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -79,10 +79,10 @@ class CardAECEnv(AECEnv):
         self._pass_turn(*dealt)
 
     def step(self, action: Any) -> None:
-        if self._table.is_over and self.agents:
+        if self._batch.is_over and self.agents:
             self._was_dead_step(action)
             return
-        arrays, outcome = self._table.play(action)
+        arrays, outcome = self._batch.play(action)
         _, terminated, truncated, illegal, _ = outcome
         mover = self.agent_selection
         self._cumulative_rewards[mover] = 0.0
@@ -97,7 +97,7 @@ class CardAECEnv(AECEnv):
         if terminated or truncated:
             self.terminations = dict.fromkeys(self.agents, terminated)
             self.truncations = dict.fromkeys(self.agents, truncated)
-            ending = self._table.ending_info(0)
+            ending = self._batch.ending_info(0)
             self.infos = {agent: info | ending for agent, info in self.infos.items()}
         self._pass_turn(arrays, outcome)
 
@@ -107,8 +107,8 @@ class CardAECEnv(AECEnv):
         if seat == ready_seat:
             self._ready = (NONE, None)
             return {"observation": arrays[0][0], "action_mask": arrays[1][0]}
-        self._table.require_play()
-        observation, mask = observe(self.rules, self._table.rows, seat, self._table.is_over)
+        self._batch.require_play()
+        observation, mask = observe(self.rules, self._batch.rows, seat, self._batch.is_over)
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> np.ndarray:
@@ -116,16 +116,16 @@ class CardAECEnv(AECEnv):
 
         Together they show every hand. Only the order of the stock is left out.
         """
-        self._table.require_play()
-        seats, fields = range(self.rules.players), fields_of(self._table.rows, self.rules)
+        self._batch.require_play()
+        seats, fields = range(self.rules.players), fields_of(self._batch.rows, self.rules)
         views = [
-            observe(self.rules, self._table.rows, seat, self._table.is_over)[0] for seat in seats
+            observe(self.rules, self._batch.rows, seat, self._batch.is_over)[0] for seat in seats
         ]
         turn = [*(seat == fields["current_player"] for seat in seats), fields["direction"] == 1]
         return np.concatenate([*views, np.array(turn, np.float32)])
 
     def render(self) -> Any:
-        return self._table.render(0, self.render_mode)
+        return self._batch.render(0, self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -6,9 +6,9 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from .._support.validation import whole_number
 from ..game import Game
 from ..observation import observation_space
-from ..rules import _whole_number
 from ._episodes import METADATA, render_mode_of
 from ._one_game import OneGame
 
@@ -22,47 +22,47 @@ class _CardEnv(gymnasium.Env[np.ndarray, Any]):
     def __init__(self, *, render_mode: str | None = None, **settings: Any) -> None:
         self.metadata = dict(METADATA)
         self.render_mode = render_mode_of(render_mode)
-        self._table = OneGame(self._game, **settings)
-        self.rules = self._table.rules
+        self._batch = OneGame(self._game, **settings)
+        self.rules = self._batch.rules
         self.observation_space = observation_space(self._game)
         self.action_space = spaces.Discrete(self.rules.num_actions)
 
     @property
     def game(self) -> Game:
         """A copy of the game in play. It shows every hand, so it is not for the learner."""
-        self._table.require_play()
-        return self._table.game(0)
+        self._batch.require_play()
+        return self._batch.game(0)
 
     def action_masks(self) -> np.ndarray:
         """An int8 vector with 1 for each legal action."""
-        mask: np.ndarray = self._table.masks()[0]
+        mask: np.ndarray = self._batch.masks()[0]
         return mask
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        seed = None if seed is None else _whole_number("seed", seed, 0)
+        seed = None if seed is None else whole_number("seed", seed, 0)
         super().reset(seed=seed)
-        (observations, masks, rewards), outcome = self._table.deal(seed)
+        (observations, masks, rewards), outcome = self._batch.deal(seed)
         return observations[0], self._info(masks, rewards, outcome[4])
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        (observations, masks, rewards), outcome = self._table.play(action)
+        (observations, masks, rewards), outcome = self._batch.play(action)
         reward, terminated, truncated, illegal, seat = outcome
         info = self._info(masks, rewards, seat)
         if illegal:
             info["illegal_action"] = True
         if terminated or truncated:
-            info.update(self._table.ending_info(0))
+            info.update(self._batch.ending_info(0))
         return observations[0], reward, terminated, truncated, info
 
     def render(self) -> Any:
-        return self._table.render(0, self.render_mode)
+        return self._batch.render(0, self.render_mode)
 
     def _info(self, masks: np.ndarray, rewards: np.ndarray, seat: int) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        if self._table.plays_all:
+        if self._batch.plays_all:
             return {"action_mask": masks[0], "seat": seat, "rewards": rewards[0]}
         return {"action_mask": masks[0], "seat": seat}
 

@@ -7,10 +7,10 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 
+from .._support.validation import choice, whole_number
 from ..game import Game
 from ..observation import observation_space
-from ..rules import _whole_number
-from ._episodes import METADATA, Episodes, choice, render_mode_of
+from ._episodes import METADATA, Episodes, render_mode_of
 
 __all__ = ["OneCardVectorEnv", "UnoVectorEnv"]
 
@@ -40,8 +40,8 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode_of(render_mode)
         own_keywords = ("autoreset_mode", "threads")
-        self._table = Episodes(self._game, num_envs, threads, own_keywords, **settings)
-        self.rules, self.num_envs = self._table.rules, len(self._table.rows)
+        self._batch = Episodes(self._game, num_envs, threads, own_keywords, **settings)
+        self.rules, self.num_envs = self._batch.rules, len(self._batch.rows)
         self._all_present = np.ones((3, self.num_envs), bool)
         self.single_observation_space = single = observation_space(self._game)
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
@@ -50,12 +50,12 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
 
     def game(self, index: int) -> Game:
         """A copy of one game in play. It shows every hand, so it is not for the learner."""
-        self._table.require_play()
-        return self._table.game(_whole_number("index", index, 0, self.num_envs - 1))
+        self._batch.require_play()
+        return self._batch.game(whole_number("index", index, 0, self.num_envs - 1))
 
     def action_masks(self) -> np.ndarray:
         """An int8 row a game, with 1 for each legal action."""
-        return self._table.masks()
+        return self._batch.masks()
 
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
@@ -72,34 +72,34 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
             if len(seeds) != self.num_envs:
                 raise ValueError(f"expected {self.num_envs} seeds, one a game, not {len(seeds)}")
         elif seed is not None:
-            first = _whole_number("seed", seed, 0)
+            first = whole_number("seed", seed, 0)
             super().reset(seed=first)
             seeds = range(first, first + self.num_envs)
-        observations, masks, rewards = self._table.reset(seeds, chosen)
+        observations, masks, rewards = self._batch.reset(seeds, chosen)
         return observations, self._shown(self._infos(masks, rewards))
 
     def step(
         self, actions: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        episodes = self._table.episodes
-        if self.autoreset_mode is AutoresetMode.DISABLED and self._table.ended().any():
+        episodes = self._batch.episodes
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.ended().any():
             raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ended})")
-        observations, masks, rewards = self._table.step(actions)
+        observations, masks, rewards = self._batch.step(actions)
         reward = episodes["reward"].copy()
         terminated, truncated = episodes["terminated"].copy(), episodes["truncated"].copy()
         infos = self._infos(masks, rewards)
-        if self._table.any_illegal:
+        if self._batch.any_illegal:
             infos["illegal_action"] = episodes["illegal"].copy()
             infos["_illegal_action"] = episodes["illegal"].copy()
-        if self._table.record:
+        if self._batch.record:
             for index in np.flatnonzero(terminated | truncated).tolist():
-                self._add_info(infos, self._table.ending_info(index), index)
+                self._add_info(infos, self._batch.ending_info(index), index)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             self._restart(terminated | truncated, observations, infos)
         return observations, reward, terminated, truncated, self._shown(infos)
 
     def render(self) -> tuple[Any, ...] | None:
-        frames = [self._table.render(index, self.render_mode) for index in range(self.num_envs)]
+        frames = [self._batch.render(index, self.render_mode) for index in range(self.num_envs)]
         return tuple(frames) if self.render_mode in ("ansi", "rgb_array") else None
 
     def _shown(self, infos: dict[str, Any]) -> dict[str, Any]:
@@ -109,14 +109,14 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
 
     def _infos(self, masks: np.ndarray, rewards: np.ndarray) -> dict[str, Any]:
         present = self._all_present.copy()
-        seats = self._table.episodes["seat"].astype(np.int64)
+        seats = self._batch.episodes["seat"].astype(np.int64)
         infos = {
             "action_mask": masks,
             "_action_mask": present[0],
             "seat": seats,
             "_seat": present[1],
         }
-        if self._table.plays_all:
+        if self._batch.plays_all:
             infos["rewards"], infos["_rewards"] = rewards, present[2]
         return infos
 
@@ -139,9 +139,9 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
                     del infos[key], infos[f"_{key}"]
             if not final_info[f"_{key}"].any():
                 del final_info[key], final_info[f"_{key}"]
-        self._table.restart_ended(observations, infos["action_mask"])
-        infos["seat"][:] = self._table.episodes["seat"]
-        if self._table.plays_all:
+        self._batch.restart_ended(observations, infos["action_mask"])
+        infos["seat"][:] = self._batch.episodes["seat"]
+        if self._batch.plays_all:
             infos["rewards"][indices] = 0
         infos.update(final_obs=final_obs, _final_obs=ended)
         infos.update(final_info=final_info, _final_info=ended.copy())

@@ -6,8 +6,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from .._cli import Parser, printable, run_command
-from .._files import read_text
+from .._support.commands import Parser, run_command
+from .._support.files import read_text
+from .._support.text import printable
 from ._limits import DEFAULT_MAX_STEPS, MAX_SOURCE_CHARACTERS, EsolangError
 from ._machine import Machine
 from ._parser import Program, parse

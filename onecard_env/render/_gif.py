@@ -7,9 +7,9 @@ import numbers
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from .._files import PathLike, replacing
+from .._support.files import PathLike, replacing
+from .._support.validation import whole_number
 from ..records import Record
-from ..rules import _whole_number
 from ._paint import FELT, GOLD, GREY, INK, NAVY, NIGHT, PALE, PANEL, UNO_COLOURS, WHITE
 from ._picture import HEIGHT, WIDTH, image
 
@@ -39,8 +39,8 @@ def gif(
             "see Record.from_game and Record.load"
         )
     moves = len(record.actions)
-    start = _whole_number("start", start, 0, moves)
-    stop = moves if stop is None else _whole_number("stop", stop, start, moves)
+    start = whole_number("start", start, 0, moves)
+    stop = moves if stop is None else whole_number("stop", stop, start, moves)
     if stop - start > MAX_MOVES:
         raise ValueError(
             f"a GIF takes at most {MAX_MOVES:,} moves, not {stop - start:,}; "
@@ -48,7 +48,7 @@ def gif(
         )
     if isinstance(fps, bool) or not isinstance(fps, numbers.Real) or not 0.1 <= float(fps) <= 50:
         raise ValueError(f"fps must be a number from 0.1 to 50, not {fps!r}")
-    width = _whole_number("width", width, 160, WIDTH)
+    width = whole_number("width", width, 160, WIDTH)
     size, pause = (width, width * HEIGHT // WIDTH), round(100 / float(fps)) * 10
 
     game = record.game_after(start)

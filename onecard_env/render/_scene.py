@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .._cli import printable
-from .._record_format import checked_names
+from .._engine.record_format import checked_names
+from .._support.text import printable
 from ..cards import KEEP, action_card, card_name
 from ..game import Game
 from ..history import Event

@@ -4,8 +4,9 @@ import argparse
 import re
 from collections.abc import Callable, Sequence
 
-from .._cli import Parser
-from ..rules import OneCardRules, Rules, UnoRules, _field_names, _rules_class
+from .._engine.settings import rules_class_of, setting_names
+from .._support.commands import Parser
+from ..rules import OneCardRules, Rules, UnoRules
 
 DEFAULT_LOG = "onecard.log"
 
@@ -109,11 +110,11 @@ def _parser() -> Parser:
 
 
 def _rules(options: argparse.Namespace) -> Rules:
-    kind = _rules_class("onecard" if options.game is None else options.game)
+    kind = rules_class_of("onecard" if options.game is None else options.game)
     given = {name: getattr(options, name) for name in (*_SIZES, *_HOUSE_RULES)}
     given = {name: value for name, value in given.items() if value is not None}
     for name, value in given.items():
-        if name not in _field_names(kind):
+        if name not in setting_names(kind):
             owner = "uno" if kind is OneCardRules else "onecard"
             raise ValueError(f"{_flag(name)} is for --game {owner}, not for {kind.title}")
         if name in kind._RANGES:

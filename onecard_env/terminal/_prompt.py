@@ -16,8 +16,8 @@ from ..cards import (
 )
 from ..render._scene import counted
 from ..view import View
+from ._narration import cards_words
 from ._screen import Screen
-from ._story import cards_words
 
 _EXAMPLES = {
     "onecard": "Type a card (spade 2, 2 of spades, 2s), NaN draw, hint or quit.",

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .._cli import printable
-from .._compiled_agent import CompiledAgent
-from .._record_format import MAX_NAME
+from .._engine.compiled_agent import CompiledAgent, parameters_of
+from .._engine.errors import action_number, refusal
+from .._engine.record_format import MAX_NAME
+from .._support.text import printable
 from ..agent import AgentError, make_agent
-from ..game import Game, action_number, refusal
+from ..game import Game
 from ..rules import Rules
 from ._screen import Screen
 
@@ -23,7 +24,7 @@ class Bot:
         try:
             self._agent = make_agent(spec, seed)
             if isinstance(self._agent, CompiledAgent):
-                self._agent._parameters(rules)  # refuses weights for the other game
+                parameters_of(self._agent, rules)  # refuses weights for the other game
         except (OSError, ValueError):
             raise
         except (Exception, SystemExit) as error:

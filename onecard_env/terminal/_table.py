@@ -5,14 +5,14 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from .._cli import printable
+from .._support.text import printable
 from ..game import Game
 from . import _prompt
 from ._board import board
 from ._log import Log
+from ._narration import Line, Story
 from ._screen import Screen
 from ._seats import Bot
-from ._story import Line, Story
 
 
 class Table:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from .._cli import run_command
+from .._support.commands import run_command
 from ._options import parse
 
 __all__ = ["main"]
@@ -20,9 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> None:
-    from . import _sitting  # loads the engine, which --help and a bad flag need not wait for
+    from . import _session
 
     if options.replay is None:
-        _sitting.play(options)
+        _session.play(options)
     else:
-        _sitting.replay(options)
+        _session.replay(options)

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from playing import GAMES, positions
 
 import onecard_agents
-from onecard_agents._features import describe_batch
-from onecard_agents._weights_file import load_network, save_network
+from onecard_agents._network.features import describe_batch
+from onecard_agents._network.weights_file import load_network, save_network
 from onecard_agents.arena import compare
 from onecard_agents.training.scorer import Scorer
 from onecard_env import Game, UnoRules, make_agent

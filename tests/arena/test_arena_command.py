@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from onecard_agents import _rule_flags
 from onecard_agents.arena import Interrupted, compare
 from onecard_agents.arena.command import main
 from onecard_env import AgentError, OneCardRules, Record, UnoRules, make_agent
+from onecard_env._engine import rule_flags
 
 DATA = Path(__file__).parents[1] / "data" / "arena"
 FAULTY = """
@@ -90,7 +90,7 @@ def test_every_setting_has_a_flag():
     fields = {
         field.name for rules in (OneCardRules, UnoRules) for field in dataclasses.fields(rules)
     }
-    assert fields == {*_rule_flags._NUMBERS, *_rule_flags._SWITCHES}
+    assert fields == {*rule_flags._NUMBERS, *rule_flags._SWITCHES}
 
 
 @pytest.mark.parametrize("line", ["first --against random", "first random"])

@@ -4,9 +4,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from onecard_agents.arena import _engines, compare
+from onecard_agents.arena import _executors, compare
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, make_agent
-from onecard_env._streams import stream
+from onecard_env._support.seeding import stream
 
 
 def highest(view):
@@ -101,7 +101,7 @@ def test_results_do_not_depend_on_workers_or_task_size(monkeypatch):
 
     expected = run(1)
     assert run(2) == expected
-    monkeypatch.setattr(_engines, "_TASK_CELLS", 74)
+    monkeypatch.setattr(_executors, "_TASK_CELLS", 74)
     assert run(2) == expected
 
 
@@ -121,7 +121,7 @@ def test_python_agents_give_the_same_results_in_other_processes(monkeypatch):
     assert compare(Dice, "random", games=400, seed=4, workers=1).results[0].ci95 == (
         expected.results[0].ci95
     )
-    monkeypatch.setattr(_engines, "_SOLO_SECONDS", 0)  # begin here, and go on in processes
+    monkeypatch.setattr(_executors, "_SOLO_SECONDS", 0)  # begin here, and go on in processes
     assert compare(entrants, "random", games=400, seed=4) == expected
 
 
@@ -140,7 +140,7 @@ def test_memory_does_not_grow_with_the_games(monkeypatch):
         finally:
             tracemalloc.stop()
 
-    monkeypatch.setattr(_engines, "_TASK_CELLS", 4096)
+    monkeypatch.setattr(_executors, "_TASK_CELLS", 4096)
     peak(8)
     assert peak(1_000_000) < peak(100_000) + 1_000_000
 

@@ -9,7 +9,8 @@ from playing import ENV_IDS, GAMES, lowest_card, random_action, random_rules, ro
 
 from onecard_agents.search import SearchAgent
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
-from onecard_env._batch import Batch, play_matches
+from onecard_env._engine.batch import Batch
+from onecard_env._engine.matches import play_matches
 from onecard_env._kernel import single
 
 COMPILED = ["random", "first", "heuristic", "champion"]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from playing import ENV_IDS, GAMES, rollout
 
-from onecard_env._rows import aligned_zeros
+from onecard_env._engine.rows import aligned_zeros
 
 HERE = Path(__file__).parent
 GUARD, FILLER = 256, 0xFF  # four such bytes are a NaN, and one is a mask's -1
@@ -55,7 +55,7 @@ def test_writes_by_address_fill_their_arrays_and_nothing_beyond(name, players, d
 
     settings = {"players": players, "decks": decks, "free_draw": True, "max_turns": 200}
     envs = gymnasium.make_vec(ENV_IDS[name], 1, opponents="random", rounds=2, **settings)
-    table, new_arrays = envs._table, envs._table.new_arrays
+    table, new_arrays = envs._batch, envs._batch.new_arrays
     table.rows, table.episodes = guarded_copy(table.rows), guarded_copy(table.episodes)
     table.new_arrays = guarded_arrays
     for observations, *_, info in rollout(envs, 150):

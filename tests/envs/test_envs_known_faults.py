@@ -42,7 +42,9 @@ from onecard_env import (
     make_rules,
     render,
 )
-from onecard_env._batch import Batch, play_matches
+from onecard_env._engine.batch import Batch
+from onecard_env._engine.compiled_agent import bind
+from onecard_env._engine.matches import play_matches
 from onecard_env._kernel.single import ask_policy
 from onecard_env.agent import agent_names
 from onecard_env.cards import COLOURS
@@ -93,7 +95,7 @@ def test_hidden_cards_show_nowhere(name):
         for game in (one, other):
             env = make_env(name, seat=0)
             env.reset(seed=0)
-            env._table.rows[:] = game._rows
+            env._batch.rows[:] = game._rows
             with pytest.warns(UserWarning, match="forfeited"):  # so that nobody moves
                 results.append((env.action_masks(), env.step(env.action_masks().argmin())))
         assert_equal(*results)
@@ -108,7 +110,7 @@ def test_hidden_cards_change_no_agents_move(name, agent):
         for game in pair:
             made = make_agent(agent, 1)
             if hasattr(made, "_bind"):
-                policy, parameters = made._bind(game.rules)
+                policy, parameters = bind(made, game.rules)
                 moves.add(ask_policy(game._rows, policy, parameters.ctypes.data, made._rng))
         assert len(moves) == 1
 
@@ -173,8 +175,8 @@ def test_rewards_rotate_with_the_winner(name, players):
         for winner in range(players):
             hands = [[4] if seat == winner else [8, 8] for seat in range(players)]
             env.reset(seed=0)
-            env._table.rows[:] = Game.from_position(env.rules, hands, 6, winner)._rows
-            env._table.episodes["seat"] = winner
+            env._batch.rows[:] = Game.from_position(env.rules, hands, 6, winner)._rows
+            env._batch.episodes["seat"] = winner
             _, paid, terminated, _, info = env.step(4)
             expected = np.roll([first] + [rest] * (players - 1), winner)
             assert (paid, terminated) == (first, True)

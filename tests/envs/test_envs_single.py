@@ -137,7 +137,7 @@ def test_a_game_that_ends_before_the_learners_turn_is_dealt_again(name):
 def test_reset_gives_up_after_a_thousand_deals(name):
     env = make_env(name, opponents="first", max_turns=1)
     # Under any settings every seat starts some games, so hand the learner's turns to a bot.
-    policies = env._table.plans["policies"][0]
+    policies = env._batch.plans["policies"][0]
     policies[0] = policies[1]
     with pytest.raises(RuntimeError, match="1,000 games in a row"):
         env.reset(seed=0)

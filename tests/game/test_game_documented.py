@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from onecard_env import Game, OneCardRules, UnoRules, View, observation_slices
-from onecard_env._kernel.layout import SIZE, SLICES
+from onecard_env._kernel.knowledge.vector_layout import SIZE, SLICES
 
 DOCS = Path(__file__).parents[2] / "docs"
 

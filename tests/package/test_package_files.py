@@ -2,8 +2,9 @@
 
 import pytest
 
-from onecard_env._cli import printable, run_command
-from onecard_env._files import read_text, replacing, write_atomically
+from onecard_env._support.commands import run_command
+from onecard_env._support.files import read_text, replacing, write_atomically
+from onecard_env._support.text import printable
 
 
 def test_a_failed_write_leaves_the_old_file_alone(tmp_path):

@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playing import ENV_IDS, GAMES, finish, hands_of, midgame, positions, public_facts, snapshot
 
-from onecard_env import Game, Record, RecordError, _record_format, aec_env, make_rules
+from onecard_env import Game, Record, RecordError, aec_env, make_rules
+from onecard_env._engine import record_format
 
 DATA = Path(__file__).parents[1] / "data" / "records"
 DEALT, PLACED = (
@@ -159,7 +160,7 @@ def test_damage_is_reported_with_its_place(tmp_path, text, message):
 def test_limits_are_refused_and_the_old_file_stays(tmp_path, monkeypatch):
     path = tmp_path / "game.json"
     path.write_text(DEALT, "utf-8")
-    monkeypatch.setattr(_record_format, "MAX_MOVES", 5)
+    monkeypatch.setattr(record_format, "MAX_MOVES", 5)
     with pytest.raises(RecordError, match="at most 5 moves"):
         Record.from_game(midgame("uno")).save(path)
     with pytest.raises(RecordError, match="at most 5 moves, and this game has 28"):

@@ -16,13 +16,13 @@ from onecard_env import (
     OneCardRules,
     Record,
     UnoRules,
-    _record_format,
     action_name,
     card_name,
     make_agent,
 )
+from onecard_env._engine import record_format
+from onecard_env.terminal._narration import Story
 from onecard_env.terminal._prompt import legal_action
-from onecard_env.terminal._story import Story
 from onecard_env.terminal.command import main
 
 LOG = Path("onecard.log")
@@ -219,7 +219,7 @@ def test_a_replay_tells_the_same_game_and_leaves_the_log(onecard, name):
 
 
 def test_a_full_record_is_saved_and_the_game_goes_on(onecard, monkeypatch):
-    monkeypatch.setattr(_record_format, "MAX_MOVES", 10)
+    monkeypatch.setattr(record_format, "MAX_MOVES", 10)
     assert "WINS!" in onecard("-a --seed 0 --record game.json")
     assert len(Record.load("game.json").actions) == 10
     assert "The record ends here" in onecard("--replay game.json")

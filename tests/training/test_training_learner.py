@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 import torch
 
-from onecard_agents._network import TENSORS
+from onecard_agents._network.inference import TENSORS
 from onecard_agents.training._league import SNAPSHOTS, TICKETS, League
 from onecard_agents.training._learner import SNAPSHOT_UPDATES, Learner
 from onecard_agents.training._settings import Settings
 from onecard_agents.training.scorer import Scorer
 from onecard_env import OneCardRules, make_agent
-from onecard_env._batch import Batch, play_matches
+from onecard_env._engine.batch import Batch
+from onecard_env._engine.matches import play_matches
 
 
 def dealt(**settings):

@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from onecard_env._batch import Batch, play_matches
-from onecard_env._cli import Parser, run_command
-from onecard_env._files import replacing, write_atomically
-from onecard_env._streams import stream
+from onecard_env._engine.batch import Batch
+from onecard_env._engine.matches import play_matches
+from onecard_env._support.commands import Parser, run_command
+from onecard_env._support.files import replacing, write_atomically
+from onecard_env._support.seeding import stream
 
-from ..._weights_file import FILE_IN_RUN, save_network
+from ..._network.weights_file import FILE_IN_RUN, save_network
 from ...neural import NetworkAgent
 from ._learner import POSITIONS, Learner
 from ._tables import TABLES

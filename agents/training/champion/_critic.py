@@ -5,14 +5,21 @@ from typing import Any
 
 from numba import int64
 
-from onecard_env._kernel.compiler import inline, kernel
-from onecard_env._kernel.memory import address_of, record_viewer
-from onecard_env._kernel.state import State, seat_after, seat_before, seat_of
+from onecard_env._engine.kernel import (
+    State,
+    address_of,
+    inline,
+    kernel,
+    record_viewer,
+    seat_after,
+    seat_before,
+    seat_of,
+)
 
-from ..._features import CONTEXT, describe_context
-from ..._hand import HAND, SHAPE, describe_shape, few, floats, followed_by, sum_up
-from ..._network import finish_score, network_at, new_activations, read_turn, take_context
-from ..._situation import new_situation
+from ..._network.features import CONTEXT, describe_context
+from ..._network.hand_features import HAND, SHAPE, describe_shape, few, floats, followed_by, sum_up
+from ..._network.inference import finish_score, network_at, new_activations, read_turn, take_context
+from ..._network.situation import new_situation
 
 SELF, HEURISTIC, RANDOM = range(3)  # who the opponents are
 

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from onecard_env._kernel.memory import policy_address
-from onecard_env._kernel.state import STATE
-from onecard_env._rows import aligned_zeros, blank_row
-from onecard_env._streams import stream
+from onecard_env._engine.compiled_agent import bind
+from onecard_env._engine.kernel import STATE, policy_address
+from onecard_env._engine.rows import aligned_zeros, blank_row
+from onecard_env._support.seeding import stream
 
-from ..._features import WIDTH
-from ..._network import play_network
+from ..._network.features import WIDTH
+from ..._network.inference import play_network
 from ...heuristics import HeuristicAgent, RandomAgent
 from .._choices import log_softmax_by
 from ..scorer import Scorer
@@ -45,8 +45,8 @@ class Learner:
         rules = next(iter(TABLES[game]))
         self._opponents: dict[int, tuple[int, np.ndarray]] = {
             SELF: (policy_address(play_network, STATE), self.network),
-            HEURISTIC: HeuristicAgent(0)._bind(rules),
-            RANDOM: RandomAgent(0)._bind(rules),
+            HEURISTIC: bind(HeuristicAgent(0), rules),
+            RANDOM: bind(RandomAgent(0), rules),
         }
         self._positions = np.zeros((POSITIONS, WIDTH), np.float32)
         self._outcomes = np.zeros(POSITIONS, np.float32)

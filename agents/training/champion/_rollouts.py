@@ -5,17 +5,29 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from onecard_env._kernel.bits import count_bits, lowest_bit, nth_bit, without_lowest
-from onecard_env._kernel.compiler import inline, kernel
-from onecard_env._kernel.memory import call_policy, row_address
-from onecard_env._kernel.moves import step
-from onecard_env._kernel.rng import random_below, random_fraction, random_word
-from onecard_env._kernel.rounds import start_game, win_share
-from onecard_env._kernel.state import State, copy_into, new_room, state_in
+from onecard_env._engine.kernel import (
+    State,
+    copy_into,
+    count_bits,
+    inline,
+    kernel,
+    lowest_bit,
+    nth_bit,
+    play_until,
+    random_below,
+    random_fraction,
+    random_word,
+    row_address,
+    stack_game_buffer,
+    start_game,
+    state_in,
+    win_share,
+    without_lowest,
+)
 
-from ..._features import describe_context, describe_move, features_at
-from ..._network import play_network, read_turn
-from ..._situation import new_situation
+from ..._network.features import describe_context, describe_move, features_at
+from ..._network.inference import play_network, read_turn
+from ..._network.situation import new_situation
 from ._critic import describe_position, position_at, winning_chance
 
 HORIZON = 3  # a move is followed for so many of the learner's turns
@@ -37,16 +49,10 @@ SETUP = np.dtype(
 )
 
 
-@kernel
+@inline
 def _reach_learner(state: State, setup: Any, learner: int, action: int) -> None:
     """Play the action, and then the opponents' moves."""
-    while True:
-        step(state, action)
-        if state.is_over or state.current_player == learner:
-            return
-        action = lowest_bit(state.legal)
-        if without_lowest(state.legal):
-            action = call_policy(setup.opponent_policy, state, setup.opponent_parameters)
+    play_until(state, action, setup.opponent_policy, setup.opponent_parameters, learner)
 
 
 @inline
@@ -59,7 +65,7 @@ def _best_action(state: State, setup: Any) -> int:
 @kernel
 def _value_of(start: State, setup: Any, action: int) -> float:
     """The λ-return of the action. Copies share the stock's order and the opponents' luck."""
-    state, learner = copy_into(new_room(), start), int64(start.current_player)
+    state, learner = copy_into(stack_game_buffer(), start), int64(start.current_player)
     value, weight = 0.0, 1.0
     for turn in range(HORIZON):
         _reach_learner(state, setup, learner, _best_action(state, setup) if turn else action)

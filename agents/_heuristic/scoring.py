@@ -1,0 +1,149 @@
+"""A move's score as a weighted sum of plain considerations, and the policy that takes the best."""
+
+from typing import Any
+
+import numpy as np
+from numba import float32, int64
+
+from onecard_env._engine.kernel import (
+    ATTACKING,
+    CARD_OF_ACTION,
+    NONE,
+    ONE_SUIT,
+    SUIT_LANE,
+    SUIT_OF_ACTION,
+    Seat,
+    State,
+    cards_like,
+    cards_of_suit,
+    count_bits,
+    effect_of,
+    inline,
+    kernel,
+    load_at,
+    lowest_bit,
+    only,
+    record_viewer,
+    seat_after,
+    seat_before,
+    seat_of,
+    skips_next,
+    suits_among,
+    total,
+    without_lowest,
+)
+from onecard_env.cards import WILD
+
+# The target is whoever moves next after the card. A seat's danger is 1 / its number of cards.
+CONSIDERATIONS = {
+    "passes": "drawing or keeping while a card could be played",
+    "attack": "a 2 or 3, a Draw Two or a wild draw four",
+    "big_attack": "a 3, or a wild draw four",
+    "cancels": "a 7",
+    "skips": "a Jack or a Skip",
+    "reverses": "a Queen or a Reverse",
+    "wild": "either wild",
+    "counterattack": "an attack on top of an attack",
+    "cancels_attack": "a 7 that clears an attack",
+    "suit_mates": "the share of the remaining hand in the suit put in force",
+    "leaves_suit": "no card of that suit remains",
+    "rank_mates": "another card of the rank remains",
+    "duplicate": "a copy of the card remains",
+    "suits_left": "suits that remain, over the number of cards",
+    "suit_unseen": "how much of the suit has not been played",
+    "plays_again": "the target is the player, who holds a card that follows",
+    "target_danger": "the target's danger",
+    "attacks_danger": "the target's danger, for an attack",
+    "target_lacks_suit": "the share of the target's cards shown not to be of the suit",
+    "danger_lacks_suit": "that share, times the target's danger",
+    "danger_lacks_rank": "the same for the rank",
+    "others_lack_suit": "the same for the suit, summed over the other neighbours",
+    "keeps_attack": "an attack card remains",
+}
+WEIGHTS = np.dtype([(name, "f4") for name in CONSIDERATIONS])
+_weights_at = record_viewer(WEIGHTS)
+
+
+@inline
+def _share(part: Any, whole: Any) -> Any:
+    return float32(part) / float32(max(whole, 1))
+
+
+@inline
+def _score_hand(weights: Any, own: Seat, card: int, suit: int, is_uno: bool) -> Any:
+    """What the card leaves behind."""
+    remaining = own.held ^ (own.counts[card] == 1) << card
+    mates = count_bits(remaining & cards_of_suit(suit))
+    return (
+        weights.suit_mates * _share(mates, own.size - 1)
+        + weights.leaves_suit * float32(mates == 0)
+        + weights.rank_mates * float32(remaining & cards_like(card) != 0)
+        + weights.duplicate * float32(own.counts[card] > 1)
+        + weights.suits_left * _share(count_bits(suits_among(remaining)), 13 * (own.size - 1))
+        + weights.keeps_attack * float32(remaining & ATTACKING[int64(is_uno)] != 0)
+    )
+
+
+@inline
+def _danger_lacking(seat: Seat, lane: int) -> Any:
+    return _share(seat.ruled_out[lane], seat.size * seat.size)
+
+
+@inline
+def score_move(state: State, parameters: int, action: int) -> Any:
+    weights = _weights_at(parameters)
+    card, suit = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
+    if card == NONE:
+        return weights.passes
+    mover = int64(state.current_player)
+    own, effect = seat_of(state, mover), effect_of(state.is_uno, card)
+    attacked = state.pending_draw > 0
+    suit_unseen = total(only(load_at(state.hidden, 13 * suit, 16), ONE_SUIT))
+    score = (
+        weights.attack * float32(effect.attack > 0)
+        + weights.big_attack * float32(effect.attack > 2)
+        + weights.cancels * float32(effect.cancels)
+        + weights.skips * float32(effect.skips)
+        + weights.reverses * float32(effect.reverses)
+        + weights.wild * float32(card >= WILD)
+        + weights.counterattack * float32(attacked & (effect.attack > 0))
+        + weights.cancels_attack * float32(attacked & effect.cancels)
+        + weights.suit_unseen * _share(suit_unseen, state.pack_size) * float32(4)
+        + _score_hand(weights, own, card, suit, state.is_uno)
+    )
+
+    following, previous = seat_after(state, mover), seat_before(state, mover)
+    beyond = seat_after(state, following)
+    aimed_at = previous if effect.reverses else following
+    aimed_at = beyond if skips_next(effect, state.is_uno, state.players) else aimed_at
+    if aimed_at == mover:
+        follows = (own.held ^ 1 << card) & (cards_of_suit(suit) | cards_like(card)) != 0
+        return score + weights.plays_again * float32(follows)
+    target = seat_of(state, aimed_at)
+    twin = card if card >= WILD else (card + 13) % WILD  # the same rank in another suit
+    score += (
+        (weights.target_danger + weights.attacks_danger * float32(effect.attack > 0))
+        * _share(1, target.size)
+        + weights.target_lacks_suit * _share(target.ruled_out[SUIT_LANE + suit], target.size)
+        + weights.danger_lacks_suit * _danger_lacking(target, SUIT_LANE + suit)
+        + weights.danger_lacks_rank * _danger_lacking(target, twin)
+    )
+    for other in (following, beyond, previous):
+        lacking = _danger_lacking(seat_of(state, other), SUIT_LANE + suit)
+        score += (
+            weights.others_lack_suit * lacking * float32((other != aimed_at) & (other != mover))
+        )
+    return score
+
+
+@kernel
+def play_best_score(state: State, parameters: int) -> int:
+    """The lowest of the actions with the best score."""
+    actions, best_action, best_score = state.legal, 0, float32(-np.inf)
+    while actions:
+        action = lowest_bit(actions)
+        score = score_move(state, parameters, action)
+        best_action = action if score > best_score else best_action
+        best_score = max(score, best_score)
+        actions = without_lowest(actions)
+    return best_action

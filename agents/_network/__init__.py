@@ -1,0 +1,1 @@
+"""The network that scores moves: its features, its compiled inference and its weights file."""

@@ -1,0 +1,144 @@
+"""Either game's observation read into one record, with beliefs about the neighbours' cards."""
+
+from typing import Any
+
+import numpy as np
+from numba import float32, int64
+
+from onecard_env._engine.kernel import (
+    ALL_CARDS,
+    BEHIND,
+    CARD_UNIT,
+    DRAW_TWO,
+    LANES,
+    MAX_PACK,
+    MAX_PLAYERS,
+    NEIGHBOURS,
+    NONE,
+    OPPONENTS,
+    PLAYER_UNIT,
+    THREE,
+    TWO,
+    above,
+    has_bit,
+    inline,
+    kernel,
+    load,
+    load_at,
+    lowest_bit,
+    maximum,
+    one_card_observation_at,
+    record_maker,
+    store,
+    store_row,
+    total,
+    uno_observation_at,
+)
+from onecard_env.cards import KEEP, WILD
+
+from .hand_features import share
+
+UNINFORMED = NEIGHBOURS  # the row of `beliefs` for seats that the observation says little about
+
+# Places count from the viewer, at 0, in the order of play.
+SITUATION = np.dtype(
+    [
+        ("beliefs", "f4", (NEIGHBOURS + 1, LANES)),  # the chances of what one card of a hand is
+        ("hand", "f4", LANES),
+        ("unseen", "f4", LANES),
+        ("ruled_out", "f4", (5, 13)),  # scratch: by suit and rank, and then the wilds
+        ("sizes", "i4", OPPONENTS + 1),
+        ("score_gaps", "f4", OPPONENTS + 1),
+        ("rounds_left", "f4"),
+        ("target_gap", "f4"),
+        ("stock_size", "f4"),
+        ("held", "i8"),
+        ("legal", "i8"),
+        ("players", "i8"),
+        ("suit", "i8"),
+        ("top_card", "i8"),
+        ("pending_draw", "i8"),
+        ("attack_rank", "i8"),
+        ("is_uno", "?"),
+        ("free_draw", "?"),
+        ("stacking", "?"),
+        ("deciding", "?"),
+    ],
+    align=True,
+)
+new_situation = record_maker(SITUATION)
+
+
+@inline
+def _whole(value: Any, low: int, high: int) -> int:
+    """Observations come from outside, so whatever becomes an index or a count is bounded."""
+    return min(max(int64(value + float32(0.5)), low), high)
+
+
+@inline
+def row_of(situation: Any, place: int) -> int:
+    """Where ``sizes`` and ``score_gaps`` hold a place; the last rows are the seats behind."""
+    return min(place, max(OPPONENTS + 1 - (situation.players - place), OPPONENTS - BEHIND))
+
+
+@inline
+def belief_row(situation: Any, place: int) -> int:
+    if place <= 2:
+        return max(place - 1, 0)
+    return 2 if place == situation.players - 1 else UNINFORMED
+
+
+@inline
+def _believe(situation: Any, row: int) -> None:
+    """A card of the hand is an unseen card, the more likely the less it is ruled out."""
+    unseen = load(situation.unseen, LANES)
+    possible = unseen - unseen * load_at(situation.ruled_out, 0, LANES)
+    store_row(situation.beliefs, row, possible * share(1, total(possible)))
+
+
+@inline
+def _read_shared(situation: Any, seen: Any, ranks: int) -> None:
+    store(situation.hand, load(seen.hand, LANES))
+    store(situation.unseen, load(seen.unseen, LANES))
+    situation.held = above(load(seen.hand, LANES), 0.5) & ALL_CARDS
+    situation.legal = above(load(seen.legal, LANES), 0.5)
+    situation.deciding = has_bit(situation.legal, KEEP)
+    situation.players = players = _whole(seen.players * PLAYER_UNIT, 2, MAX_PLAYERS)
+    situation.suit = lowest_bit(above(load(seen.suit, 4), 0.5)) & 3
+    rank = min(lowest_bit(above(load(seen.top_rank, 16), 0.5)), ranks - 1)
+    situation.top_card = 13 * situation.suit + rank if rank < 13 else WILD + rank - 13
+    situation.pending_draw = _whole(seen.pending_draw * CARD_UNIT, 0, MAX_PACK)
+    situation.free_draw, situation.stacking = seen.free_draw > 0.5, seen.stacking > 0.5
+    situation.rounds_left, situation.stock_size = seen.rounds_left, seen.stock_size
+    situation.sizes[0] = _whole(seen.hand_size * CARD_UNIT, 0, MAX_PACK)
+    situation.score_gaps[0] = 0
+    for row in range(OPPONENTS):
+        situation.sizes[row + 1] = _whole(seen.hand_sizes[row] * CARD_UNIT, 1, MAX_PACK)
+        situation.score_gaps[row + 1] = seen.score_gaps[row]
+
+    unseen = load(seen.unseen, LANES)
+    store_row(situation.beliefs, UNINFORMED, unseen * share(1, total(unseen)))
+    for neighbour in range(min(NEIGHBOURS, players - 1)):
+        row = row_of(situation, players - 1 if neighbour == 2 else neighbour + 1)
+        by_rank = load_at(seen.lacks_rank, neighbour * ranks, 13)
+        for suit in range(4):
+            store_row(situation.ruled_out, suit, maximum(by_rank, seen.lacks_suit[row - 1, suit]))
+        wilds = load_at(seen.lacks_rank, (neighbour + 1) * ranks - 2, 2)
+        store_row(situation.ruled_out, 4, wilds * int64(situation.is_uno))
+        _believe(situation, neighbour)
+
+
+@kernel
+def read_observation(situation: Any, address: int, is_uno: bool) -> None:
+    situation.is_uno = is_uno
+    if is_uno:
+        uno = uno_observation_at(address)
+        _read_shared(situation, uno, len(uno.top_rank))
+        situation.target_gap = uno.target_gap
+        situation.attack_rank = DRAW_TWO if situation.pending_draw else NONE
+    else:
+        one_card = one_card_observation_at(address)
+        _read_shared(situation, one_card, len(one_card.top_rank))
+        situation.target_gap = 0
+        attack_rank = THREE if one_card.attack_rank[1] > 0.5 else TWO
+        situation.attack_rank = attack_rank if situation.pending_draw else NONE

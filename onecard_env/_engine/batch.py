@@ -1,0 +1,196 @@
+"""A batch of games with agents in its seats: what the environments and the arena share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._kernel import batch
+from .._kernel.knowledge.vector_layout import SIZE
+from .._kernel.rules.state import NONE
+from ..agent import AgentError, make_agent
+from ..game import _FIRST_LOG, Game
+from ..rules import Rules
+from ..view import View, look
+from .agent_loading import agent_label, resolve_agent
+from .compiled_agent import bind, is_compiled
+from .errors import action_number, refusal
+from .rows import aligned_zeros, blank_row, dtype_for, empty_log, longer_log
+
+MAX_BYTES = 8 * 2**30
+
+
+class Batch:
+    """Games with the same rules and the same line-up.
+
+    `lineup` has an entry a place, counted upward from the learner's seat: anything that
+    `make_agent` takes, or None for the caller. Equal entries share one agent. Moves are logged
+    only if `record` asks for it or a Python agent may read them.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        games: int,
+        lineup: Sequence[Any],
+        record: bool,
+        plans: np.ndarray | None = None,
+    ) -> None:
+        row_bytes = dtype_for(rules).itemsize
+        if games * (row_bytes + 4 * SIZE[rules.game]) > MAX_BYTES:
+            raise ValueError(f"{games:,} games with these rules need more than the limit of 8 GiB")
+        self.rules, self.lineup = rules, list(lineup)
+        self.plans = np.zeros(1, batch.PLAN) if plans is None else plans
+        self._factories = {_key(spec): resolve_agent(spec) for spec in lineup if spec is not None}
+        self._agents = {key: make_agent(made, 0) for key, made in self._factories.items()}
+        self._bind()
+        reads_views = any(
+            not (is_compiled(agent) or hasattr(agent, "act_batch"))
+            for agent in self._agents.values()
+        )
+        self.rows = aligned_zeros((games, row_bytes), np.uint8)
+        self.rows[:] = blank_row(rules)
+        self.states["keeps_whole_log"] = record
+        agents: list[Any] = [None if spec is None else self._agents[_key(spec)] for spec in lineup]
+        observed = record or any(not is_compiled(agent) or agent._observes for agent in agents)
+        self.states["unobserved"] = not observed
+        self.logs = empty_log(games, 0)
+        if record or reads_views:
+            self.keep_history()
+        self.episodes = np.zeros(games, batch.EPISODE)
+
+    @property
+    def states(self) -> np.ndarray:
+        """The games' fields by name."""
+        return self.rows.view(dtype_for(self.rules))[:, 0]
+
+    def game(self, index: int) -> Game:
+        return Game._in_batch(self.rules, self.rows, self.logs, index)
+
+    def keep_history(self) -> None:
+        """Log each round's moves from the next deal on, whoever plays."""
+        if self.logs.shape[1] == 0:
+            self.logs = empty_log(len(self.rows), _FIRST_LOG)
+
+    def seed_agents(self, seed: int) -> None:
+        """Make the Python agents that were given as classes or names afresh, from `seed`."""
+        for number, (key, factory) in enumerate(self._factories.items()):
+            if not is_compiled(self._agents[key]):
+                own_seed = np.random.SeedSequence(seed, spawn_key=(number,)).generate_state(1)[0]
+                self._agents[key] = make_agent(factory, int(own_seed))
+
+    def view(self, index: int, seat: int) -> View:
+        return look(self.rules, self.rows, self.logs, index, seat)
+
+    def answer_pauses(self) -> np.ndarray:
+        """Give every paused game what it waits for. Returns the actions to resume with."""
+        pauses = self.episodes["pause"]
+        if (pauses == batch.NEVER_ON_TURN).any():
+            raise RuntimeError(
+                f"{batch.MAX_DEALS:,} games in a row ended before the learner's first turn; "
+                "raise initial_cards or max_turns, or change the seat"
+            )
+        if (pauses == batch.NEEDS_LOG).any():
+            self.logs = longer_log(self.logs)
+        actions = np.full(len(pauses), NONE, np.int64)
+        waiting = np.flatnonzero(pauses == batch.NEEDS_AGENT)
+        seats = self.states["current_player"][waiting].astype(np.int64)
+        places = (seats - self.episodes["learner"][waiting]) % self.rules.players
+        for key, agent in self._agents.items():
+            is_agent = np.array([spec is not None and _key(spec) == key for spec in self.lineup])
+            indices = waiting[is_agent[places]]
+            if len(indices):
+                name = agent_label(self.lineup[is_agent.argmax()])
+                actions[indices] = self.ask(agent, name, indices)
+        return actions
+
+    def ask(self, agent: Any, name: str, indices: np.ndarray) -> Any:
+        """A Python agent's legal action in each of these games, or an `AgentError`."""
+        ask = self._ask_at_once if hasattr(agent, "act_batch") else self._ask_in_turn
+        return ask(agent, name, indices)
+
+    def _ask_in_turn(self, agent: Any, name: str, indices: np.ndarray) -> list[int]:
+        states, actions = self.states, []
+        seats, legal_sets = (
+            states[field][indices].tolist() for field in ("current_player", "legal")
+        )
+        for index, seat, legal in zip(indices.tolist(), seats, legal_sets, strict=True):
+            view = self.view(index, seat)
+            try:
+                action = agent.act(view)
+                if type(action) is not int:
+                    action = action_number(action)
+            except (Exception, SystemExit) as error:
+                raise self._fault(name, index, f"{type(error).__name__}: {error}") from error
+            if action < 0 or not legal >> action & 1:
+                raise self._fault(name, index, str(refusal(view, action)))
+            actions.append(action)
+        return actions
+
+    def _ask_at_once(self, agent: Any, name: str, indices: np.ndarray) -> np.ndarray:
+        observations = np.empty((len(indices), SIZE[self.rules.game]), np.float32)
+        masks = np.empty((len(indices), self.rules.num_actions), np.int8)
+        batch.observe_waiting(self.rows, indices, observations, masks)
+        try:
+            actions = action_array(agent.act_batch(observations, masks), len(indices))
+        except (Exception, SystemExit) as error:
+            raise self._fault(name, indices[0], f"{type(error).__name__}: {error}") from error
+        allowed = self.states["legal"][indices] >> actions.clip(0, 63) & (actions >= 0)
+        if not allowed.all():
+            first = allowed.argmin()
+            reason = refusal(self.game(indices[first]), int(actions[first]))
+            raise self._fault(name, indices[first], str(reason))
+        return actions
+
+    def _fault(self, name: str, index: int, reason: str) -> AgentError:
+        return AgentError(f"agent {name} failed: {reason}", self.game(index))
+
+    def _bind(self) -> None:
+        """Write the agents' addresses into the plan. They hold only within this process."""
+        plan = self.plans[0]
+        self._bound = {
+            key: bind(agent, self.rules)
+            for key, agent in self._agents.items()
+            if is_compiled(agent)
+        }
+        for place, spec in enumerate(self.lineup):
+            if spec is not None and _key(spec) in self._bound:
+                plan["policies"][place], parameters = self._bound[_key(spec)]
+                plan["parameters"][place] = parameters.ctypes.data
+            else:
+                plan["policies"][place] = batch.CALLER if spec is None else batch.PYTHON_AGENT
+
+    def __getstate__(self) -> dict[str, Any]:
+        keys = [None if spec is None else _key(spec) for spec in self.lineup]
+        return {**self.__dict__, "_bound": keys}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        self.__dict__.update(saved)
+        # Unpickled arrays may lie in shared read-only memory, and kernels write by address.
+        self.rows = aligned_zeros(saved["rows"].shape, np.uint8)
+        self.rows[:] = saved["rows"]
+        self.logs, self.plans = self.logs.copy(), self.plans.copy()
+        self.episodes = self.episodes.copy()
+        renamed = {old: _key(spec) for old, spec in zip(saved["_bound"], self.lineup, strict=True)}
+        self._factories = {renamed[key]: made for key, made in self._factories.items()}
+        self._agents = {renamed[key]: agent for key, agent in self._agents.items()}
+        self._bind()
+
+
+def _key(spec: Any) -> Any:
+    return spec if isinstance(spec, str) else id(spec)
+
+
+def action_array(actions: Any, count: int) -> np.ndarray:
+    """`count` actions as the kernels take them, or an error that says what is wrong."""
+    array = np.asarray(actions)
+    if array.shape != (count,):
+        raise ValueError(f"expected actions of shape ({count},), one a game, not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"actions must be integers, not {array.dtype}")
+    return array.astype(np.int64)  # a copy, and so contiguous, aligned and writable
+
+
+def batch_of(env: Any) -> Any:
+    """The games behind one of our environments."""
+    return env._batch

@@ -1,0 +1,88 @@
+"""The parts of the kernel that compiled agents are built from.
+
+`onecard_agents` imports them from here, never from `_kernel`, so the kernel is free to change.
+"""
+
+# ruff: noqa: F401
+
+from .._kernel.knowledge.evidence import SUIT_LANE
+from .._kernel.knowledge.sampling import redact, resample
+from .._kernel.knowledge.vector_encoder import encode, one_card_observation_at, uno_observation_at
+from .._kernel.knowledge.vector_layout import (
+    BEHIND,
+    CARD_UNIT,
+    NEIGHBOURS,
+    OPPONENTS,
+    PLAYER_UNIT,
+    SIZE,
+)
+from .._kernel.machine.bits import count_bits, has_bit, lowest_bit, nth_bit, without_lowest
+from .._kernel.machine.compiler import inline, kernel
+from .._kernel.machine.interrupts import check_interrupts, run_cancellable
+from .._kernel.machine.memory import (
+    address_of,
+    call_policy,
+    clear,
+    copy_bytes,
+    policy_address,
+    record_maker,
+    record_viewer,
+    row_address,
+)
+from .._kernel.machine.rng import derive, random_below, random_fraction, random_word, scale_word
+from .._kernel.machine.simd import (
+    above,
+    load,
+    load_at,
+    maximum,
+    multiply_add,
+    only,
+    store,
+    store_row,
+    total,
+)
+from .._kernel.rules.card_sets import (
+    ALL_CARDS,
+    CARD_OF_ACTION,
+    DEFENCES,
+    DRAW_OR_KEEP,
+    DRAW_TWO,
+    ONE_RANK,
+    ONE_SUIT,
+    RANK_OF_CARD,
+    SUIT_OF_ACTION,
+    THREE,
+    TWO,
+    WILDS,
+    cards_like,
+    cards_of_suit,
+    ranks_among,
+    suits_among,
+)
+from .._kernel.rules.legal import playable_on
+from .._kernel.rules.moves import (
+    ATTACKING,
+    CANCELLING,
+    REVERSING,
+    SKIPPING,
+    effect_of,
+    skips_next,
+    step,
+)
+from .._kernel.rules.playout import GAME_END, ROUND_END, play_until, policy_action
+from .._kernel.rules.rounds import start_game, win_share
+from .._kernel.rules.state import (
+    LANES,
+    MAX_PACK,
+    MAX_PLAYERS,
+    NONE,
+    STATE,
+    Seat,
+    State,
+    copy_into,
+    seat_after,
+    seat_before,
+    seat_of,
+    stack_game_buffer,
+    state_in,
+)

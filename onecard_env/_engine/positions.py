@@ -1,0 +1,171 @@
+"""Checking a described position and writing it into a row, and describing a row again."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._kernel.rules.card_sets import JACK, QUEEN, RANK_OF_CARD
+from .._kernel.rules.moves import EFFECTS
+from .._kernel.rules.state import MAX_PACK, NONE
+from .._support.validation import as_integer, suggestion, whole_number
+from ..cards import COLOURS, WILD, card_id, card_name, suit_of
+from ..rules import OneCardRules, Rules, UnoRules
+from .facts import cards_in
+
+Cards = Iterable[str | int]
+_MAX_SCORE = 10**12
+
+
+def as_list(name: str, values: Any) -> list[Any]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list, not {values!r}")
+    listed = list(itertools.islice(values, MAX_PACK + 1))
+    if len(listed) > MAX_PACK:
+        raise ValueError(f"{name} has more entries than the largest pack has cards, {MAX_PACK:,}")
+    return listed
+
+
+def card_ids(name: str, cards: Cards | None, rules: Rules) -> list[int]:
+    return [] if cards is None else [card_id(card, rules.game) for card in as_list(name, cards)]
+
+
+def one_per_seat(name: str, values: Any, rules: Rules) -> list[Any]:
+    listed = as_list(name, values)
+    if len(listed) != rules.players:
+        raise ValueError(f"{name} has {len(listed)} entries, for {rules.players} players")
+    return listed
+
+
+def place_cards(
+    state: Any,
+    rules: Rules,
+    hands: Iterable[Cards],
+    top: str | int,
+    stock: Cards | None,
+    discard: Cards | None,
+) -> None:
+    held = [card_ids("a hand", hand, rules) for hand in one_per_seat("hands", hands, rules)]
+    top_card = card_id(top, rules.game)
+    ordered, discarded = card_ids("stock", stock, rules), card_ids("discard", discard, rules)
+    used = Counter(card for cards in [*held, [top_card], ordered, discarded] for card in cards)
+    rest = state["copies"].astype(int)
+    for card, count in used.items():
+        if count > rest[card]:
+            name = card_name(card, rules.game)
+            raise ValueError(f"{name} is used {count} times, but the pack has {rest[card]}")
+        rest[card] -= count
+
+    for index, (seat, hand) in enumerate(zip(state["seats"], held, strict=True)):
+        if not hand:
+            raise ValueError(f"seat {index} has no cards, so the round would be over")
+        seat["counts"] = np.bincount(hand, minlength=len(rest))
+        seat["held"] = sum(1 << card for card in set(hand))
+        seat["size"], seat["cut_card"] = len(hand), NONE
+    pile = cards_in(rest) + ordered[::-1]
+    state["stock"][: len(pile)] = pile
+    state["stock_size"], state["stock_ordered"] = len(pile), len(ordered)
+    state["discard_size"] = len(discarded)
+    state["hidden"] = state["copies"] - np.bincount([top_card, *discarded], minlength=len(rest))
+    state["top_card"] = state["first_top_card"] = top_card
+
+
+def set_colour(state: Any, rules: Rules, colour: str | None) -> None:
+    top_card = int(state["top_card"])
+    if colour is None:
+        if top_card >= WILD:
+            raise ValueError("the top card is a wild, so give the colour in force")
+        state["suit"] = suit_of(top_card)
+        return
+    if rules.game != "uno":
+        raise ValueError("colour belongs to UNO; in One Card the top card's suit is in force")
+    name = str(colour).strip().lower()
+    if name not in COLOURS:
+        raise ValueError(f"unknown colour {colour!r}; {suggestion(name, COLOURS)}")
+    if suit_of(top_card) not in (None, COLOURS.index(name)):
+        raise ValueError(f"{name} cannot be in force on {card_name(top_card, 'uno')}")
+    state["suit"] = COLOURS.index(name)
+
+
+def set_attack(state: Any, rules: Rules, pending_draw: int, attack_rank: int | None) -> None:
+    pending = whole_number("pending_draw", pending_draw, 0)
+    top_card = int(state["top_card"])
+    top_name = card_name(top_card, rules.game)
+    top_attack = int(EFFECTS[int(rules.game == "uno"), top_card]["attack"])
+    state["attack_rank"] = NONE
+    if attack_rank is not None and (rules.game == "uno" or not pending):
+        raise ValueError("attack_rank applies only to a pending attack in One Card")
+    if not pending:
+        return
+    passes_on = rules.game == "onecard" and RANK_OF_CARD[top_card] in (JACK, QUEEN)
+    if not (top_attack or passes_on):
+        raise ValueError(f"no attack can be pending on {top_name}")
+
+    if isinstance(rules, UnoRules):
+        copies = 4 * rules.decks * (1 if top_card >= WILD else rules.action_copies)
+        possible = {top_attack * cards for cards in range(1, copies + 1 if rules.stacking else 2)}
+        state["attack_rank"] = RANK_OF_CARD[top_card]
+    else:
+        if attack_rank is None and passes_on:
+            raise ValueError(f"{top_name} only passes an attack on, so give attack_rank: 2 or 3")
+        rank = whole_number("attack_rank", top_attack if attack_rank is None else attack_rank, 2, 3)
+        if top_attack not in (0, rank):
+            raise ValueError(f"an attack on {top_name} cannot have attack_rank={rank}")
+        possible = _one_card_attacks(rules, rank)
+        state["attack_rank"] = rank - 2
+    if pending not in possible:
+        some = ", ".join(map(str, sorted(possible)[:4])) + (", ..." if len(possible) > 4 else "")
+        raise ValueError(f"these rules cannot make {pending} pending on {top_name}, only {some}")
+    state["pending_draw"] = pending
+
+
+def _one_card_attacks(rules: OneCardRules, last_rank: int) -> set[int]:
+    """Every total of a run of attack cards that ends with `last_rank`."""
+    copies = 4 * rules.decks
+    others = range(copies + 1 if rules.mixed_stacking else 1)
+    return {last_rank * a + (5 - last_rank) * b for a in range(1, copies + 1) for b in others}
+
+
+def set_progress(
+    state: Any, rules: Rules, round: int, scores: Iterable[int] | None, turns: int
+) -> None:
+    target = rules.target_score if isinstance(rules, UnoRules) else None
+    state["round"] = whole_number("round", round, 1, 10**9 if target else rules.rounds)
+    state["turns"] = whole_number("turns", turns, 0, rules.turn_limit - 1)
+    if scores is not None:
+        low, high = (0, (target or _MAX_SCORE) - 1) if rules.game == "uno" else (-_MAX_SCORE, 0)
+        totals = one_per_seat("scores", scores, rules)
+        state["seats"]["score"] = [whole_number("a score", total, low, high) for total in totals]
+
+
+def set_turn(
+    state: Any,
+    rules: Rules,
+    current_player: int,
+    direction: int,
+    starter: int | None,
+    drawn_card: str | int | None,
+) -> None:
+    last = rules.players - 1
+    state["current_player"] = seat = whole_number("current_player", current_player, 0, last)
+    state["starter"] = seat if starter is None else whole_number("starter", starter, 0, last)
+    if as_integer(direction) not in (1, -1):
+        raise ValueError(f"direction must be 1 or -1, not {direction!r}")
+    state["direction"] = direction
+    state["drawn_card"] = NONE
+    if drawn_card is not None:
+        if rules.game != "uno" or state["pending_draw"]:
+            raise ValueError("drawn_card applies only to UNO, with no attack pending")
+        card = card_id(drawn_card, "uno")
+        if not state["seats"][seat]["counts"][card]:
+            raise ValueError(f"drawn_card must be in seat {seat}'s hand")
+        state["drawn_card"], state["deciding"] = card, True
+
+
+def ordered_stock(state: Any) -> list[int]:
+    """The cards that will be drawn first, in order, where a position has fixed them."""
+    size = int(state["stock_size"])
+    cards: list[int] = state["stock"][size - int(state["stock_ordered"]) : size][::-1].tolist()
+    return cards

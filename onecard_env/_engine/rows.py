@@ -1,0 +1,61 @@
+"""Allocating the kernel's rows of bytes, and reading them from Python."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from .._kernel.rules.state import MOVE, row_dtype
+from ..rules import Rules, UnoRules
+
+
+@functools.lru_cache(maxsize=256)
+def dtype_for(rules: Rules) -> np.dtype:
+    return row_dtype(rules.players, rules.pack_size)
+
+
+@functools.lru_cache(maxsize=256)
+def blank_row(rules: Rules) -> np.ndarray:
+    """A read-only batch of one game that has its settings and nothing else."""
+    rows = np.zeros((1, dtype_for(rules).itemsize), np.uint8)
+    state = fields_of(rows, rules)
+    for name in ("players", "decks", "rounds", "initial_cards", "free_draw"):
+        state[name] = getattr(rules, name)
+    state["pack_size"], state["turn_limit"] = rules.pack_size, rules.turn_limit
+    state["copies"][: len(rules.pack)] = rules.pack
+    if isinstance(rules, UnoRules):
+        state["is_uno"], state["stacking"] = True, rules.stacking
+        state["target_score"] = rules.target_score or 0
+    else:
+        state["stacking"] = rules.mixed_stacking
+    rows.flags.writeable = False
+    return rows
+
+
+def fields_of(rows: np.ndarray, rules: Rules, index: int = 0) -> Any:
+    """One game's fields by name. They are the row's own memory."""
+    return np.ndarray(len(rows), dtype_for(rules), rows)[index]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    space = np.zeros(size + 64, np.uint8)
+    start = -space.ctypes.data % 64
+    return space[start : start + size].view(dtype).reshape(shape)
+
+
+def empty_log(games: int, capacity: int) -> np.ndarray:
+    return np.zeros((games, capacity), MOVE)
+
+
+def longer_log(logs: np.ndarray) -> np.ndarray:
+    longer = empty_log(len(logs), 2 * logs.shape[1])
+    longer.view(np.int64)[:, : logs.shape[1]] = logs.view(np.int64)
+    return longer
+
+
+def rows_of(game_or_view: Any) -> np.ndarray:
+    """The batch of one row behind a `Game` or `View`, for a kernel to read."""
+    rows: np.ndarray = game_or_view._rows
+    return rows

@@ -1,0 +1,184 @@
+"""Hiding what a seat may not know, and dealing it afresh in agreement with what it does."""
+
+from typing import Any
+
+import numpy as np
+from numba import int64
+
+from ...cards import KEEP
+from ..machine.bits import has_bit
+from ..machine.compiler import inline, kernel
+from ..machine.memory import clear, record_maker
+from ..machine.rng import derive, random_below
+from ..machine.simd import above, load
+from ..rules.card_sets import ALL_CARDS
+from ..rules.legal import find_legal_actions
+from ..rules.piles import add_to_hand, add_to_stock
+from ..rules.rounds import SAMPLE_PURPOSE, seed_game
+from ..rules.state import CARDS, LANES, MAX_PACK, NONE, State, seat_of, stock_of
+
+_PINNED = 64  # added to a card that is known to be in some hand
+
+# The unseen cards in their places: each other hand from oldest to newest, and then the stock.
+_new_deal = record_maker(
+    np.dtype(
+        [
+            ("rng", "u8"),
+            ("hand_places", "i8"),
+            ("places", "i8"),
+            ("allowed", "i8", MAX_PACK),  # the set of cards that a place in a hand may hold
+            ("cards", "i2", MAX_PACK),
+            ("queue", "i2", MAX_PACK),
+            ("came_from", "i2", MAX_PACK),
+            ("stock_counts", "i2", LANES),
+        ],
+        align=True,
+    )
+)
+
+
+@kernel
+def redact(state: State, viewer: int) -> None:
+    """Erase, in place, everything that the viewer may not know."""
+    stock = stock_of(state)
+    for position in range(len(stock)):
+        stock[position] = 0
+    state.rng = state.seed = state.stock_ordered = state.logged = state.round_start = 0
+    state.keeps_whole_log = False
+    clear(state.move)
+    if viewer != state.current_player:
+        state.legal = 0
+        state.drawn_card = NONE
+    for index in range(state.players):
+        seat = seat_of(state, index)
+        seat.rng = seat.rng_seed = seat.paid = 0
+        if index != viewer:
+            seat.held = seat.absent_at_reshuffle = 0
+            clear(seat.counts)
+            clear(seat.known_elsewhere)
+
+
+@inline
+def _fits(deal: Any, card: int, place: int) -> bool:
+    if place >= deal.hand_places:
+        return card < _PINNED
+    return has_bit(deal.allowed[place], card % _PINNED)
+
+
+@inline
+def _swap(deal: Any, first: int, second: int) -> None:
+    deal.cards[first], deal.cards[second] = deal.cards[second], deal.cards[first]
+
+
+@kernel
+def _lay_out(deal: Any, state: State, viewer: int) -> None:
+    """List the unseen cards, and what each place in the other hands may hold."""
+    own = seat_of(state, viewer)
+    deal.places = deal.hand_places = 0
+    for card in range(CARDS):
+        for copy in range(int64(state.hidden[card]) - int64(own.counts[card])):
+            deal.cards[deal.places] = card + _PINNED * (copy < own.known_elsewhere[card])
+            deal.places += 1
+    for index in range(state.players):
+        if index == viewer:
+            continue
+        seat = seat_of(state, index)
+        ruled_out = load(seat.ruled_out, LANES)
+        for age in range(seat.size):
+            allowed = ALL_CARDS & ~above(ruled_out, age)
+            if age < seat.size - seat.drawn_since_reshuffle:
+                allowed &= ~own.absent_at_reshuffle
+            if state.deciding and index == state.current_player and age == seat.size - 1:
+                allowed &= state.playable
+            deal.allowed[deal.hand_places] = allowed
+            deal.hand_places += 1
+
+
+@kernel
+def _rehouse(deal: Any, start: int) -> None:
+    """Move the misfit at `start` along a shortest chain of places that ends at a misfit's place.
+
+    This is an augmenting path of bipartite matching: the true deal fits, so there always is one.
+    """
+    for place in range(deal.places):
+        deal.came_from[place] = NONE
+    deal.queue[0] = start
+    queued, visited = 1, 0
+    while visited < queued:
+        source = deal.queue[visited]
+        visited += 1
+        for place in range(deal.places):
+            if deal.came_from[place] != NONE or not _fits(deal, deal.cards[source], place):
+                continue
+            deal.came_from[place] = source
+            if _fits(deal, deal.cards[place], place):
+                deal.queue[queued] = place
+                queued += 1
+                continue
+            is_ring = place == start
+            while deal.came_from[place] != start:
+                _swap(deal, place, deal.came_from[place])
+                place = deal.came_from[place]
+            if not is_ring:
+                _swap(deal, place, start)
+            return
+    raise ValueError("no deal agrees with this view")
+
+
+@kernel
+def _shuffle(deal: Any) -> None:
+    """Put every card in a place that it fits, at random."""
+    for place in range(deal.hand_places):
+        for _ in range(16):
+            _swap(deal, place, place + random_below(deal, deal.places - place))
+            if _fits(deal, deal.cards[place], place):
+                break
+    for place in range(deal.places):
+        while not _fits(deal, deal.cards[place], place):
+            _rehouse(deal, place)
+    # Filling places in turn favours the early ones. Random swaps even that out.
+    for sweep in range(4):
+        for place in range(deal.hand_places):
+            other = random_below(deal, deal.hand_places if sweep % 2 else deal.places)
+            if _fits(deal, deal.cards[place], other) and _fits(deal, deal.cards[other], place):
+                _swap(deal, place, other)
+
+
+@kernel
+def _hand_out(deal: Any, state: State, viewer: int) -> None:
+    place = 0
+    for index in range(state.players):
+        if index == viewer:
+            continue
+        seat = seat_of(state, index)
+        end = place + seat.size
+        seat.held = seat.size = 0
+        clear(seat.counts)
+        while place < end:
+            add_to_hand(seat, deal.cards[place] % _PINNED)
+            place += 1
+        if state.deciding and index == state.current_player:
+            state.drawn_card = deal.cards[end - 1] % _PINNED
+    clear(deal.stock_counts)
+    for place in range(deal.hand_places, deal.places):
+        deal.stock_counts[deal.cards[place]] += 1
+    state.stock_size = 0
+    for card in range(CARDS):  # sorted, so that a position and a seed tell the whole game
+        add_to_stock(state, card, int64(deal.stock_counts[card]))
+    find_legal_actions(state)
+
+
+@kernel
+def resample(state: State, viewer: int, seed: Any) -> None:
+    """Turn a redacted state, in place, into a complete game that agrees with it."""
+    deal = _new_deal()
+    deal.rng = derive(seed, SAMPLE_PURPOSE)
+    seed_game(state, seed)
+    _lay_out(deal, state, viewer)
+    # After a free draw in UNO, a wild draw four can be dealt as the card being decided on to a
+    # hand that may not play it. That depends on the whole hand, so such a deal is done again.
+    for _ in range(1000):
+        _shuffle(deal)
+        _hand_out(deal, state, viewer)
+        if state.legal != 1 << KEEP:
+            break

@@ -1,0 +1,125 @@
+"""Writing a seat's observation and mask. Nothing here reads another seat's cards."""
+
+from typing import Any
+
+import numpy as np
+from numba import float32
+
+from ...cards import DRAW
+from ..machine.compiler import inline, kernel
+from ..machine.memory import clear, record_viewer
+from ..machine.simd import load, minimum, store, store_bits, store_row
+from ..rules.card_sets import RANK_OF_CARD
+from ..rules.state import LANES, NONE, Seat, State, seat_after, seat_before, seat_of
+from .vector_layout import (
+    BEHIND,
+    CARD_UNIT,
+    CLIP,
+    OBSERVATION,
+    ONE_CARD_POINT_UNIT,
+    OPPONENTS,
+    PLAYER_UNIT,
+    ROUND_UNIT,
+    STOCK_UNIT,
+    UNO_POINT_UNIT,
+)
+
+one_card_observation_at = record_viewer(OBSERVATION["onecard"])
+uno_observation_at = record_viewer(OBSERVATION["uno"])
+_one_card_mask_at = record_viewer(np.dtype([("allowed", "i1", 53)]))
+_uno_mask_at = record_viewer(np.dtype([("allowed", "i1", 62)]))
+
+
+@inline
+def mask_bits(state: State, viewer: int) -> int:
+    """The viewer's legal actions; after the end, the draw, so that a mask is never empty."""
+    if state.is_over:
+        return 1 << DRAW
+    return state.legal if viewer == state.current_player else 0
+
+
+@inline
+def _clipped(value: Any) -> Any:
+    return min(max(float32(value), float32(-CLIP)), float32(CLIP))
+
+
+@inline
+def _per_card(seat: Seat) -> Any:
+    return float32(1) / float32(max(seat.size, 1))
+
+
+@inline
+def _encode_neighbour(lacks_rank: Any, row: int, seat: Seat) -> None:
+    store_row(lacks_rank, row, minimum(load(seat.lacks_rank, 16) * _per_card(seat), 1))
+
+
+@inline
+def _encode_shared(out: Any, state: State, viewer: int, legal: int, is_uno: bool) -> None:
+    own = seat_of(state, viewer)
+    per_point = float32(1 / (UNO_POINT_UNIT if is_uno else ONE_CARD_POINT_UNIT))
+    hand = load(own.counts, LANES)
+    store(out.hand, hand)
+    per_deck = float32(1) / float32(state.decks)
+    store(out.unseen, minimum((load(state.hidden, LANES) - hand) * per_deck, 4 if is_uno else 1))
+    store_bits(out.legal, legal)
+    store_bits(out.suit, 1 << state.suit)
+    store_bits(out.top_rank, 1 << RANK_OF_CARD[state.top_card])
+    out.pending_draw = float32(state.pending_draw) / float32(CARD_UNIT)
+    out.hand_size = float32(own.size) / float32(CARD_UNIT)
+    out.score = _clipped(float32(own.score) * per_point)
+    out.rounds_left = _clipped(float32(max(state.rounds - state.round, 0)) / float32(ROUND_UNIT))
+    out.turns_used = float32(state.turns) / float32(state.turn_limit)
+    out.stock_size = float32(state.stock_size) / float32(STOCK_UNIT)
+    out.players = float32(state.players) / float32(PLAYER_UNIT)
+    out.decks = float32(state.decks) / float32(2)
+    out.free_draw = state.free_draw
+    out.stacking = state.stacking
+
+    clear(out.hand_sizes)
+    clear(out.score_gaps)
+    clear(out.lacks_suit)
+    previous = seat_before(state, viewer)
+    index = viewer
+    for row in range(min(state.players - 1, OPPONENTS)):
+        index = seat_before(state, previous) if _jumps(state, row) else seat_after(state, index)
+        other = seat_of(state, index)
+        out.hand_sizes[row] = float32(other.size) / float32(CARD_UNIT)
+        out.score_gaps[row] = _clipped(float32(other.score - own.score) * per_point)
+        shares = load(other.lacks_suit, 4) * _per_card(other)
+        store_row(out.lacks_suit, row, minimum(shares, 1))
+
+    following = seat_after(state, viewer)
+    _encode_neighbour(out.lacks_rank, 0, seat_of(state, following))
+    if state.players > 2:
+        _encode_neighbour(out.lacks_rank, 1, seat_of(state, seat_after(state, following)))
+    else:
+        store_row(out.lacks_rank, 1, hand * 0)
+    _encode_neighbour(out.lacks_rank, 2, seat_of(state, previous))
+
+
+@inline
+def _jumps(state: State, row: int) -> bool:
+    """Whether this row leaps over the far side of a large table, to the seats behind."""
+    return row == OPPONENTS - BEHIND and state.players > OPPONENTS + 1
+
+
+@kernel
+def encode(state: State, viewer: int, legal: int, address: int) -> None:
+    """Write the viewer's observation, with the set `legal` as its mask, at `address`."""
+    if state.is_uno:
+        uno = uno_observation_at(address)
+        _encode_shared(uno, state, viewer, legal, bool(state.is_uno))
+        short = max(state.target_score - seat_of(state, viewer).score, 0)
+        uno.target_gap = _clipped(short / UNO_POINT_UNIT)
+    else:
+        one_card = one_card_observation_at(address)
+        _encode_shared(one_card, state, viewer, legal, bool(state.is_uno))
+        store_bits(one_card.attack_rank, 0 if state.attack_rank == NONE else 1 << state.attack_rank)
+
+
+@inline
+def encode_mask(state: State, legal: int, address: int) -> None:
+    if state.is_uno:
+        store_bits(_uno_mask_at(address).allowed, legal)
+    else:
+        store_bits(_one_card_mask_at(address).allowed, legal)

@@ -1,0 +1,110 @@
+"""Machine code on disk, which can be missing but never stale.
+
+Numba's own cache watches only a function's own file, and keeps its keys in an index apart from the
+code. Here each entry is one file, named after a hash of the function's `fingerprint`, its argument
+types, the processor and the compiler. A checksum in the file covers that key and the code. So a
+damaged, half-written or misplaced file is only a miss.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import pickle
+import re
+import secrets
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import caching, compiler, config, serialize
+from numba.misc.appdirs import AppDirs
+
+from .fingerprint import NoFingerprint, fingerprint
+
+MAX_BYTES = 256 * 2**20  # beyond it, the oldest files are removed
+_CHECKSUM_BYTES = 32
+_SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
+
+
+def _folders() -> list[Path]:
+    """Entries are read from all of these, and written to the first that allows it."""
+    if config.CACHE_DIR:
+        return [Path(config.CACHE_DIR, "onecard-env")]
+    per_user = AppDirs(appname="numba", appauthor=False).user_cache_dir
+    return [Path(__file__).parents[1] / "__pycache__" / "compiled", Path(per_user, "onecard-env")]
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    with contextlib.suppress(AttributeError, OSError, ValueError):  # standard error is closed
+        sys.stderr.write("onecard-env: compiling for this machine, which takes a few seconds\n")
+
+
+@functools.cache
+def _remove_oldest(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        files = [(path.stat(), path) for path in folder.iterdir()]
+        total = 0
+        for facts, path in sorted(files, key=lambda file: -file[0].st_mtime):
+            total += facts.st_size
+            if total > MAX_BYTES:
+                path.unlink()
+
+
+def _write(path: Path, content: bytes) -> None:
+    scratch = path.with_suffix(f".{secrets.token_hex(6)}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        scratch.write_bytes(content)
+        os.replace(scratch, path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+class Cache(caching.NullCache):
+    """The cache of one compiled function, in the form that Numba's dispatcher calls."""
+
+    def __init__(self, dispatcher: Callable[..., Any]) -> None:
+        self._dispatcher = dispatcher
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with contextlib.suppress(NoFingerprint):
+            name = self._file_name(signature, context.codegen())
+            for folder in _folders():
+                with contextlib.suppress(OSError):
+                    content = (folder / name).read_bytes()
+                    code = content[_CHECKSUM_BYTES:]
+                    if content[:_CHECKSUM_BYTES] == _checksum(name, code):
+                        return compiler.CompileResult._rebuild(context, *pickle.loads(code))
+        _announce_compiling()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # it holds addresses of this process
+            return
+        with contextlib.suppress(NoFingerprint):
+            name = self._file_name(signature, compiled.codegen)
+            code = serialize.dumps(compiled._reduce())
+            for folder in _folders():
+                with contextlib.suppress(OSError):  # a full disk costs only the next start's time
+                    _write(folder / name, _checksum(name, code) + code)
+                    _remove_oldest(folder)
+                    return
+
+    def _file_name(self, signature: Any, codegen: Any) -> str:
+        versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+        settings = [getattr(config, name) for name in _SETTINGS]
+        target = repr((str(signature), codegen.magic_tuple(), versions, settings))
+        key = hashlib.sha256(fingerprint(self._dispatcher) + target.encode()).hexdigest()
+        readable = re.sub(r"\W", "", self._dispatcher.__name__, flags=re.ASCII)[:40]
+        return f"{readable}-{key[:40]}.nbc"
+
+
+def _checksum(name: str, code: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + code).digest()

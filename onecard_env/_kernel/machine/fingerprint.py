@@ -1,0 +1,115 @@
+"""A hash of everything that goes into a function's machine code.
+
+It is taken from the objects in memory: the bytecode, and the constants and functions that the
+bytecode names, at any depth. So it describes the code that Numba will compile, also when the files
+on disk have changed since the import, lie in a zip file, or do not exist.
+"""
+
+import enum
+import hashlib
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+
+_LIBRARIES = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy"}  # known by their versions
+_PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, slice, range, np.generic)
+_BY_ADDRESS = " at 0x"
+
+
+class NoFingerprint(Exception):
+    """The function uses a value that cannot be described, so its machine code cannot be cached."""
+
+
+def fingerprint(function: Any) -> bytes:
+    return _Walk().hash_of(function)
+
+
+def _is_library(name: str | None) -> bool:
+    return (name or "").partition(".")[0] in _LIBRARIES and name != "__main__"
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names_in(constant)
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self._open: list[Any] = []  # being described; meeting one of them again is recursion
+
+    def hash_of(self, value: Any, names: tuple[str, ...] = ()) -> bytes:
+        """`names` are those that the calling code uses, which may be attributes of a module."""
+        if isinstance(value, _PLAIN):
+            return hashlib.sha256(f"{type(value)} {value!r}".encode()).digest()
+        for depth, outer in enumerate(reversed(self._open)):
+            if outer is value:
+                return self.hash_of(("recursion", depth))
+        if isinstance(value, Dispatcher) and hasattr(value, "_fingerprint"):
+            return bytes(value._fingerprint)
+        self._open.append(value)
+        hashes = [self.hash_of(part, names) for part in self._parts(value, names)]
+        self._open.pop()
+        whole = hashlib.sha256(b"".join(hashes)).digest()
+        if isinstance(value, Dispatcher):  # it is compiled once, with the values that it sees now
+            vars(value)["_fingerprint"] = whole
+        return whole
+
+    def _parts(self, value: Any, names: tuple[str, ...]) -> list[Any]:
+        kind = type(value).__qualname__
+        if isinstance(value, Dispatcher):
+            return [kind, value.py_func, value.targetoptions, value.locals]
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            return [kind, value.dtype, value.shape, value.strides, value.tobytes()]
+        if isinstance(value, np.dtype):
+            return [repr(value)]
+        if isinstance(value, enum.Enum):
+            return [kind, value.name, value.value]
+        if isinstance(value, tuple | list):
+            return [kind, *getattr(value, "_fields", ()), *value]
+        if isinstance(value, dict):
+            return [kind, *value.items()]
+        if isinstance(value, set | frozenset):
+            return [kind, *sorted(map(self.hash_of, value))]
+        if isinstance(value, types.CodeType):
+            shape = value.co_argcount, value.co_kwonlyargcount, value.co_flags, value.co_varnames
+            return [value.co_code, value.co_exceptiontable, value.co_consts, value.co_names, shape]
+        if isinstance(value, types.ModuleType):
+            used = [] if _is_library(value.__name__) else names
+            return [value.__name__, *((name, vars(value).get(name)) for name in used)]
+        if hasattr(value, "_defn"):  # an intrinsic
+            return [kind, value._defn, value._prefer_literal]
+        if isinstance(value, types.FunctionType | type) and not _is_library(value.__module__):
+            parts = self._class_parts if isinstance(value, type) else self._function_parts
+            return [value.__qualname__, *parts(value)]
+        if hasattr(value, "__wrapped__") and not _is_library(value.__module__):
+            return [kind, value.__wrapped__]
+        if hasattr(value, "__qualname__") and _is_library(getattr(value, "__module__", None)):
+            return [value.__module__, value.__qualname__]
+        if _is_library(type(value).__module__) and _BY_ADDRESS not in str(value):
+            return [kind, str(value)]
+        if any(_is_library(base.__module__) for base in type(value).__mro__[1:-1]):
+            return [type(value), str(value)]  # such as a Numba type of our own
+        raise NoFingerprint(kind)
+
+    def _function_parts(self, function: Any) -> list[Any]:
+        names = tuple(dict.fromkeys(_names_in(function.__code__)))
+        values = [function.__globals__.get(name) for name in names]
+        values += [cell.cell_contents for cell in function.__closure__ or ()]
+        hashes = [self.hash_of(value, names) for value in values]
+        return [function.__code__, function.__defaults__, function.__kwdefaults__, *hashes]
+
+    def _class_parts(self, kind: Any) -> list[Any]:
+        """Numba finds the methods and operators of a type in its registry, not by name.
+
+        So a Numba type lists the functions that implement them as ``implementations``.
+        """
+        if issubclass(kind, enum.Enum):
+            return [(member.name, member.value) for member in kind]
+        fields = [getattr(kind, name, ()) for name in ("_fields", "_field_defaults")]
+        return [kind.__module__, *fields, getattr(kind, "implementations", ())]

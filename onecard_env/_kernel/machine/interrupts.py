@@ -1,0 +1,113 @@
+"""Ctrl-C inside long kernels.
+
+Python runs signal handlers only between bytecodes. So a kernel that may run for long calls
+`check_interrupts` in its loop, which returns to Python for a moment about 15 times a second.
+If a handler raises, the exception leaves through the kernel. Otherwise the kernel goes on, with
+the same result as without the call.
+"""
+
+import ctypes
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .compiler import kernel
+from .memory import keep_out_of_line, record_viewer
+
+_Result = TypeVar("_Result")
+_WORD = ir.IntType(64)
+_TICK_BITS = 26  # 2**26 ns is 67 ms
+_SLOTS = 251
+
+
+class Cancelled(BaseException):
+    """Raised in a worker thread's kernel, after the event given to `run_cancellable` is set."""
+
+
+class _Thread(threading.local):
+    stop: threading.Event | None = None
+
+
+_thread = _Thread()
+
+
+def run_cancellable(stop: threading.Event, work: Callable[..., _Result], *args: Any) -> _Result:
+    """Call `work` so that setting `stop` ends its kernels. Signals reach only the main thread."""
+    outer, _thread.stop = _thread.stop, stop
+    try:
+        return work(*args)
+    finally:
+        _thread.stop = outer
+
+
+def _visit_python() -> None:
+    if _thread.stop is not None and _thread.stop.is_set():
+        raise Cancelled
+
+
+# Cached code cannot hold addresses, so kernels find these by their symbols.
+_VISITS = np.dtype([("function", "u8"), ("last", "i8", _SLOTS)])
+_visits, _visits_at = np.zeros(1, _VISITS), record_viewer(_VISITS)
+_visits["function"] = id(_visit_python)
+binding.add_symbol("onecard_visits", _visits.ctypes.data)
+_clock = getattr(ctypes.pythonapi, "PyTime_MonotonicRaw", None)  # Python 3.13 and later
+_clock = _clock or ctypes.pythonapi._PyTime_GetMonotonicClockWithInfo
+for _symbol, _function in {
+    "onecard_clock": _clock,
+    "onecard_thread": ctypes.pythonapi.PyThread_get_thread_ident,
+}.items():
+    binding.add_symbol(_symbol, ctypes.cast(_function, ctypes.c_void_p).value)
+
+
+def _symbol_of(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    return cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, arguments), name)
+
+
+@intrinsic
+def _clock_thread_and_visits(_typing: Any) -> Any:
+    """Nanoseconds, this thread's identifier, and the address of `_visits`."""
+    three_words = types.UniTuple(types.int64, 3)
+
+    def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        now = cgutils.alloca_once(builder, _WORD)
+        clock = _symbol_of(builder, "onecard_clock", ir.IntType(32), now.type, now.type)
+        builder.call(clock, [now, now.type(None)])
+        thread = builder.call(_symbol_of(builder, "onecard_thread", _WORD), [])
+        visits = builder.ptrtoint(_symbol_of(builder, "onecard_visits", _WORD), _WORD)
+        return context.make_tuple(builder, three_words, [builder.load(now), thread, visits])
+
+    return three_words(), emit
+
+
+@intrinsic
+def _call_python(_typing: Any, _function: Any) -> Any:
+    """Take the GIL and call the Python function with this `id`. What it raises is passed on."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        python = context.get_python_api(builder)
+        gil = python.gil_ensure()
+        result = python.call_function_objargs(builder.inttoptr(args[0], python.pyobj), ())
+        python.decref(result)
+        python.gil_release(gil)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return types.void(types.uint64), emit
+
+
+@kernel
+def check_interrupts() -> None:
+    """Let signal handlers and cancellation act. A call usually costs about 30 ns."""
+    keep_out_of_line()
+    now, thread, address = _clock_thread_and_visits()
+    visits, slot, mark = _visits_at(address), thread % _SLOTS, thread + (now >> _TICK_BITS)
+    if visits.last[slot] != mark:
+        visits.last[slot] = mark
+        _call_python(visits.function)

@@ -1,0 +1,1 @@
+"""The rules of both games. They exist here and nowhere else."""

@@ -1,0 +1,68 @@
+"""Which cards fit the top card, and which actions the player on turn has."""
+
+from ...cards import DRAW, KEEP, WILD, WILD_DRAW_FOUR
+from ..machine.compiler import inline
+from .card_sets import (
+    DEFENCES,
+    ONE_RANK,
+    TWOS_AND_THREES,
+    WILDS,
+    actions_for,
+    cards_like,
+    cards_of_suit,
+)
+from .state import NONE, State, seat_of
+
+
+@inline
+def one_card_playable(top_card: int, suit: int, attack_rank: int, mixed_stacking: bool) -> int:
+    """The cards that fit; `attack_rank` is NONE when no attack is pending."""
+    same_suit = cards_of_suit(suit)
+    matching = same_suit | cards_like(top_card)
+    attacks = TWOS_AND_THREES if mixed_stacking else ONE_RANK << (attack_rank & 1)
+    answers = attacks | DEFENCES & same_suit
+    return matching if attack_rank == NONE else matching & answers
+
+
+@inline
+def uno_playable(top_card: int, colour: int, under_attack: bool, stacking: bool) -> int:
+    """The cards that fit, leaving aside the condition on a wild draw four."""
+    if under_attack:
+        return cards_like(top_card) if stacking else 0
+    return cards_of_suit(colour) | cards_like(top_card) | WILDS
+
+
+@inline
+def playable_on(is_uno: bool, top_card: int, suit: int, attack_rank: int, stacking: bool) -> int:
+    """The cards that fit in either game; `attack_rank` is NONE when no attack is pending."""
+    if is_uno:
+        return uno_playable(top_card, suit, attack_rank != NONE, stacking)
+    return one_card_playable(top_card, suit, attack_rank, stacking)
+
+
+@inline
+def playable_from_hand(state: State, held: int) -> int:
+    cards = held & state.playable
+    if cards >> WILD and state.pending_draw == 0 and held & cards_of_suit(state.suit):
+        cards &= ~(1 << WILD_DRAW_FOUR)
+    return cards
+
+
+@inline
+def may_draw_freely(state: State) -> bool:
+    return state.free_draw and state.stock_size + state.discard_size > 0
+
+
+@inline
+def find_legal_actions(state: State) -> None:
+    """Set ``playable`` and ``legal`` for the position as it stands."""
+    state.playable = playable_on(
+        state.is_uno, state.top_card, state.suit, state.attack_rank, state.stacking
+    )
+    cards = playable_from_hand(state, seat_of(state, state.current_player).held)
+    if state.is_over:
+        state.legal = 0
+    elif state.deciding:
+        state.legal = actions_for(cards & 1 << state.drawn_card) | 1 << KEEP
+    else:
+        state.legal = actions_for(cards) | ((cards == 0) | may_draw_freely(state)) << DRAW

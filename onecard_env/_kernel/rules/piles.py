@@ -1,0 +1,94 @@
+"""Moving cards between the stock, the hands and the discard pile.
+
+The stock is shuffled lazily: each draw takes a random card from it. The discard pile is not
+stored, since it is every card that is neither hidden nor the top card.
+"""
+
+from typing import Any
+
+from numba import int64, uint64
+
+from ..knowledge.evidence import note_reshuffle
+from ..machine.compiler import inline, kernel
+from ..machine.memory import keep_out_of_line
+from ..machine.rng import random_below
+from .state import CARDS, Seat, State, seat_of, stock_of
+
+
+@inline
+def add_to_stock(state: State, card: int, copies: int) -> None:
+    stock, size = stock_of(state), state.stock_size
+    if size + 2 <= len(stock):  # two copies are usual, and quicker written than counted
+        stock[uint64(size)] = stock[uint64(size + 1)] = card
+        first = size + 2
+    else:
+        first = size
+    for position in range(first, size + copies):
+        stock[uint64(position)] = card
+    state.stock_size = size + copies
+
+
+@inline
+def take_from_stock(state: State) -> Any:
+    stock, last = stock_of(state), state.stock_size - 1
+    if state.stock_ordered:
+        state.stock_ordered -= 1
+        position = last
+    else:
+        position = random_below(state, last + 1)
+    card = int64(stock[uint64(position)])  # unsigned, so that Numba skips its test for negatives
+    stock[uint64(position)] = stock[uint64(last)]
+    state.stock_size = last
+    return card
+
+
+@inline
+def add_to_hand(seat: Seat, card: int) -> None:
+    seat.counts[card] += 1
+    seat.held |= 1 << card
+    seat.size += 1
+
+
+@inline
+def take_from_hand(seat: Seat, card: int) -> None:
+    seat.held ^= (seat.counts[card] == 1) << card
+    seat.counts[card] -= 1
+    seat.size -= 1
+
+
+@inline
+def show_from_stock(state: State) -> int:
+    """Turn a card face up onto the discard pile."""
+    card = take_from_stock(state)
+    state.hidden[card] -= 1
+    state.discard_size += 1
+    return card
+
+
+@kernel
+def _reshuffle(state: State) -> None:
+    keep_out_of_line()
+    note_reshuffle(state)
+    for card in range(CARDS):
+        discarded = int64(state.copies[card]) - int64(state.hidden[card]) - (card == state.top_card)
+        add_to_stock(state, card, discarded)
+        state.hidden[card] += discarded
+    state.move.reshuffled = state.discard_size
+    state.discard_size = 0
+
+
+@inline
+def draw_cards(state: State, drawer: int, count: int) -> int:
+    """Draw `count` cards, or as many as there are. Returns the last one, if any."""
+    seat = seat_of(state, drawer)
+    count = min(count, state.stock_size + state.discard_size)
+    card = 0
+    for _ in range(count):
+        if state.stock_size == 0:
+            _reshuffle(state)
+        card = take_from_stock(state)
+        add_to_hand(seat, card)
+        seat.drawn_since_reshuffle += 1
+    state.move.drawer = drawer
+    state.move.drawn = count
+    return card

@@ -1,0 +1,136 @@
+"""Dealing a round, scoring it, and ending the game."""
+
+from typing import Any
+
+from numba import int64
+
+from ...cards import WILD
+from ..machine.bits import count_bits, has_bit, lowest_bit, nth_bit, without_lowest
+from ..machine.compiler import inline, kernel
+from ..machine.memory import clear, keep_out_of_line
+from ..machine.rng import derive, random_below
+from ..machine.simd import copy_field
+from .card_sets import RANK_OF_CARD, SKIP, SUIT_OF_ACTION, UNO_POINTS
+from .legal import find_legal_actions
+from .piles import add_to_hand, add_to_stock, show_from_stock, take_from_stock
+from .state import CARDS, NONE, State, seat_after, seat_of
+
+# What a game's seed is used for. Round r is shuffled by purpose r, so that its deal does not
+# depend on how the rounds before it were played.
+SEAT_PURPOSE, LEARNER_PURPOSE, NEXT_GAME_PURPOSE, SAMPLE_PURPOSE = -100, -1, -2, -3
+
+
+@kernel
+def seed_game(state: State, seed: Any) -> None:
+    """Key the shuffles from here on, and each seat's choices, on `seed`."""
+    state.seed = seed
+    state.rng = derive(seed, state.round)
+    for index in range(state.players):
+        seat = seat_of(state, index)
+        seat.rng = seat.rng_seed = derive(seed, SEAT_PURPOSE + index)
+
+
+@kernel
+def start_game(state: State, seed: Any) -> None:
+    state.round = 1
+    state.is_over = state.truncated = False
+    state.winners = state.logged = state.round_start = 0
+    clear(state.move)
+    for index in range(state.players):
+        seat = seat_of(state, index)
+        seat.score = seat.paid = seat.round_points = 0
+    seed_game(state, seed)
+    _deal(state)
+    find_legal_actions(state)
+
+
+@kernel
+def _deal(state: State) -> None:
+    """Set up the round; after round 1, ``starter`` must be chosen already."""
+    keep_out_of_line()
+    state.turns = state.stock_size = state.stock_ordered = state.discard_size = 0
+    state.pending_draw = 0
+    state.attack_rank = state.drawn_card = NONE
+    state.deciding = state.was_reshuffled = False
+    state.direction = 1
+    copy_field(state.hidden, state.copies)
+    for card in range(CARDS):
+        add_to_stock(state, card, int64(state.copies[card]))
+    for index in range(state.players):
+        seat = seat_of(state, index)
+        seat.held = seat.size = seat.absent_at_reshuffle = seat.drawn_since_reshuffle = 0
+        seat.cut_card = NONE
+        clear(seat.counts)
+        clear(seat.ruled_out)
+        clear(seat.lacks_suit)
+        clear(seat.lacks_rank)
+        clear(seat.known_elsewhere)
+        for _ in range(state.initial_cards):
+            add_to_hand(seat, take_from_stock(state))
+    if state.round == 1:
+        state.starter = random_below(state, state.players) if state.is_uno else _cut(state)
+    top_card = show_from_stock(state)
+    while state.is_uno and (top_card >= WILD or RANK_OF_CARD[top_card] >= SKIP):
+        top_card = show_from_stock(state)
+    state.discard_size -= 1
+    state.top_card = state.first_top_card = top_card
+    state.suit = SUIT_OF_ACTION[top_card]
+    state.current_player = state.starter
+
+
+@inline
+def _cut(state: State) -> int:
+    """Each seat cuts a card, and one of those with the lowest rank starts."""
+    lowest_rank, tied = 13, 0
+    for index in range(state.players):
+        card = show_from_stock(state)
+        seat_of(state, index).cut_card = card
+        rank = RANK_OF_CARD[card]
+        tied = (0 if rank < lowest_rank else tied) | (rank <= lowest_rank) << index
+        lowest_rank = min(lowest_rank, rank)
+    return nth_bit(tied, random_below(state, count_bits(tied)))
+
+
+@inline
+def _uno_points_in_hands(state: State) -> int:
+    points = 0
+    for index in range(state.players):
+        seat = seat_of(state, index)
+        cards = seat.held
+        while cards:
+            card = lowest_bit(cards)
+            points += int64(seat.counts[card]) * UNO_POINTS[card]
+            cards = without_lowest(cards)
+    return points
+
+
+@kernel
+def end_round(state: State, winner: int) -> None:
+    """Score the round, then deal the next or end the game. No `winner` means truncation."""
+    state.move.ended_round = True
+    winnings = _uno_points_in_hands(state) if state.is_uno else 0
+    best_score, leaders = -(1 << 62), 0
+    for index in range(state.players):
+        seat = seat_of(state, index)
+        seat.round_points = winnings * (index == winner) if state.is_uno else -seat.size
+        seat.score += seat.round_points
+        leaders = (0 if seat.score > best_score else leaders) | (seat.score >= best_score) << index
+        best_score = max(best_score, seat.score)
+
+    if winner == NONE:
+        state.is_over = state.truncated = True
+    elif best_score >= state.target_score if state.target_score else state.round == state.rounds:
+        state.is_over = True
+        state.winners = 1 << winner if state.is_uno and has_bit(leaders, winner) else leaders
+    else:
+        state.round += 1
+        state.rng = derive(state.seed, state.round)
+        state.direction = 1
+        state.starter = seat_after(state, state.starter) if state.is_uno else winner
+        _deal(state)
+
+
+@inline
+def win_share(state: State, seat: int) -> float:
+    """1/k for each of k winners, and 0 for the others."""
+    return 1.0 / count_bits(state.winners) if has_bit(state.winners, seat) else 0.0

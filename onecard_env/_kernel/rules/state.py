@@ -1,0 +1,210 @@
+"""The memory of one game: a `STATE` record, then a `SEAT` record a player, then the stock.
+
+A game is one row of bytes, so copying it is one copy and a batch is one array. Kernels reach the
+parts through `state_in`, `seat_of` and `stock_of`; Python through `row_dtype`.
+"""
+
+import functools
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from ..machine.compiler import inline
+from ..machine.memory import (
+    address_of,
+    check_index,
+    copy_bytes,
+    element_pointer,
+    record_maker,
+    record_viewer,
+    row_address,
+)
+
+MAX_PLAYERS = 32
+MAX_PACK = 32 * 108
+CARDS = 54
+LANES = 64  # per-card arrays are padded to a vector register
+NONE = -1  # no card, rank or action
+
+State = Any  # Numba records have no Python type
+Seat = Any
+
+MOVE = np.dtype(
+    [
+        ("seat", "i1"),
+        ("action", "i1"),
+        ("drawer", "i1"),  # who drew: the mover, or the victim of UNO's last card
+        ("ended_round", "?"),
+        ("drawn", "i2"),
+        ("reshuffled", "i2"),  # cards that the draw shuffled into a new stock
+    ],
+    align=True,
+)
+
+
+def _padded(fields: list[Any]) -> np.dtype:
+    """A record that fills whole cache lines."""
+    spare = -np.dtype(fields, align=True).itemsize % 64
+    return np.dtype([*fields, ("padding", "u1", spare)] if spare else fields, align=True)
+
+
+STATE = _padded(
+    [
+        # The turn.
+        ("legal", "i8"),  # the set of actions open to the current player
+        ("playable", "i8"),  # the set of cards that fit the top card, whoever holds them
+        ("rng", "u8"),  # shuffles this round
+        ("turns", "i8"),  # taken this round
+        ("move", MOVE),  # the last one
+        ("stock_size", "i2"),
+        ("stock_ordered", "i2"),  # how many cards at the stock's end come out in order
+        ("discard_size", "i2"),
+        ("pending_draw", "i2"),
+        ("current_player", "i1"),
+        ("direction", "i1"),
+        ("top_card", "i1"),
+        ("suit", "i1"),  # in force: the top card's, or the colour named with a wild
+        ("attack_rank", "i1"),  # rank index of the pending attack's last card
+        ("deciding", "?"),  # UNO: the current player may play or keep drawn_card
+        ("drawn_card", "i1"),
+        ("is_over", "?"),
+        ("truncated", "?"),
+        ("was_reshuffled", "?"),  # this round
+        # The settings.
+        ("is_uno", "?"),
+        ("free_draw", "?"),
+        ("stacking", "?"),  # One Card's mixed_stacking, or UNO's stacking
+        ("players", "i1"),
+        ("decks", "i1"),
+        ("keeps_whole_log", "?"),  # otherwise each round's log replaces the last
+        ("turn_limit", "i8"),
+        ("rounds", "i4"),
+        ("target_score", "i4"),  # 0 for none
+        ("initial_cards", "i2"),
+        ("pack_size", "i2"),
+        # The game.
+        ("starter", "i1"),  # of this round
+        ("first_top_card", "i1"),  # of this round
+        ("unobserved", "?"),  # nobody will read an observation, so its estimates are not kept
+        ("round", "i4"),
+        ("winners", "i8"),  # a set of seats
+        ("seed", "u8"),
+        ("logged", "i8"),  # moves in the log
+        ("round_start", "i8"),  # where this round begins in the log
+        ("hidden", "u1", LANES),  # copies of each card in the stock or in any hand
+        ("copies", "u1", LANES),  # of each card in the pack
+        ("refused_action", "i8"),  # see `IllegalPolicyMove`
+    ]
+)
+
+SEAT = np.dtype(
+    [
+        ("held", "i8"),  # the set of cards in the hand
+        ("score", "i8"),
+        ("paid", "i8"),  # the part of the score that an environment has given as reward
+        ("rng", "u8"),  # a compiled agent's choices
+        ("rng_seed", "u8"),
+        ("round_points", "i4"),  # from the last round that ended
+        ("size", "i2"),
+        ("drawn_since_reshuffle", "i2"),
+        ("lacks_suit", "f4", 4),  # public evidence, as is ruled_out: see evidence.py
+        ("lacks_rank", "f4", 16),
+        ("ruled_out", "u1", LANES),
+        ("counts", "u1", LANES),  # copies of each card in the hand
+        ("known_elsewhere", "u1", CARDS),  # copies that a reshuffle showed to be in other hands
+        ("cut_card", "i2"),
+        ("absent_at_reshuffle", "i8"),  # the set of cards that no other hand held then
+    ],
+    align=True,
+)
+
+_HEADER_BYTES, _SEAT_BYTES = STATE.itemsize, SEAT.itemsize
+_STATE_TYPE, _SEAT_TYPE = numba.from_dtype(STATE), numba.from_dtype(SEAT)
+_WORD = ir.IntType(64)
+
+
+@functools.cache
+def row_dtype(players: int, pack_size: int) -> np.dtype:
+    """One whole game, for Python: the fields of `STATE`, then "seats" and "stock"."""
+    header = [(name, STATE[name]) for name in STATE.names or () if name != "padding"]
+    gap = ("gap", "u1", STATE.itemsize - np.dtype(header, align=True).itemsize)
+    return _padded([*header, gap, ("seats", SEAT, (players,)), ("stock", "u1", pack_size)])
+
+
+def _setting(context: Any, builder: Any, state: Any, name: str) -> Any:
+    pointer = element_pointer(builder, state, _WORD(_STATE_TYPE.offset(name)))
+    value_type = context.get_value_type(_STATE_TYPE.typeof(name))
+    return builder.sext(builder.load(builder.bitcast(pointer, value_type.as_pointer())), _WORD)
+
+
+def _after_seats(builder: Any, state: Any, seats: Any) -> Any:
+    offset = builder.add(_WORD(_HEADER_BYTES), builder.mul(seats, _WORD(_SEAT_BYTES)))
+    return element_pointer(builder, state, offset)
+
+
+@intrinsic
+def seat_of(_typing: Any, state: Any, seat: Any) -> Any:
+    """The `SEAT` record with this number."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        check_index(context, builder, args[1], _setting(context, builder, args[0], "players"))
+        return builder.bitcast(_after_seats(builder, *args), context.get_value_type(_SEAT_TYPE))
+
+    return _SEAT_TYPE(state, types.int64), emit
+
+
+@intrinsic
+def stock_of(_typing: Any, state: Any) -> Any:
+    """An array with room for the pack, whose first ``stock_size`` cards are the stock."""
+    array_type = types.Array(types.uint8, 1, "C")
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        stock = context.make_array(array_type)(context, builder)
+        context.populate_array(
+            stock,
+            data=_after_seats(builder, args[0], _setting(context, builder, args[0], "players")),
+            shape=[_setting(context, builder, args[0], "pack_size")],
+            strides=[_WORD(1)],
+            itemsize=_WORD(1),
+            meminfo=None,
+        )
+        return stock._getvalue()
+
+    return array_type(state), emit
+
+
+state_at = record_viewer(STATE)
+stack_game_buffer = record_maker(
+    np.dtype([("bytes", "u1", row_dtype(MAX_PLAYERS, MAX_PACK).itemsize)])
+)
+
+
+@inline
+def state_in(rows: Any, index: int) -> State:
+    return state_at(row_address(rows, index))
+
+
+@inline
+def copy_into(room: Any, state: State) -> State:
+    """Copy a game into the stack space from `stack_game_buffer`, or over another game."""
+    copy_bytes(room, state, _HEADER_BYTES + _SEAT_BYTES * state.players + state.pack_size)
+    return state_at(address_of(room))
+
+
+@inline
+def seat_after(state: State, seat: int) -> int:
+    """The neighbour in the direction of play."""
+    following = seat + state.direction
+    following = 0 if following == state.players else following
+    return state.players - 1 if following < 0 else following
+
+
+@inline
+def seat_before(state: State, seat: int) -> int:
+    previous = seat - state.direction
+    previous = 0 if previous == state.players else previous
+    return state.players - 1 if previous < 0 else previous

@@ -1,0 +1,1 @@
+"""Files, command lines, validation and seeding. Nothing here knows about cards."""
