@@ -2,9 +2,14 @@
 
 import argparse
 
+from .._support.commands import Parser
 from ..rules import Rules
 from .settings import rules_class_of, setting_names
 
+_RELEASED = (
+    "--game --players --initial-cards --decks --rounds --max-turns --action-copies --target-score "
+    "--free-draw --mixed-stacking --stacking"
+)
 _NUMBERS = {
     "players": "seats at the table (default 4)",
     "initial_cards": "cards dealt to each seat (default 5, or 7 in UNO)",
@@ -21,8 +26,9 @@ _SWITCHES = {
 }
 
 
-def add_rule_flags(parser: argparse.ArgumentParser) -> None:
+def add_rule_flags(parser: Parser) -> None:
     """Add ``--game`` and a flag for each setting. A flag that is not given parses as None."""
+    parser.released.update(_RELEASED.split())
     group = parser.add_argument_group("rules")
     group.add_argument("--game", metavar="NAME", help="onecard (default) or uno")
     for name, meaning in _NUMBERS.items():

@@ -2,19 +2,68 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .extras import MissingExtra
+from .numbers import real, whole
 from .text import printable
 
 
 class Parser(argparse.ArgumentParser):
-    """An argument parser whose errors take one line."""
+    """The argument parser of every command.
+
+    - An error takes one line.
+    - ``type=int`` and ``type=float`` read all the spellings of `numbers.whole` and `numbers.real`.
+    - A flag that takes a list (by `nargs`, or by a type that returns a list) adds up when it is
+      repeated. Repeating any other flag that takes a value is an error.
+    - `released` names the flags of the first release, with spaces between. An abbreviation that
+      fits exactly one of them keeps that meaning, whatever flags are added later.
+    """
+
+    def __init__(self, *args: Any, released: str = "", **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        self.released = {"--help", *released.split()}
+        self.register("type", int, whole)
+        self.register("type", float, real)
+        for name in (None, "store"):
+            self.register("action", name, _Store)
+        # So that -1e3 and -3,0,-8 are values, as -3 is, and not unknown flags.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {printable(message)} (see --help)\n")
+
+    def _get_option_tuples(self, option_string: str) -> list[Any]:
+        """Argparse's hook for the flags that an abbreviation fits, as (action, flag, ...)."""
+        matches = super()._get_option_tuples(option_string)
+        released = [match for match in matches if match[1] in self.released]
+        for candidates in (released, matches):
+            if len({match[0] for match in candidates}) == 1:
+                return candidates[:1]
+        return matches
+
+
+class _Store(argparse.Action):
+    """Stores a flag's value, and never drops an earlier one."""
+
+    _stored_in: argparse.Namespace | None = None
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: str | None = None,
+    ) -> None:
+        if option_string and self._stored_in is namespace:
+            if not isinstance(values, list):
+                raise argparse.ArgumentError(self, "is given twice, but takes only one value")
+            values = [*getattr(namespace, self.dest), *values]
+        self._stored_in = namespace
+        setattr(namespace, self.dest, values)
 
 
 def run_command(name: str, body: Callable[[], int | None]) -> int:
