@@ -1,8 +1,14 @@
 """Tune the heuristic's weights: ``python -m onecard_agents.tuning FILE``.
 
-An evolution strategy. Each generation tries pairs of opposite changes to the weights on the same
-deals, against `random` and against the weights as they stand, and moves toward what won more.
+This is an evolution strategy with antithetic sampling. Each generation tries pairs of opposite
+changes to the weights. All play the same deals, against `random` and against the current weights.
+The weights then move toward the changes that won more games.
 """
+
+if __name__ == "__main__":  # before the slow imports, so that Ctrl-C during them gives one line
+    from ._launch import launch
+
+    raise SystemExit(launch("tuning", "onecard_agents.tuning"))
 
 import json
 from collections.abc import Sequence
@@ -14,7 +20,7 @@ from rich.progress import track
 from onecard_env._engine.batch import Batch
 from onecard_env._engine.matches import play_matches
 from onecard_env._support.commands import Parser, run_command
-from onecard_env._support.files import write_atomically
+from onecard_env._support.files import why_unwritable, write_atomically
 from onecard_env._support.seeding import stream
 from onecard_env.rules import OneCardRules, Rules, UnoRules
 
@@ -22,7 +28,7 @@ from .heuristics import CONSIDERATIONS, HeuristicAgent
 
 __all__: list[str] = []
 
-TABLES: dict[str, list[Rules]] = {
+RULE_SETS: dict[str, list[Rules]] = {
     "onecard": [OneCardRules()],
     "uno": [UnoRules(players=2), UnoRules(players=4)],
 }
@@ -31,7 +37,7 @@ FIXED = {
     "onecard": {"passes": -1000, "wild": 0},
     "uno": {"passes": -1000, "cancels": 0, "cancels_attack": 0, "counterattack": 0},
 }
-PAIRS, GAMES_A_TRIAL, STEP = 16, 10_000, 1.5
+PAIRS, GAMES_PER_TRIAL, STEP = 16, 10_000, 1.5
 
 
 class _Adjustable(HeuristicAgent):
@@ -48,25 +54,25 @@ class _Adjustable(HeuristicAgent):
 def tune(game: str, generations: int, seed: int) -> dict[str, float]:
     rng = np.random.default_rng(stream("tuning", seed))
     trial, current = _Adjustable(), _Adjustable()
-    games = GAMES_A_TRIAL // (2 * len(TABLES[game]))
-    tables = [
+    games = GAMES_PER_TRIAL // (2 * len(RULE_SETS[game]))
+    batches = [
         Batch(rules, games, [trial] + [opponent] * (rules.players - 1), record=False)
-        for rules in TABLES[game]
+        for rules in RULE_SETS[game]
         for opponent in ("random", current)
     ]
 
     def wins(weights: np.ndarray, deals: np.ndarray) -> float:
         trial.values[:] = weights
         return sum(
-            play_matches(table, seeds, np.arange(games) % table.rules.players).wins[:, 0].sum()
-            for table, seeds in zip(tables, deals, strict=True)
+            play_matches(batch, seeds, np.arange(games) % batch.rules.players).wins[:, 0].sum()
+            for batch, seeds in zip(batches, deals, strict=True)
         )
 
     tuned = np.array([name not in FIXED[game] for name in CONSIDERATIONS])
     path = [np.array([FIXED[game].get(name, 0) for name in CONSIDERATIONS], float)]
     for _ in track(range(generations), game, console=Console(stderr=True)):
         current.values[:] = weights = path[-1]
-        deals = rng.integers(2**63, size=(len(tables), games))
+        deals = rng.integers(2**63, size=(len(batches), games))
         changes = rng.normal(size=(PAIRS, len(weights))) * tuned
         gains = np.array([wins(weights + by, deals) - wins(weights - by, deals) for by in changes])
         spread = max(np.sqrt(np.mean(gains**2)), 1)
@@ -75,7 +81,7 @@ def tune(game: str, generations: int, seed: int) -> dict[str, float]:
     return dict(zip(CONSIDERATIONS, settled.round(2).tolist(), strict=True))
 
 
-def _main(arguments: Sequence[str] | None) -> None:
+def _run(arguments: Sequence[str] | None) -> None:
     parser = Parser(prog="python -m onecard_agents.tuning", description=__doc__)
     parser.add_argument("file", help="where to write the weights, as JSON")
     parser.add_argument("--generations", type=int, default=120, help="default: %(default)s")
@@ -83,9 +89,11 @@ def _main(arguments: Sequence[str] | None) -> None:
     flags = parser.parse_args(arguments)
     if flags.generations < 1:
         parser.error("--generations must be at least 1")
-    weights = {game: tune(game, flags.generations, flags.seed) for game in TABLES}
+    if reason := why_unwritable(flags.file):
+        raise OSError(f"cannot write {flags.file}: {reason}")
+    weights = {game: tune(game, flags.generations, flags.seed) for game in RULE_SETS}
     write_atomically(flags.file, json.dumps({"version": 1, **weights}, indent=2) + "\n")
 
 
-if __name__ == "__main__":
-    raise SystemExit(run_command("tuning", lambda: _main(None)))
+def main(arguments: Sequence[str] | None = None) -> int:
+    return run_command("tuning", lambda: _run(arguments))

@@ -1,14 +1,16 @@
-"""What all commands share: errors that take one line."""
+"""What all commands share: their flags' syntax, and errors that take one line."""
 
 import argparse
-import os
+import contextlib
 import re
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from .ctrl_c import INTERRUPTED, reliable_ctrl_c
 from .extras import MissingExtra
 from .numbers import real, whole
+from .streams import ReaderGone, flush_quietly, guarded_streams
 from .text import printable
 
 
@@ -66,22 +68,39 @@ class _Store(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-def run_command(name: str, body: Callable[[], int | None]) -> int:
-    """Run a command's body and return its exit status; bad input gives a message and 1."""
-    try:
-        status = body() or 0
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The interpreter flushes once more on exit, which must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except KeyboardInterrupt:
-        print(f"{name}: interrupted", file=sys.stderr)
-        return 130
-    except (OSError, ValueError, MissingExtra) as error:
-        message = str(error)
-        if isinstance(error, OSError) and error.filename and error.strerror:
-            message = f"{error.filename}: {error.strerror}"
-        print(f"{name}: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
-        return 1
+def run_command(name: str, body: Callable[[], int | None], *, outlive_output: bool = False) -> int:
+    """Run a command's body and return its exit status. Bad input gives a message and status 1.
+
+    When the reader of the output goes away, as ``head`` does, the command ends with status 0.
+    With `outlive_output` it goes on instead, and its output is discarded.
+    """
+
+    def report(message: str) -> None:
+        flush_quietly()
+        with contextlib.suppress(OSError):
+            lines = "\n".join(map(printable, message.split("\n")))
+            print(f"{name}: {lines}", file=sys.stderr, flush=True)
+
+    with guarded_streams(outlive_output):
+        try:
+            if sys.stdout is None:
+                raise OSError("standard output is closed")
+            with reliable_ctrl_c(lambda: report("interrupted")):
+                status = body() or 0
+                sys.stdout.flush()
+        except ReaderGone:
+            return 0
+        except SystemExit as stop:
+            if isinstance(stop.__context__, ReaderGone):  # Rich exits when its pipe breaks
+                return 0
+            raise
+        except KeyboardInterrupt:
+            report("interrupted")
+            return INTERRUPTED
+        except (OSError, ValueError, MissingExtra) as error:
+            if isinstance(error, OSError) and error.filename and error.strerror:
+                report(f"{error.filename}: {error.strerror}")
+            else:
+                report(str(error))
+            return 1
     return status

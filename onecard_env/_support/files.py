@@ -14,24 +14,31 @@ PathLike = str | os.PathLike[str]
 
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which takes the place of `path` on success."""
+    """Yield a scratch path with the same suffix, which takes the place of `path` on success.
+
+    An OSError from writing it names `path`.
+    """
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {path}: it is not a regular file")
     scratch = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix[:16]}")
     try:
         scratch.touch()
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, str(path)) from None
-    try:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         if target.exists():
             shutil.copymode(target, scratch)
         os.replace(scratch, target)
+    except OSError as error:
+        if str(error.filename or scratch) != str(scratch):
+            raise  # it is about another file
+        if error.errno is None:
+            raise OSError(f"cannot write {path}: {error}") from error
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        scratch.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            scratch.unlink()
 
 
 def why_unwritable(path: PathLike) -> str | None:

@@ -8,6 +8,7 @@ from typing import TextIO
 
 from .._support.commands import Parser, run_command
 from .._support.files import read_text
+from .._support.numbers import whole, within
 from .._support.text import printable
 from ._limits import DEFAULT_MAX_STEPS, MAX_SOURCE_CHARACTERS, EsolangError
 from ._machine import Machine
@@ -23,8 +24,12 @@ _MAX_FILE_BYTES = 4 * MAX_SOURCE_CHARACTERS
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run ``unolang`` and return its exit status."""
+    return run_command("unolang", lambda: _dispatch(argv))
+
+
+def _dispatch(argv: Sequence[str] | None) -> None:
     options = _parser().parse_args(argv)
-    return run_command("unolang", lambda: options.action(options))
+    options.action(options)
 
 
 def _parser() -> Parser:
@@ -39,7 +44,7 @@ def _parser() -> Parser:
     run.add_argument("--trace", action="store_true", help="show each step on standard error")
     run.add_argument(
         "--max-steps",
-        type=_step_count,
+        type=within(whole, 1),
         default=DEFAULT_MAX_STEPS,
         metavar="N",
         help=f"stop with an error after N steps (default: {DEFAULT_MAX_STEPS:,})",
@@ -54,15 +59,6 @@ def _parser() -> Parser:
     write.add_argument("text", metavar="TEXT", help="put -- before a text that starts with -")
     write.set_defaults(action=_say)
     return parser
-
-
-def _step_count(text: str) -> int:
-    try:
-        if (count := int(text.replace(",", "_"))) >= 1:
-            return count
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"expected a whole number, 1 or more, not {text[:30]!r}")
 
 
 def _run(options: argparse.Namespace) -> None:

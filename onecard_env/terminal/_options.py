@@ -1,11 +1,11 @@
 """The command line, and the rules that it asks for."""
 
 import argparse
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from .._engine.settings import rules_class_of, setting_names
 from .._support.commands import Parser
+from .._support.numbers import real, whole, within
 from ..rules import OneCardRules, Rules, UnoRules
 
 DEFAULT_LOG = "onecard.log"
@@ -75,7 +75,7 @@ def _parser() -> Parser:
     add = parser.add_argument
     add("--log", type=_file, metavar="filename", help=f"the game as text (default: {DEFAULT_LOG})")
     for name, (short, long, summary) in _SIZES.items():
-        add(short, long, dest=name, type=_whole, metavar=short[1], help=summary)
+        add(short, long, dest=name, type=int, metavar=short[1], help=summary)
     add("-a", "--auto", action="store_true", help="demo mode: agents play every seat")
 
     add = parser.add_argument_group("the table").add_argument
@@ -88,11 +88,11 @@ def _parser() -> Parser:
         "champion, search, saved weights or module:Thing (other seats in demo mode: first)",
     )
     add("--names", type=_listed, metavar="NAME,...", help="names, from the first seat on")
-    add("--seed", type=_within(_whole, 0, 2**64 - 1), metavar="N", help="repeat the same deals")
+    add("--seed", type=within(whole, 0, 2**64 - 1), metavar="N", help="repeat the same deals")
     add("--show-hands", action="store_true", help="show everyone's cards at every turn")
     add(
         "--delay",
-        type=_within(_number, 0, 60),
+        type=within(real, 0, 60),
         default=0,
         metavar="SECONDS",
         help="wait before each move that no person makes (default: 0)",
@@ -103,7 +103,7 @@ def _parser() -> Parser:
     add = parser.add_argument_group("house rules").add_argument
     for name, summary in _HOUSE_RULES.items():
         if name in OneCardRules._RANGES | UnoRules._RANGES:
-            add(_flag(name), type=_whole, metavar="N", help=summary)
+            add(_flag(name), type=int, metavar="N", help=summary)
         else:
             add(_flag(name), action="store_true", default=None, help=summary)
     return parser
@@ -128,28 +128,6 @@ def _rules(options: argparse.Namespace) -> Rules:
 
 def _flag(name: str) -> str:
     return "/".join(_SIZES[name][:2]) if name in _SIZES else "--" + name.replace("_", "-")
-
-
-def _whole(text: str) -> int:
-    if not re.fullmatch(r"\s*[+-]?(\d{1,30}|\d{1,3}([,_]\d{3}){1,9})\s*", text):
-        raise argparse.ArgumentTypeError(f"expected a whole number, not {text[:40]!r}")
-    return int(text.replace(",", ""))
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected a number, not {text[:40]!r}") from None
-
-
-def _within(read: Callable[[str], float], low: int, high: int) -> Callable[[str], float]:
-    def checked(text: str) -> float:
-        if not low <= (value := read(text)) <= high:
-            raise argparse.ArgumentTypeError(f"must be from {low} to {high:,}, not {text[:40]}")
-        return value
-
-    return checked
 
 
 def _file(text: str) -> str:

@@ -1,5 +1,7 @@
 """Standard input and output: colour in a terminal, plain text anywhere else."""
 
+import codecs
+import contextlib
 import io
 import os
 import shutil
@@ -31,9 +33,12 @@ _RANK_PATTERNS = {
 
 class Screen:
     def __init__(self) -> None:
-        for stream, errors in [(sys.stdin, "replace"), (sys.stdout, "backslashreplace")]:
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors=errors)
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            # ASCII means that no locale is set, so try UTF-8.
+            encoding = "utf-8" if codecs.lookup(sys.stdin.encoding).name == "ascii" else None
+            with contextlib.suppress(io.UnsupportedOperation):  # an earlier game has read from it
+                sys.stdin.reconfigure(encoding=encoding, errors="replace", newline="\n")
+        self._after_cr = False
         self.is_terminal = sys.stdout.isatty()
         self.has_keyboard = sys.stdin is not None and sys.stdin.isatty()
         is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
@@ -65,15 +70,25 @@ class Screen:
         try:
             sys.stdout.write(prompt + " ")
             sys.stdout.flush()
-            line = rest = "" if sys.stdin is None else sys.stdin.readline(_MAX_LINE)
-            while len(rest) == _MAX_LINE and not rest.endswith("\n"):
-                rest = sys.stdin.readline(_MAX_LINE)
+            line = "" if sys.stdin is None else self._read_line()
         finally:
             if not (self.is_terminal and self.has_keyboard and line.endswith("\n")):
                 sys.stdout.write("\n")  # no Enter was echoed
         if not line:
             raise EOFError
         return line.removeprefix("\ufeff").strip()
+
+    def _read_line(self) -> str:
+        """Up to LF, CRLF or CR. Python's own reader would wait for the character after a CR."""
+        line = ""
+        while character := sys.stdin.read(1):
+            follows_cr, self._after_cr = self._after_cr, character == "\r"
+            if character == "\n" and follows_cr:
+                continue
+            if character in "\r\n":
+                return line + "\n"
+            line += character * (len(line) < _MAX_LINE)
+        return line
 
     def clear(self) -> None:
         """Put what was shown out of sight; without escape codes, by scrolling it away."""

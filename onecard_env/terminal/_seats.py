@@ -8,6 +8,7 @@ import numpy as np
 from .._engine.compiled_agent import CompiledAgent, parameters_of
 from .._engine.errors import action_number, refusal
 from .._engine.record_format import MAX_NAME
+from .._support.streams import ReaderGone
 from .._support.text import printable
 from ..agent import AgentError, make_agent
 from ..game import Game
@@ -35,7 +36,7 @@ class Bot:
             action = action_number(self._agent.act(game.view()))
             if action not in game.legal_actions():
                 raise refusal(game, action)
-        except BrokenPipeError:  # from an agent that prints
+        except ReaderGone:  # from an agent that prints
             raise
         except (Exception, SystemExit) as error:
             raise self._fault(error) from error

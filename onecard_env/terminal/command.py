@@ -1,7 +1,6 @@
 """The ``onecard`` command."""
 
 import argparse
-import sys
 from collections.abc import Sequence
 
 from .._support.commands import run_command
@@ -12,11 +11,7 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run ``onecard`` and return its exit status."""
-    options = parse(argv)
-    if sys.stdout is None:
-        print("onecard: standard output is closed", file=sys.stderr)
-        return 1
-    return run_command("onecard", lambda: _run(options))
+    return run_command("onecard", lambda: _run(parse(argv)))
 
 
 def _run(options: argparse.Namespace) -> None:

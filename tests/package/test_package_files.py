@@ -1,5 +1,7 @@
 """The file and command aids that every command shares."""
 
+import errno
+
 import pytest
 
 from onecard_env._support.commands import run_command
@@ -35,6 +37,13 @@ def test_errors_name_the_users_path(tmp_path):
         write_atomically(tmp_path / "missing" / "game.json", "")
     with pytest.raises(OSError, match="not a regular file"):
         write_atomically(tmp_path, "")
+
+
+@pytest.mark.parametrize("error", [OSError(errno.EFBIG, "File too large"), OSError("too large")])
+def test_a_write_that_fails_midway_names_the_file(tmp_path, error):
+    with pytest.raises(OSError, match="too large") as caught, replacing(tmp_path / "game.json"):
+        raise error
+    assert "game.json" in str(caught.value)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

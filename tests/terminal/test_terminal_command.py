@@ -1,5 +1,6 @@
 """The command in plain text: flags, the demo, the log, records and the prompt."""
 
+import gc
 import io
 import os
 import re
@@ -21,6 +22,7 @@ from onecard_env import (
     make_agent,
 )
 from onecard_env._engine import record_format
+from onecard_env.terminal._log import Log
 from onecard_env.terminal._narration import Story
 from onecard_env.terminal._prompt import legal_action
 from onecard_env.terminal.command import main
@@ -63,6 +65,7 @@ def test_help_names_the_other_commands(onecard):
         ("-n 3 -c 2 -d 3 -r 2", OneCardRules(3, 2, 3, 2)),
         ("--player-number=5 --initial-cards=3 --decks=4 --rounds=3", OneCardRules(5, 3, 4, 3)),
         ("--free-draw --mixed-stacking", OneCardRules(free_draw=True, mixed_stacking=True)),
+        ("-n 3 -c 1e1 --max-turns 1.5k", OneCardRules(3, 10, max_turns=1500)),
         ("--game UNO", UnoRules(4, 7, 1)),
         ("--game uno -n 2 -c 1 -d 1 --action-copies 1", UnoRules(2, 1, 1, 1)),
         ("--game uno --stacking --target-score 200", UnoRules(stacking=True, target_score=200)),
@@ -82,6 +85,8 @@ def test_flags_set_the_rules(onecard, arguments, rules):
         ("-d 1", 2, "--decks must be at least 2"),
         ("-r 0", 2, "--rounds must be at least 1"),
         ("-n four", 2, "whole number"),
+        ("-r 1.000", 2, "ambiguous"),
+        ("-n 3 --player-number 4", 2, "given twice"),
         ("-n 30", 2, "4 decks would do"),
         ("--game uno -n 11", 2, "at most 10"),
         ("--game poker", 2, "unknown game"),
@@ -168,18 +173,24 @@ def test_a_stopped_game_has_no_winner(onecard):
 
 
 def test_memory_does_not_grow_with_the_rounds(onecard, monkeypatch):
-    def peak(rounds):
-        tracemalloc.start()
-        try:
-            onecard(f"-a -r {rounds} --seed 0")
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+    used, close = [], Log.close
+
+    def measure_and_close(log):  # the game is still alive here
+        gc.collect()  # which also empties Python's own lists of free objects
+        used.append(tracemalloc.get_traced_memory()[0])
+        close(log)
 
     with open(os.devnull, "w") as nowhere, monkeypatch.context() as patch:
         patch.setattr("sys.stdout", nowhere)
         onecard("-a")
-        assert peak(200) < peak(20) + 50_000  # even a record's 8 bytes a move would be more
+        patch.setattr(Log, "close", measure_and_close)
+        for rounds in (20, 200):
+            tracemalloc.start()
+            try:
+                onecard(f"-a -r {rounds} --seed 0")
+            finally:
+                tracemalloc.stop()
+    assert used[1] < used[0] + 40_000  # even a record's 8 bytes a move would be more
 
 
 def test_names_are_asked_for_and_stay_text(onecard):
@@ -196,7 +207,7 @@ def test_names_are_asked_for_and_stay_text(onecard):
 def test_bots_take_the_last_seats_and_follow_the_seed(onecard):
     out = onecard("-a --bots random,heuristic --seed 5")
     assert re.findall(r"Seat \d: .* \((.*)\)", out) == ["first", "first", "random", "heuristic"]
-    assert out == onecard("-a --bots random,heuristic --seed 5") != onecard("-a --seed 5")
+    assert out == onecard("-a --bots random --bots heuristic --seed 5") != onecard("-a --seed 5")
 
 
 @pytest.mark.parametrize(("body", "cause"), [("1 / 0", "ZeroDivision"), ("99", "outside 0 to 52")])
@@ -233,7 +244,8 @@ def test_show_hands_shows_them_all(onecard):
     assert re.findall(r"-(\w+ \w+)\*", board) == [card_name(card) for card in game.legal_actions()]
 
 
-def test_the_classic_script_plays_a_game_and_mistakes_cost_no_turn(onecard):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_the_classic_script_plays_a_game_and_mistakes_cost_no_turn(onecard, line_end):
     game, typed, skips = Game(OneCardRules(), 4), ["A", "B", "C", "D"], 0
     while not game.is_over:
         action = game.legal_actions()[0]
@@ -244,7 +256,7 @@ def test_the_classic_script_plays_a_game_and_mistakes_cost_no_turn(onecard):
         if typed[-1].endswith("Jack") and not game.is_over:
             typed.append("")
             skips += 1
-    out = onecard("--seed 4 --record game.json", "\n".join(typed))
+    out = onecard("--seed 4 --record game.json", line_end.join(typed))
     assert Record.load("game.json") == Record.from_game(game, typed[:4])
     assert out.count("you are skipped") == skips > 0
     assert out.count("You do not hold") == out.count("did you mean 'spade 2'") == game.turns
