@@ -71,17 +71,19 @@ class Cache(caching.NullCache):
 
     def __init__(self, dispatcher: Callable[..., Any]) -> None:
         self._dispatcher = dispatcher
+        self._missed: dict[Any, str] = {}  # by signature, the file that was looked for
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         with contextlib.suppress(NoFingerprint):
             name = self._file_name(signature, context.codegen())
             for folder in _folders():
-                with contextlib.suppress(OSError):
+                with contextlib.suppress(OSError, ImportError, AttributeError):  # or of unpickling
                     content = (folder / name).read_bytes()
                     code = content[_CHECKSUM_BYTES:]
                     if content[:_CHECKSUM_BYTES] == _checksum(name, code):
                         return compiler.CompileResult._rebuild(context, *pickle.loads(code))
+            self._missed[signature] = name
         _announce_compiling()
         return None
 
@@ -90,6 +92,8 @@ class Cache(caching.NullCache):
             return
         with contextlib.suppress(NoFingerprint):
             name = self._file_name(signature, compiled.codegen)
+            if name != self._missed.pop(signature, None):  # a value changed while it compiled
+                return
             code = serialize.dumps(compiled._reduce())
             for folder in _folders():
                 with contextlib.suppress(OSError):  # a full disk costs only the next start's time

@@ -7,6 +7,7 @@ on disk have changed since the import, lie in a zip file, or do not exist.
 
 import enum
 import hashlib
+import os
 import sys
 import types
 from collections.abc import Iterator
@@ -15,21 +16,29 @@ from typing import Any
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-_LIBRARIES = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy"}  # known by their versions
+_LIBRARIES = {"llvmlite", "numba", "numpy"}
+_PYTHON_FOLDERS = os.path.dirname(os.__file__), os.path.join(sys.base_exec_prefix, "DLLs")
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, slice, range, np.generic)
 _BY_ADDRESS = " at 0x"
+_MIXED = b"mixed"  # marks a function that was compiled before and after a constant changed
 
 
 class NoFingerprint(Exception):
     """The function uses a value that cannot be described, so its machine code cannot be cached."""
 
 
-def fingerprint(function: Any) -> bytes:
-    return _Walk().hash_of(function)
+def fingerprint(value: Any) -> bytes:
+    """The hash of a compiled function, or of a constant, with the values that it names now."""
+    return _Walk().hash_of(value)
 
 
 def _is_library(name: str | None) -> bool:
-    return (name or "").partition(".")[0] in _LIBRARIES and name != "__main__"
+    """Whether a module is fixed by the versions in the cache's key."""
+    package = (name or "").partition(".")[0]
+    if package not in sys.stdlib_module_names:
+        return package in _LIBRARIES
+    file = getattr(sys.modules.get(package), "__file__", None)  # a user's code.py is not Python's
+    return file is None or file.startswith(_PYTHON_FOLDERS)
 
 
 def _names_in(code: types.CodeType) -> Iterator[str]:
@@ -50,14 +59,18 @@ class _Walk:
         for depth, outer in enumerate(reversed(self._open)):
             if outer is value:
                 return self.hash_of(("recursion", depth))
-        if isinstance(value, Dispatcher) and hasattr(value, "_fingerprint"):
-            return bytes(value._fingerprint)
+        known = vars(value).get("_fingerprint") if isinstance(value, Dispatcher) else None
+        if known == _MIXED:
+            raise NoFingerprint(value.__name__)
+        if known and self._open:  # a callee, which is described again before it is compiled
+            return bytes(known)
         self._open.append(value)
         hashes = [self.hash_of(part, names) for part in self._parts(value, names)]
         self._open.pop()
         whole = hashlib.sha256(b"".join(hashes)).digest()
-        if isinstance(value, Dispatcher):  # it is compiled once, with the values that it sees now
-            vars(value)["_fingerprint"] = whole
+        if isinstance(value, Dispatcher):
+            is_mixed = value.overloads and known not in (None, whole)
+            vars(value)["_fingerprint"] = _MIXED if is_mixed else whole
         return whole
 
     def _parts(self, value: Any, names: tuple[str, ...]) -> list[Any]:
@@ -86,7 +99,7 @@ class _Walk:
             return [kind, value._defn, value._prefer_literal]
         if isinstance(value, types.FunctionType | type) and not _is_library(value.__module__):
             parts = self._class_parts if isinstance(value, type) else self._function_parts
-            return [value.__qualname__, *parts(value)]
+            return [value.__module__, value.__qualname__, *parts(value)]
         if hasattr(value, "__wrapped__") and not _is_library(value.__module__):
             return [kind, value.__wrapped__]
         if hasattr(value, "__qualname__") and _is_library(getattr(value, "__module__", None)):
@@ -100,7 +113,10 @@ class _Walk:
     def _function_parts(self, function: Any) -> list[Any]:
         names = tuple(dict.fromkeys(_names_in(function.__code__)))
         values = [function.__globals__.get(name) for name in names]
-        values += [cell.cell_contents for cell in function.__closure__ or ()]
+        try:
+            values += [cell.cell_contents for cell in function.__closure__ or ()]
+        except ValueError:
+            raise NoFingerprint("a closure's variable that has no value yet") from None
         hashes = [self.hash_of(value, names) for value in values]
         return [function.__code__, function.__defaults__, function.__kwdefaults__, *hashes]
 
@@ -112,4 +128,4 @@ class _Walk:
         if issubclass(kind, enum.Enum):
             return [(member.name, member.value) for member in kind]
         fields = [getattr(kind, name, ()) for name in ("_fields", "_field_defaults")]
-        return [kind.__module__, *fields, getattr(kind, "implementations", ())]
+        return [*fields, getattr(kind, "implementations", ())]
