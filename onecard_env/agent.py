@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from ._engine.agent_loading import entry_points, resolve_agent
+from ._engine.agent_loading import AGENTS, registered_names, resolve_agent
 from ._engine.errors import AgentError
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class _BatchOnlyAgent:
 
 def agent_names() -> list[str]:
     """The bundled agents, and those that other installed packages register."""
-    return sorted(entry_points("onecard_env.agents"))
+    return sorted(registered_names(AGENTS))
 
 
 def make_agent(spec: Any, seed: int | None = None) -> Agent:

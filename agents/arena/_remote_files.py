@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from onecard_env._engine.agent_loading import entry_points
+from onecard_env._engine.agent_loading import LOADERS, registered_names
 
 from ._entrants import Entrant
 
@@ -52,7 +52,7 @@ def luggage_for(entrants: Iterable[Entrant]) -> Luggage:
             text = str(spec).strip()
             loader, _, saved = text.partition(":")
             module_name, _, attribute = text.rpartition(":")
-            if saved and loader.lower() in entry_points("onecard_env.loaders"):
+            if saved and loader.lower() in registered_names(LOADERS):
                 model = Path(saved).expanduser().resolve()
                 luggage.paths_in_specs[str(spec)] = (f"{loader}:", model, "")
                 paths.update(

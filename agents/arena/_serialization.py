@@ -1,12 +1,12 @@
 """A run's agents as bytes, for another process to play."""
 
 import secrets
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cloudpickle
 
+from onecard_env._engine.agent_folders import outdated_modules
 from onecard_env.rules import Rules
 
 from ._entrants import Entrant
@@ -26,9 +26,8 @@ _opened: dict[str, Matches] = {}
 
 def pack(matches: Matches) -> Parcel:
     """Compiled agents travel with their weights, and names and paths as they are."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith("_onecard_agent_"):  # loaded from a file, so not importable by name
-            cloudpickle.register_pickle_by_value(module)
+    for module in outdated_modules():
+        cloudpickle.register_pickle_by_value(module)
     entrants = []
     for entrant in matches.entrants:
         try:

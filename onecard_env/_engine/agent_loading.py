@@ -1,17 +1,36 @@
 """Finding the agent that a name, a path or ``module:Thing`` stands for."""
 
 import functools
-import hashlib
 import importlib
-import importlib.machinery
 import importlib.metadata
 import importlib.util
 import os
+import pkgutil
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
 from .._support.validation import suggestion
+from .agent_folders import drop_proxies, import_file
+
+AGENTS, LOADERS = "onecard_env.agents", "onecard_env.loaders"  # groups of entry points
+# These are also our own entry points. Here they work without the installed metadata.
+BUNDLED = {
+    AGENTS: {
+        "random": "onecard_agents.heuristics:RandomAgent",
+        "first": "onecard_agents.heuristics:FirstAgent",
+        "aggressive": "onecard_agents.heuristics:AggressiveAgent",
+        "defensive": "onecard_agents.heuristics:DefensiveAgent",
+        "heuristic": "onecard_agents.heuristics:HeuristicAgent",
+        "champion": "onecard_agents.neural:ChampionAgent",
+        "search": "onecard_agents.search:SearchAgent",
+    },
+    LOADERS: {
+        "safetensors": "onecard_agents.neural:NetworkAgent",
+        "sb3": "onecard_agents.training.saved_model:SavedModelAgent",
+    },
+}
 
 
 def agent_label(spec: Any) -> str:
@@ -21,23 +40,69 @@ def agent_label(spec: Any) -> str:
     return str(getattr(spec, "__name__", type(spec).__name__))
 
 
+def registered_names(group: str) -> set[str]:
+    return {*BUNDLED[group], *_entry_points(group)}
+
+
+def _plain_name(text: str) -> str:
+    return text.strip().lower().removesuffix("-v0")
+
+
 @functools.cache
-def entry_points(group: str) -> dict[str, importlib.metadata.EntryPoint]:
-    return {point.name.lower(): point for point in importlib.metadata.entry_points(group=group)}
+def _entry_points(group: str) -> dict[str, dict[str, str]]:
+    """For each name, what it stands for and the package that says so."""
+    claims: dict[str, dict[str, str]] = {}
+    for point in importlib.metadata.entry_points(group=group):
+        target = f"{point.module}:{point.attr or ''}"
+        claims.setdefault(_plain_name(point.name), {})[target] = getattr(point.dist, "name", "")
+    return claims
+
+
+def _load_registered(group: str, name: str) -> Any:
+    """A bundled name keeps its meaning. A name that two other packages claim is refused."""
+    bundled, claims = BUNDLED[group].get(name), _entry_points(group).get(name, {})
+    rivals = sorted(f"{claims[target]} ({target})" for target in claims if target != bundled)
+    if bundled and rivals:
+        warnings.warn(
+            f"{name!r} is a bundled name, so its registration by {' and '.join(rivals)} is ignored",
+            stacklevel=4,
+        )
+    elif len(rivals) > 1:
+        raise ValueError(
+            f"the name {name!r} is registered by {' and by '.join(rivals)}; "
+            "uninstall one, or write 'module:Thing'"
+        )
+    if bundled:
+        return pkgutil.resolve_name(bundled)
+    try:
+        return pkgutil.resolve_name(next(iter(claims)))
+    except (Exception, SystemExit) as error:
+        reason = f"{type(error).__name__}: {error}"
+        raise ValueError(f"cannot load {name!r} from {rivals[0]}: {reason}") from error
+
+
+def is_bundled(spec: Any) -> bool:
+    """Whether `spec` is a bundled name or the path of weights, which run none of a user's code."""
+    if not isinstance(spec, str | os.PathLike):
+        return False
+    text = str(spec).strip()
+    if isinstance(spec, str) and _plain_name(text) in registered_names(AGENTS):
+        return _plain_name(text) in BUNDLED[AGENTS]
+    is_weights = text.lower().startswith("safetensors:") or os.path.exists(os.path.expanduser(text))
+    return is_weights or ":" not in text
 
 
 def resolve_agent(spec: Any) -> Any:
     """The class, factory, function or object that `spec` stands for."""
     if not isinstance(spec, str | os.PathLike):
         return spec
-    text = str(spec).strip()
-    names, loaders = entry_points("onecard_env.agents"), entry_points("onecard_env.loaders")
-    name = text.lower().removesuffix("-v0")
-    if isinstance(spec, str) and name in names:
-        return names[name].load()
+    text, names = str(spec).strip(), registered_names(AGENTS)
+    if isinstance(spec, str) and _plain_name(text) in names:
+        return _load_registered(AGENTS, _plain_name(text))
     prefix, _, rest = text.partition(":")
-    if rest and prefix.lower() in loaders:
-        return functools.partial(loaders[prefix.lower()].load(), os.path.expanduser(rest))
+    if rest and prefix.lower() in registered_names(LOADERS):
+        loader = _load_registered(LOADERS, prefix.lower())
+        return functools.partial(loader, os.path.expanduser(rest))
 
     path = Path(os.path.expanduser(text))
     source, _, attribute = text.rpartition(":")
@@ -48,9 +113,7 @@ def resolve_agent(spec: Any) -> Any:
     if path.suffix.lower() == ".py":
         raise ValueError(f"name the agent in the file, as in '{text}:MyAgent'")
     if text and (os.path.exists(path) or path.suffix.lower() == ".safetensors" or os.sep in text):
-        return functools.partial(loaders["safetensors"].load(), path)
-    if not names:
-        raise ValueError(f"unknown agent {text!r}: install onecard-env to register its agents")
+        return functools.partial(_load_registered(LOADERS, "safetensors"), path)
     raise ValueError(
         f"unknown agent {text!r}; {suggestion(text, names)} "
         "(or give the path of saved weights, or 'module:Thing')"
@@ -60,7 +123,8 @@ def resolve_agent(spec: Any) -> Any:
 def _import(source: str) -> Any:
     try:
         if source.lower().endswith(".py"):
-            return _import_file(Path(source).expanduser().resolve())
+            return import_file(Path(source).expanduser().resolve())
+        drop_proxies()
         # Unlike ``python -m``, an installed command does not look in the working folder.
         package = source.partition(".")[0]
         is_here = os.path.isdir(package) or os.path.isfile(f"{package}.py")
@@ -69,24 +133,6 @@ def _import(source: str) -> Any:
         return importlib.import_module(source)
     except (Exception, SystemExit) as error:
         raise ValueError(f"cannot load {source}: {type(error).__name__}: {error}") from error
-
-
-def _import_file(path: Path) -> Any:
-    """Run a file as a module, once for each content. Its folder's modules can be imported."""
-    source = path.read_bytes()
-    name = "_onecard_agent_" + hashlib.sha256(os.fsencode(path) + source).hexdigest()[:16]
-    if name not in sys.modules:
-        module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
-        module.__file__ = str(path)
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        sys.modules[name] = module
-        try:
-            exec(compile(source, path, "exec"), module.__dict__)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
 
 
 def _attribute(module: Any, source: str, attribute: str) -> Any:
