@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from .cards import (
+    CHALLENGE,
     DRAW,
     KEEP,
     action_card,
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "CHALLENGE",
     "DRAW",
     "KEEP",
     "Agent",
@@ -80,7 +82,7 @@ _HOME_OF = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("esolang", "render", "sb3"):
+    if name in ("compiled", "esolang", "openspiel", "render", "sb3", "selfplay"):
         return importlib.import_module(f".{name}", __name__)
     if name not in _HOME_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,7 +8,10 @@ import difflib
 import operator
 import re
 
+from ._support.validation import suggestion
+
 __all__ = [
+    "CHALLENGE",
     "COLOURS",
     "DRAW",
     "KEEP",
@@ -24,6 +27,7 @@ __all__ = [
     "card_actions",
     "card_id",
     "card_name",
+    "colour_id",
     "rank_of",
     "suit_of",
     "uno_deck",
@@ -38,6 +42,7 @@ WILD = 52
 WILD_DRAW_FOUR = 53
 DRAW = 52
 KEEP = 61
+CHALLENGE = 62
 
 _WILD_NAMES = ("wild", "wild draw four")
 _CARD_NAMES = {
@@ -51,6 +56,7 @@ _ACTION_NAMES = {
         "draw",
         *(f"{wild} {colour}" for wild in _WILD_NAMES for colour in COLOURS),
         "keep",
+        "challenge",
     ),
 }
 _TITLES = {"onecard": "One Card", "uno": "UNO"}
@@ -78,17 +84,17 @@ def card_actions(card: int) -> list[int]:
 
 
 def action_card(action: int) -> int | None:
-    """The card that an action plays; None for `DRAW` and `KEEP`."""
-    action = _in_range(action, KEEP + 1, "action")
-    if action in (DRAW, KEEP):
+    """The card that an action plays; None if it plays no card."""
+    action = _in_range(action, CHALLENGE + 1, "action")
+    if action in (DRAW, KEEP, CHALLENGE):
         return None
     return action if action < DRAW else WILD + (action - DRAW - 1) // 4
 
 
 def action_suit(action: int) -> int | None:
-    """The suit or colour that an action puts in force; None for `DRAW` and `KEEP`."""
-    action = _in_range(action, KEEP + 1, "action")
-    if action in (DRAW, KEEP):
+    """The suit or colour that an action puts in force; None if it plays no card."""
+    action = _in_range(action, CHALLENGE + 1, "action")
+    if action in (DRAW, KEEP, CHALLENGE):
         return None
     return action // 13 if action < DRAW else (action - DRAW - 1) % 4
 
@@ -106,7 +112,7 @@ def card_name(card: int, game: str = "onecard") -> str:
 
 
 def action_name(action: int, game: str = "onecard") -> str:
-    """A card's name, ``wild red``, ``wild draw four blue``, ``draw`` or ``keep``."""
+    """A card's name, ``wild red``, ``wild draw four blue``, ``draw``, ``keep`` or ``challenge``."""
     game = _known_game(game)
     names = _ACTION_NAMES[game]
     return names[_in_range(action, len(names), f"{_TITLES[game]} action")]
@@ -121,12 +127,20 @@ def card_id(card: str | int, game: str | None = None) -> int:
 
 
 def action_id(action: str | int, game: str | None = None) -> int:
-    """The id of an action: a card as in `card_id`, a wild with a colour, ``draw`` or ``keep``."""
+    """The id of an action: a card as in `card_id`, a wild with a colour, or ``draw`` and so on."""
     has_wilds = game is None or _known_game(game) == "uno"
     if isinstance(action, str) and has_wilds and _squeeze(action) in _WILD_SPELLINGS:
         name = card_name(_WILD_SPELLINGS[_squeeze(action)], "uno")
         raise ValueError(f"a wild needs a colour, as in '{name} red'")
     return _look_up(action, game, "action", _ACTION_NAMES)
+
+
+def colour_id(colour: str) -> int:
+    """The index in `COLOURS` of a colour as people type it: ``red``, ``Red`` or ``r``."""
+    for index, words in enumerate(_COLOUR_WORDS):
+        if _squeeze(str(colour)) in words.split():
+            return index
+    raise ValueError(f"unknown colour {colour!r}; {suggestion(str(colour).strip(), COLOURS)}")
 
 
 def _in_range(value: int, count: int, what: str) -> int:
@@ -151,11 +165,18 @@ def _look_up(
     title = what if game is None else f"{_TITLES[games[0]]} {what}"
     if not isinstance(given, str):
         return _in_range(given, len(names[games[-1]]), title)
-    text = given[:80]
+    text, squeezed = given[:80], _squeeze(given)
+    if _PLURAL.fullmatch(given.strip()):
+        raise ValueError(f"{text!r} is no {title}: it names a rank, so add the suit")
     for candidate in games:
-        found = _SPELLINGS[candidate, what].get(_squeeze(given))
-        if found is not None:
-            return found
+        if squeezed in _SPELLINGS[candidate, what]:
+            return _SPELLINGS[candidate, what][squeezed]
+    if "uno" in games and squeezed in _NAMED_WILDS:
+        wild = card_name(action_card(_NAMED_WILDS[squeezed]) or WILD, "uno")
+        raise ValueError(f"{text!r} is no {title}: the card is '{wild}', without a colour")
+    for other in names:
+        if squeezed in _SPELLINGS[other, what]:
+            raise ValueError(f"{text!r} is no {title}; it belongs to {_TITLES[other]}")
     known = {name.lower(): name for candidate in games for name in names[candidate]}
     close = difflib.get_close_matches(text.lower().strip("- "), known, n=1, cutoff=0.7)
     hint = f"did you mean '{known[close[0]]}'?" if close else f"try '{names[games[0]][5]}'"
@@ -188,11 +209,31 @@ _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eigh
 _DIGIT_WORDS = [f"{digit} {word}" for digit, word in enumerate(_NUMBERS)]
 _FACE_WORDS = [f"{face} {face}s {face[0]}" for face in ("jack", "queen", "king", "ace")]
 _WILD_SPELLINGS = {"wild": WILD, "w": WILD} | dict.fromkeys(
-    ("wilddrawfour", "wilddraw4", "wild+4", "drawfour", "draw4", "+4", "w+4", "wd4", "w4"),
+    (
+        "wilddrawfour",
+        "wilddraw4",
+        "wild+4",
+        "drawfour",
+        "draw4",
+        "+4",
+        "w+4",
+        "wd4",
+        "w4",
+        "4+",
+        "wild4+",
+        "plus4",
+        "plusfour",
+        "wildplus4",
+        "wildplusfour",
+    ),
     WILD_DRAW_FOUR,
 )
 _FRENCH = _pairs(_SUIT_WORDS, [*_DIGIT_WORDS[2:], "10 ten t", *_FACE_WORDS])
-_COLOURED = _pairs(_COLOUR_WORDS, [*_DIGIT_WORDS, "skip", "reverse rev", "drawtwo draw2 +2"])
+_COLOURED = _pairs(
+    _COLOUR_WORDS, [*_DIGIT_WORDS, "skip", "reverse rev", "drawtwo draw2 +2 2+ plus2 plustwo"]
+)
+# Without a space, the final s of "kings" or "tens" is a plural and not a spade.
+_PLURAL = re.compile(rf"(jack|queen|king|ace|ten|{'|'.join(_NUMBERS[2:])})s", re.IGNORECASE)
 _DRAWS = {"draw": DRAW, "nandraw": DRAW}
 _NAMED_WILDS = {
     spelling: card_actions(card)[index]
@@ -205,5 +246,5 @@ _SPELLINGS = {
     ("onecard", "card"): _FRENCH,
     ("onecard", "action"): _FRENCH | _DRAWS,
     ("uno", "card"): _COLOURED | _WILD_SPELLINGS,
-    ("uno", "action"): _COLOURED | _NAMED_WILDS | _DRAWS | {"keep": KEEP},
+    ("uno", "action"): _COLOURED | _NAMED_WILDS | _DRAWS | {"keep": KEEP, "challenge": CHALLENGE},
 }

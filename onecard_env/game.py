@@ -1,6 +1,7 @@
 """One game, with every card in sight."""
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,30 +10,31 @@ from ._engine import positions
 from ._engine.errors import IllegalAction, action_number, refusal
 from ._engine.facts import PublicFacts
 from ._engine.positions import Cards
-from ._engine.rows import blank_row, empty_log, fields_of, longer_log
+from ._engine.rows import FIRST_LOG, blank_row, empty_log, fields_of, longer_log
 from ._engine.settings import checked_rules
+from ._engine.stored_games import from_version_1, log_from, named_fields, row_from
 from ._kernel import single
 from ._support.seeding import seed_word
 from ._support.validation import boolean
-from .cards import KEEP
+from .cards import CHALLENGE, KEEP
 from .history import Event, _move_events
 from .rules import OneCardRules, Rules
 from .view import View, look
 
 __all__ = ["Game", "IllegalAction"]
 
-_PICKLE_VERSION = 1
-_FIRST_LOG = 128
+_PICKLE_VERSION = 2
 
 
 class Game(PublicFacts):
     """A game of One Card or UNO. The same rules, seed and actions always give the same game.
 
     It logs its moves, 8 bytes each, for `Record`. With ``record=False`` it keeps only the round
-    in play, so that a game of any length takes the same memory.
+    in play, so that a game of any length takes the same memory. Threads that share a game take
+    turns with it.
     """
 
-    __slots__ = ("_first_move", "_logs", "_start")
+    __slots__ = ("_first_move", "_lock", "_logs", "_start")
     _logs: np.ndarray
     _start: np.ndarray | None  # the row that it began with, unless it was dealt from its seed
     _first_move: int  # log entries before this one are history from before _start
@@ -41,7 +43,7 @@ class Game(PublicFacts):
         self, rules: Rules | None = None, seed: int | None = None, *, record: bool = True
     ) -> None:
         rules = checked_rules(OneCardRules() if rules is None else rules)
-        self._attach(rules, blank_row(rules).copy(), empty_log(1, _FIRST_LOG), None, 0)
+        self._attach(rules, blank_row(rules).copy(), empty_log(1, FIRST_LOG), None, 0)
         self._state["keeps_whole_log"] = boolean("record", record)
         single.start(self._rows, seed_word(seed))
 
@@ -65,20 +67,24 @@ class Game(PublicFacts):
         drawn_card: str | int | None = None,
         turns: int = 0,
         starter: int | None = None,
+        colour_before: str | None = None,
+        shown_hands: Mapping[int, Cards] | None = None,
     ) -> "Game":
         """A game that goes on from a position. Cards are names or ids.
 
         `stock` lists the next cards drawn, in order; every card not mentioned is shuffled beneath
         it. `attack_rank` is by default the top card's. `starter` led this round, by default the
-        current player. An impossible position raises ValueError.
+        current player. `colour_before` and `shown_hands` are as in the current player's `View`.
+        An impossible position raises ValueError.
         """
         rows = blank_row(checked_rules(rules)).copy()
         state = fields_of(rows, rules)
         positions.place_cards(state, rules, hands, top, stock, discard)
-        positions.set_colour(state, rules, colour)
         positions.set_attack(state, rules, pending_draw, attack_rank)
         positions.set_progress(state, rules, round, scores, turns)
         positions.set_turn(state, rules, current_player, direction, starter, drawn_card)
+        positions.set_colour(state, rules, colour)
+        positions.set_challenges(state, rules, colour_before, shown_hands)
         single.start_from_position(rows, seed_word(seed))
         if state["legal"] == 1 << KEEP:
             raise ValueError("drawn_card is not playable, so the turn would have passed")
@@ -96,17 +102,19 @@ class Game(PublicFacts):
     def view(self, seat: int | None = None) -> View:
         """All that this seat, by default the one on turn, may know now."""
         viewer = self.current_player if seat is None else self._checked_seat(seat)
-        return look(self._rules, self._rows, self._logs, 0, viewer)
+        with self._lock:
+            return look(self._rules, self._rows, self._logs, 0, viewer, Game._continuing)
 
     def step(self, action: int) -> None:
         """Play the current player's action, or raise `IllegalAction` and change nothing."""
         if type(action) is not int:
             action = action_number(action)
-        status = single.try_step(self._rows, self._logs, action if 0 <= action <= KEEP else -1)
-        if status == single.REFUSED:
-            raise refusal(self, action)
-        if status == single.LOG_FULL:
-            self._logs = longer_log(self._logs)
+        number = action if 0 <= action <= CHALLENGE else -1
+        with self._lock:
+            while (status := single.try_step(self._rows, self._logs, number)) == single.LOG_FULL:
+                self._logs = longer_log(self._logs)
+            if status == single.REFUSED:
+                raise refusal(self, action)
 
     @property
     def last_events(self) -> list[Event]:
@@ -117,20 +125,38 @@ class Game(PublicFacts):
 
     def copy(self) -> "Game":
         """An independent game with the same future shuffles."""
-        return self._in_batch(self._rules, self._rows, self._logs, 0, self._start, self._first_move)
+        with self._lock:
+            rows, log = self._rows.copy(), self._logs[:, : self._state["logged"]]
+            # A whole log only grows, so the copy shares it. Its part is full, so it takes a log
+            # of its own at its first step.
+            log = log if self._state["keeps_whole_log"] else log.copy()
+        game = object.__new__(type(self))
+        game._attach(self._rules, rows, log, self._start, self._first_move)
+        return game
 
     __copy__ = copy
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        return _PICKLE_VERSION, self._rules, self._rows, self._logs, self._start, self._first_move
+    def __deepcopy__(self, _memo: Any) -> "Game":
+        return self.copy()
+
+    def __getstate__(self) -> tuple[int, dict[str, Any]]:
+        game, start = self.copy(), self._start
+        return _PICKLE_VERSION, {
+            "rules": self._rules,
+            "state": named_fields(game._state),
+            "moves": named_fields(game._logs[0]),
+            "start": None if start is None else named_fields(fields_of(start, self._rules)),
+            "first_move": self._first_move,
+        }
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
-        if saved[0] != _PICKLE_VERSION:
+        if saved[0] > _PICKLE_VERSION:
             raise ValueError(f"this Game was pickled by a newer release (format {saved[0]})")
-        _, rules, rows, logs, start, first_move = saved
-        if rows.shape != blank_row(rules).shape:
-            raise ValueError("this pickled Game does not fit its rules")
-        self._attach(rules, rows.copy(), logs.copy(), start, first_move)
+        stored = from_version_1(*saved[1:]) if saved[0] == 1 else saved[1]
+        rules = stored["rules"]
+        rows, log = row_from(stored["state"], rules), log_from(stored["moves"])
+        start = None if stored["start"] is None else row_from(stored["start"], rules)
+        self._attach(rules, rows, log, start, stored["first_move"])
 
     def __repr__(self) -> str:
         stage = "over" if self.is_over else f"seat {self.current_player} on turn"
@@ -152,7 +178,7 @@ class Game(PublicFacts):
     ) -> None:
         self._rules, self._rows, self._logs = rules, rows, logs
         self._start, self._first_move = start, first_move
-        self._state = fields_of(rows, rules)
+        self._state, self._lock = fields_of(rows, rules), threading.RLock()
 
     @classmethod
     def _in_batch(
@@ -168,8 +194,8 @@ class Game(PublicFacts):
         row = rows[index : index + 1].copy()
         if logs.shape[1] == 0:
             return cls._continuing(rules, row, logs[index], recorded=False)
-        game = object.__new__(cls)
-        game._attach(rules, row, logs[index : index + 1].copy(), start, first_move)
+        game, logged = object.__new__(cls), fields_of(row, rules)["logged"]
+        game._attach(rules, row, logs[index : index + 1, :logged].copy(), start, first_move)
         return game
 
     @classmethod
@@ -177,7 +203,7 @@ class Game(PublicFacts):
         cls, rules: Rules, rows: np.ndarray, history: np.ndarray, recorded: bool = True
     ) -> "Game":
         """A game that starts from `rows`, after the moves in `history`."""
-        logs = empty_log(1, len(history) + _FIRST_LOG)
+        logs = empty_log(1, len(history) + FIRST_LOG)
         logs[0, : len(history)] = history
         state = fields_of(rows, rules)
         state["keeps_whole_log"], state["logged"] = recorded, len(history)
@@ -207,6 +233,7 @@ class Game(PublicFacts):
             "top": start.top_card,
             "stock": positions.ordered_stock(start._state),
             "starter": int(start._state["starter"]),
+            **({"colour_before": start.colour_before} if start.colour_before else {}),
             **{
                 name: getattr(start, name)
                 for name in (*plain, "scores", "discard", "drawn_card", "turns")

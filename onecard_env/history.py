@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ._kernel.rules.state import NONE
-from .cards import COLOURS, DRAW, KEEP, action_card, action_suit
+from .cards import CHALLENGE, COLOURS, DRAW, KEEP, action_card, action_suit
 
 __all__ = ["Event"]
 
@@ -18,7 +18,10 @@ class Event(NamedTuple):
     - "turn_up": `card` became the round's first top card;
     - "play": `seat` played `card`, naming `colour` if it was a wild;
     - "draw": `seat` drew `cards` cards;
-    - "reshuffle": `cards` cards became the new stock, during the draw that follows.
+    - "reshuffle": `cards` cards became the new stock, during the draw that follows;
+    - "name_colour": `seat` named `colour` for a wild that was turned up;
+    - "challenge_upheld", "challenge_failed": `seat` challenged a wild draw four, which was or was
+      not a bluff. The penalty follows as a draw.
     """
 
     kind: str
@@ -38,11 +41,14 @@ def _move_events(moves: Iterable[tuple[int, ...]]) -> list[Event]:
     """Events from the kernel's log entries."""
     events = []
     for seat, action, drawer, _, drawn, reshuffled in moves:
-        if action not in (DRAW, KEEP):
+        if action == CHALLENGE:
+            events.append(Event("challenge_failed" if drawer == seat else "challenge_upheld", seat))
+        elif action not in (DRAW, KEEP):
             colour = COLOURS[action_suit(action) or 0] if action > DRAW else None
-            events.append(Event("play", seat, action_card(action), colour=colour))
+            kind, card = ("name_colour", None) if drawer == NONE else ("play", action_card(action))
+            events.append(Event(kind, seat, card, colour=colour))
         if reshuffled:
             events.append(Event("reshuffle", cards=reshuffled))
-        if action == DRAW or drawn:
+        if action in (DRAW, CHALLENGE) or drawn:
             events.append(Event("draw", drawer, cards=drawn))
     return events

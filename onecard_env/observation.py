@@ -8,26 +8,31 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ._engine.settings import rules_class_of
+from ._engine.observers import layout_of
 from ._kernel.knowledge.vector_layout import SIZE, SLICES
+from .rules import Rules, make_rules
 
 __all__ = ["decode_observation", "observation_slices", "observation_space"]
 
 _SHARES = ("turns_used", "lacks_suit", "lacks_rank")
 
 
-def observation_slices(game: str = "onecard") -> dict[str, slice]:
+def observation_slices(game: str | Rules = "onecard") -> dict[str, slice]:
     """Where each named part lies in the observation of "onecard" or "uno"."""
     slices, start = {}, 0
-    for part in SLICES[rules_class_of(game).game]:
+    for part in SLICES[_layout(game)]:
         slices[part.name] = slice(start, start := start + math.prod(part.shape))
     return slices
 
 
-def observation_space(game: str = "onecard") -> spaces.Box:
+def observation_space(game: str | Rules = "onecard") -> spaces.Box:
     """The same for every setting of a game, so that one policy plays any table."""
-    low, high = _bounds(rules_class_of(game).game)
+    low, high = _bounds(_layout(game))
     return spaces.Box(low.astype(np.float32), high.astype(np.float32), dtype=np.float32)
+
+
+def _layout(game: str | Rules) -> str:
+    return layout_of(game if isinstance(game, Rules) else make_rules(game))
 
 
 @functools.cache
@@ -49,7 +54,7 @@ def decode_observation(observation: Any) -> dict[str, Any]:
     if game is None:
         sizes = " or ".join(map(str, SIZE.values()))
         raise ValueError(f"an observation is a vector of {sizes} values, not {values.shape}")
-    slices, (low, high) = observation_slices(game), _bounds(game)
+    slices, (low, high) = observation_slices(game.replace("-challenge", "official")), _bounds(game)
     inside = (low <= values) & (values <= high)
     if not inside.all():
         name = next(name for name, where in slices.items() if not inside[where].all())
@@ -64,9 +69,11 @@ def decode_observation(observation: Any) -> dict[str, Any]:
         for name, part in parts.items()
     }
     for name in ("hand", "unseen", "legal"):
-        decoded[name] = [index for index, copies in enumerate(decoded[name]) for _ in range(copies)]
-    for name in ("suit", "top_rank"):
-        decoded[name] = int(parts[name].argmax())
+        decoded[name] = _repeated(decoded[name])
+    for name in decoded.keys() & ("shown_hands", "proved_colours"):
+        decoded[name] = list(map(_repeated, decoded[name]))
+    for name in decoded.keys() & ("suit", "top_rank", "colour_before"):
+        decoded[name] = int(parts[name].argmax()) if parts[name].any() else None
     for name in ("free_draw", "stacking"):
         decoded[name] = bool(decoded[name])
     for name in ("hand_sizes", "score_gaps", "lacks_suit"):
@@ -77,3 +84,7 @@ def decode_observation(observation: Any) -> dict[str, Any]:
     suit, rank = decoded["suit"], decoded["top_rank"]
     decoded["top_card"] = 13 * suit + rank if rank < 13 else 39 + rank
     return decoded
+
+
+def _repeated(counts: list[int]) -> list[int]:
+    return [index for index, copies in enumerate(counts) for _ in range(copies)]

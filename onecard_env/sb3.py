@@ -51,7 +51,7 @@ class CardVecEnv(VecEnv):
         self._batch = Episodes(env_id, n_envs, threads, ("threads",), **settings)
         self.rules, self.num_envs = self._batch.rules, len(self._batch.rows)
         actions: spaces.Discrete = spaces.Discrete(self.rules.num_actions)
-        super().__init__(self.num_envs, observation_space(self.rules.game), actions)
+        super().__init__(self.num_envs, observation_space(self.rules), actions)
         self.metadata = dict(METADATA)
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._started = time.time()

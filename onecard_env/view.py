@@ -1,10 +1,12 @@
 """What one seat knows."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._engine.facts import PublicFacts, cards_in
+from ._engine.facts import PublicFacts, cards_in, shown_hands
+from ._engine.observers import encoder_of, layout_of
 from ._engine.rows import fields_of
 from ._kernel import single
 from ._kernel.knowledge.vector_layout import SIZE
@@ -16,6 +18,10 @@ from .rules import Rules
 if TYPE_CHECKING:
     from .game import Game
 
+# What turns a sampled row and its history into a `Game`. The game supplies it, so that this module
+# need not import the one that imports it.
+GameMaker = Callable[[Rules, np.ndarray, np.ndarray], "Game"]
+
 __all__ = ["View"]
 
 
@@ -25,7 +31,8 @@ class View(PublicFacts):
     It holds no other hand, no stock order and no seed, and no reference to its game.
     """
 
-    __slots__ = ("_moves", "_seat")
+    __slots__ = ("_make_game", "_moves", "_seat")
+    _make_game: "GameMaker"
     _moves: np.ndarray
     _seat: int
 
@@ -47,6 +54,11 @@ class View(PublicFacts):
         return cards_in(self._state["hidden"] - self._state["seats"]["counts"][self._seat])
 
     @property
+    def shown_hands(self) -> dict[int, list[int]]:
+        """UNO: by seat, the cards that this seat's challenges showed, less those played since."""
+        return shown_hands(self._state, self._seat)
+
+    @property
     def history(self) -> list[Event]:
         """This round's public events, oldest first."""
         return _opening_events(self._state) + _move_events(self._moves.tolist())
@@ -61,41 +73,46 @@ class View(PublicFacts):
 
     def sample(self, seed: int | None = None) -> "Game":
         """A complete game that agrees with this view, its hidden cards dealt afresh from `seed`."""
-        from .game import Game
-
         rows = self._rows.copy()
         single.sample(rows, self._seat, seed_word(seed))
-        return Game._continuing(self._rules, rows, self._moves)
+        return self._make_game(self._rules, rows, self._moves)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _assemble, (self._rules, self._rows, self._moves, self._seat)
+        return _assemble, (self._rules, self._rows, self._moves, self._seat, self._make_game)
 
     def __repr__(self) -> str:
         return f"<View of {self._rules.title} from seat {self._seat}, round {self.round}>"
 
 
-def _assemble(rules: Rules, rows: np.ndarray, moves: np.ndarray, seat: int) -> View:
+def _assemble(
+    rules: Rules, rows: np.ndarray, moves: np.ndarray, seat: int, make_game: GameMaker
+) -> View:
     view = object.__new__(View)
     view._rules, view._rows, view._moves, view._seat = rules, rows, moves, seat
-    view._state = fields_of(rows, rules)
+    view._state, view._make_game = fields_of(rows, rules), make_game
     return view
 
 
-def look(rules: Rules, rows: np.ndarray, logs: np.ndarray, index: int, seat: int) -> View:
+def look(
+    rules: Rules, rows: np.ndarray, logs: np.ndarray, index: int, seat: int, make_game: GameMaker
+) -> View:
     """A seat's view of game `index` in a batch."""
     seen = np.zeros((1, rows.shape[1]), np.uint8)
     first, last = single.look(rows, index, seat, seen)
     moves = np.zeros(last - first, MOVE)
     count = single.copy_public_moves(logs, index, first, last, moves)
     # A slice alone would keep the longer array behind it, and so the number of keeps.
-    return _assemble(rules, seen, moves if count == len(moves) else moves[:count].copy(), seat)
+    return _assemble(
+        rules, seen, moves if count == len(moves) else moves[:count].copy(), seat, make_game
+    )
 
 
 def observe(
     rules: Rules, rows: np.ndarray, seat: int, forfeited: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """A seat's observation and mask in a batch of one game."""
-    observation = np.empty(SIZE[rules.game], np.float32)
+    layout = layout_of(rules)
+    observation = np.empty(SIZE[layout], np.float32)
     mask = np.empty(rules.num_actions, np.int8)
-    single.observe(rows, seat, forfeited, observation, mask)
+    single.observe(rows, encoder_of(layout), seat, forfeited, observation, mask)
     return observation, mask

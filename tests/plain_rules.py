@@ -6,11 +6,11 @@ own: they are told which cards came up, and assert that those could have.
 
 from collections import Counter
 
-DRAW, KEEP = "draw", "keep"
+DRAW, KEEP, CHALLENGE = "draw", "keep", "challenge"
 
 
 class Table:
-    """The piles and the turn order. A move is DRAW, KEEP, or (card, suit that it puts in force)."""
+    """The piles and the turn order. A move is a word above, or (card, suit put in force)."""
 
     def __init__(self, rules):
         self.rules = rules
@@ -167,7 +167,7 @@ class Uno(Table):
         wilds = [(None, kind) for kind in self.WILDS]
         self.cards = coloured + wilds
         named = [(wild, colour) for wild in wilds for colour in self.SUITS]
-        self.actions = [*((card, card[0]) for card in coloured), DRAW, *named, KEEP]
+        self.actions = [*((card, card[0]) for card in coloured), DRAW, *named, KEEP, CHALLENGE]
         super().__init__(rules)
 
     def pack(self):
@@ -178,35 +178,64 @@ class Uno(Table):
 
     def deal(self, hands, discard, top, starter, cuts):
         assert not cuts
-        assert top[1] in self.NUMBERS
-        assert not any(kind in self.NUMBERS for _, kind in discard)
         assert self.round == 0 or starter == (self.starter + 1) % self.rules.players
         self.lay_out(hands, discard, top, starter)
+        self.was_bluff = self.colour_before = None  # of a wild draw four that can be challenged
+        self.shown = {}  # by (viewer, holder)
+        if not self.rules.opening_effects:
+            assert top[1] in self.NUMBERS
+            assert not any(kind in self.NUMBERS for _, kind in discard)
+            return
+        assert top[1] != "wild draw four"
+        assert not discard
+        self.happened[f"opening {top[1]}"] += 1
+        if top[1] == "skip":
+            self.player = (starter + 1) % self.rules.players
+        elif top[1] == "reverse":
+            self.player, self.direction = (starter - 1) % self.rules.players, -1
+        elif top[1] == "draw two":
+            self.pending = 2
+
+    def holds_colour_in_force(self):
+        return any(colour == self.suit for colour, _ in self.hand)
 
     def is_playable(self, card):
         colour, kind = card
         if self.pending:
-            return self.rules.stacking and kind == self.top[1]
+            crosses = kind == "wild draw four" or (kind == "draw two" and colour == self.suit)
+            stacks = self.rules.stacking and kind == self.top[1]
+            return stacks or (self.rules.cross_stacking and crosses)
         if kind == "wild draw four":
-            return not any(held_colour == self.suit for held_colour, _ in self.hand)
+            return self.rules.challenge or not self.holds_colour_in_force()
         return kind == "wild" or colour == self.suit or kind == self.top[1]
 
     def plays_of(self, card):
         return [(card, colour) for colour in self.SUITS if card[0] in (None, colour)]
 
     def legal_moves(self):
+        if self.suit is None:
+            return set(self.plays_of(self.top))
+        if self.colour_before:
+            return {DRAW, CHALLENGE}
         if self.drawn_card:
             return {*self.plays_of(self.drawn_card), KEEP}
         playable = [card for card in self.hand if self.is_playable(card)]
         return self.moves_with([play for card in playable for play in self.plays_of(card)])
 
     def step(self, move, came_up):
-        if move == KEEP:
+        if self.suit is None:
+            self.suit = move[1]
+        elif move == CHALLENGE:
+            self.challenge(came_up)
+        elif move == DRAW and self.rules.draw_until_playable and not self.pending:
+            self.draw_until_playable(list(came_up[self.player]))
+        elif move == KEEP:
             self.happened["keep"] += 1
             self.end_turn()
         elif move == DRAW:
             attacked, cards = self.pending > 0, came_up[self.player]
             self.draw(self.player, cards)
+            self.colour_before = None
             if not attacked and cards and self.is_playable(cards[0]):
                 self.drawn_card = cards[0]
             else:
@@ -214,9 +243,41 @@ class Uno(Table):
         else:
             self.play(*move, came_up)
 
+    def draw_until_playable(self, left):
+        """`left` are the cards that came up, in any order: try the unplayable ones first."""
+        self.happened["several cards drawn"] += len(left) > 1
+        while self.stock or self.discard:
+            possible = [card for card in left if card in (self.stock or self.discard)]
+            card = min(possible, key=self.is_playable)
+            left.remove(card)
+            self.draw(self.player, [card])
+            if self.is_playable(card):
+                self.drawn_card = card
+                break
+        assert not left, f"{left} were drawn for no reason"
+        if not self.drawn_card:
+            self.end_turn()
+
+    def challenge(self, came_up):
+        accused, self.colour_before = self.seat_ahead(-1), None
+        self.shown[self.player, accused] = list(self.hands[accused])
+        self.happened["bluff caught" if self.was_bluff else "challenge failed"] += 1
+        if self.was_bluff:
+            self.draw(accused, came_up[accused])
+        else:
+            self.pending = 6
+            self.draw(self.player, came_up[self.player])
+            self.end_turn()
+
     def play(self, card, colour, came_up):
-        self.lay_down(card, colour)
         kind = card[1]
+        if kind == "wild draw four" and self.rules.challenge and len(self.hand) > 1:
+            self.was_bluff, self.colour_before = self.holds_colour_in_force(), self.suit
+        self.happened["cross stack"] += bool(self.pending) and kind != self.top[1]
+        for (_, holder), cards in self.shown.items():
+            if holder == self.player and card in cards:
+                cards.remove(card)
+        self.lay_down(card, colour)
         if self.pending:
             self.happened[f"{kind} answers"] += 1
         self.pending += {"draw two": 2, "wild draw four": 4}.get(kind, 0)

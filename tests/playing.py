@@ -1,5 +1,7 @@
 """Seeded settings, moves and checks that many tests share."""
 
+import contextlib
+import functools
 import itertools
 import random
 from collections import Counter
@@ -8,7 +10,8 @@ import gymnasium
 import numpy as np
 
 from onecard_agents._network.features import describe_batch as move_features  # noqa: F401
-from onecard_env import DRAW, KEEP, Game, action_id, make_rules
+from onecard_env import CHALLENGE, DRAW, KEEP, Game, action_id, make_rules
+from onecard_env._engine.settings import rules_class_of, settings_of
 from onecard_env._kernel.knowledge.evidence import SUIT_LANE
 
 GAMES = ("onecard", "uno")
@@ -16,12 +19,20 @@ ENV_IDS = {"onecard": "onecard_env:OneCard-v0", "uno": "onecard_env:Uno-v0"}
 STACKING = {"onecard": "mixed_stacking", "uno": "stacking"}
 
 
+@functools.cache
 def house_rules(name):
     """Every combination of the settings that are choices rather than sizes."""
-    options = {"free_draw": (False, True), STACKING[name]: (False, True)}
-    if name == "uno":
-        options["action_copies"] = (1, 2)
-    return [dict(zip(options, row, strict=True)) for row in itertools.product(*options.values())]
+    options = {
+        setting.name: (1, 2) if setting.limits else (False, True)
+        for setting in settings_of(rules_class_of(name))
+        if setting.limits in (None, (1, 2))
+    }
+    combinations = []
+    for row in itertools.product(*options.values()):
+        with contextlib.suppress(ValueError):  # settings that do not go together
+            make_rules(name, **(settings := dict(zip(options, row, strict=True))))
+            combinations.append(settings)
+    return combinations
 
 
 def random_rules(name, rng, **fixed):
@@ -96,7 +107,7 @@ def legal_choices(masks, step):
 PUBLIC_FACTS = (
     "rules", "current_player", "top_card", "pending_draw", "direction", "stock_size",
     "discard_size", "discard", "attack_rank", "colour", "hand_sizes", "round", "turns", "scores",
-    "round_points", "is_over", "truncated", "winners",
+    "colour_before", "round_points", "is_over", "truncated", "winners",
 )  # fmt: skip
 
 
@@ -123,6 +134,7 @@ def seen(view):
         "legal": view.legal_actions(),
         "drawn": view.drawn_card,
         "history": view.history,
+        "shown": view.shown_hands,
         "observation": view.observation().tolist(),
         "mask": view.action_mask().tolist(),
     }
@@ -166,4 +178,4 @@ def rollout(envs, steps, seed=0):
 
 def lowest_card(view):
     """The agent "first", in Python."""
-    return min(view.legal_actions(), key=lambda action: (action in (DRAW, KEEP), action))
+    return min(view.legal_actions(), key=lambda action: (action in (DRAW, KEEP, CHALLENGE), action))

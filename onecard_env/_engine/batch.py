@@ -1,21 +1,24 @@
 """A batch of games with agents in its seats: what the environments and the arena share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._kernel import batch
 from .._kernel.knowledge.vector_layout import SIZE
+from .._kernel.machine.interrupts import came_from_interrupt
+from .._kernel.rules.playout import IllegalPolicyMove
 from .._kernel.rules.state import NONE
 from ..agent import AgentError, make_agent
-from ..game import _FIRST_LOG, Game
+from ..game import Game
 from ..rules import Rules
 from ..view import View, look
 from .agent_loading import agent_label, resolve_agent
 from .compiled_agent import bind, is_compiled
 from .errors import action_number, refusal
-from .rows import aligned_zeros, blank_row, dtype_for, empty_log, longer_log
+from .observers import encoder_of, layout_of
+from .rows import FIRST_LOG, aligned_zeros, blank_row, dtype_for, empty_log, longer_log
 
 MAX_BYTES = 8 * 2**30
 
@@ -37,7 +40,7 @@ class Batch:
         plans: np.ndarray | None = None,
     ) -> None:
         row_bytes = dtype_for(rules).itemsize
-        if games * (row_bytes + 4 * SIZE[rules.game]) > MAX_BYTES:
+        if games * (row_bytes + 4 * SIZE[layout_of(rules)]) > MAX_BYTES:
             raise ValueError(f"{games:,} games with these rules need more than the limit of 8 GiB")
         self.rules, self.lineup = rules, list(lineup)
         self.plans = np.zeros(1, batch.PLAN) if plans is None else plans
@@ -70,7 +73,7 @@ class Batch:
     def keep_history(self) -> None:
         """Log each round's moves from the next deal on, whoever plays."""
         if self.logs.shape[1] == 0:
-            self.logs = empty_log(len(self.rows), _FIRST_LOG)
+            self.logs = empty_log(len(self.rows), FIRST_LOG)
 
     def seed_agents(self, seed: int) -> None:
         """Make the Python agents that were given as classes or names afresh, from `seed`."""
@@ -80,7 +83,26 @@ class Batch:
                 self._agents[key] = make_agent(factory, int(own_seed))
 
     def view(self, index: int, seat: int) -> View:
-        return look(self.rules, self.rows, self.logs, index, seat)
+        return look(self.rules, self.rows, self.logs, index, seat, Game._continuing)
+
+    def run_kernel(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a kernel that plays these games. A compiled policy's fault is an `AgentError`."""
+        try:
+            return kernel(*arguments)
+        except Exception as error:
+            playing = np.flatnonzero(self.episodes["pause"] == batch.PLAYING)
+            if len(playing) == 0 or came_from_interrupt(error):
+                raise
+            index = int(playing[0])
+            place = self.states["current_player"][index] - self.episodes["learner"][index]
+            name = agent_label(self.lineup[place % self.rules.players])
+            raise self.policy_fault(name, index, error) from error
+
+    def policy_fault(self, name: str, index: int, error: Exception) -> AgentError:
+        if isinstance(error, IllegalPolicyMove):
+            action = int(self.states["refused_action"][index])
+            return self._fault(name, index, str(refusal(self.game(index), action)))
+        return self._fault(name, index, f"{type(error).__name__}: {error}")
 
     def answer_pauses(self) -> np.ndarray:
         """Give every paused game what it waits for. Returns the actions to resume with."""
@@ -106,8 +128,13 @@ class Batch:
 
     def ask(self, agent: Any, name: str, indices: np.ndarray) -> Any:
         """A Python agent's legal action in each of these games, or an `AgentError`."""
-        ask = self._ask_at_once if hasattr(agent, "act_batch") else self._ask_in_turn
-        return ask(agent, name, indices)
+        if hasattr(agent, "act_batch"):
+            return self._ask_at_once(agent, name, indices)
+        if hasattr(agent, "act_views"):
+            seats = self.states["current_player"][indices].tolist()
+            views = list(map(self.view, indices.tolist(), seats))
+            return self._checked_answer(agent.act_views, (views,), name, indices)
+        return self._ask_in_turn(agent, name, indices)
 
     def _ask_in_turn(self, agent: Any, name: str, indices: np.ndarray) -> list[int]:
         states, actions = self.states, []
@@ -128,11 +155,18 @@ class Batch:
         return actions
 
     def _ask_at_once(self, agent: Any, name: str, indices: np.ndarray) -> np.ndarray:
-        observations = np.empty((len(indices), SIZE[self.rules.game]), np.float32)
+        observations = np.empty((len(indices), SIZE[layout_of(self.rules)]), np.float32)
         masks = np.empty((len(indices), self.rules.num_actions), np.int8)
-        batch.observe_waiting(self.rows, indices, observations, masks)
+        batch.observe_waiting(
+            self.rows, encoder_of(layout_of(self.rules)), indices, observations, masks
+        )
+        return self._checked_answer(agent.act_batch, (observations, masks), name, indices)
+
+    def _checked_answer(
+        self, act: Callable[..., Any], question: tuple[Any, ...], name: str, indices: np.ndarray
+    ) -> np.ndarray:
         try:
-            actions = action_array(agent.act_batch(observations, masks), len(indices))
+            actions = action_array(act(*question), len(indices))
         except (Exception, SystemExit) as error:
             raise self._fault(name, indices[0], f"{type(error).__name__}: {error}") from error
         allowed = self.states["legal"][indices] >> actions.clip(0, 63) & (actions >= 0)
@@ -148,6 +182,8 @@ class Batch:
     def _bind(self) -> None:
         """Write the agents' addresses into the plan. They hold only within this process."""
         plan = self.plans[0]
+        if any(spec is None for spec in self.lineup):
+            plan["encoder"] = encoder_of(layout_of(self.rules))
         self._bound = {
             key: bind(agent, self.rules)
             for key, agent in self._agents.items()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._kernel.machine.bits import members
-from .._kernel.rules.state import NONE
+from .._kernel.rules.state import NONE, side_between
 from .._support.validation import whole_number
 from ..cards import COLOURS
 from ..rules import Rules
@@ -17,6 +17,16 @@ def cards_in(counts: np.ndarray) -> list[int]:
     """Sorted card ids, with duplicates repeated, from the copies of each."""
     cards: list[int] = _CARD_IDS.repeat(counts).tolist()
     return cards
+
+
+def shown_hands(state: Any, viewer: int) -> dict[int, list[int]]:
+    """By seat, the cards that the viewer knows from challenges to be in that seat's hand."""
+    players, hands = int(state["players"]), {}
+    for holder in range(players if state["was_challenged"] else 0):
+        side = side_between(players, holder, viewer)
+        if side != NONE and (cards := cards_in(state["shown"]["counts"][holder, side])):
+            hands[holder] = cards
+    return hands
 
 
 class PublicFacts:
@@ -74,8 +84,15 @@ class PublicFacts:
 
     @property
     def colour(self) -> str | None:
-        """UNO: the colour in force, such as "red"."""
-        return COLOURS[self._state["suit"]] if self._rules.game == "uno" else None
+        """UNO: the colour in force, such as "red". None while an opening wild waits for one."""
+        has_colour = self._rules.game == "uno" and not self._state["naming_colour"]
+        return COLOURS[self._state["suit"]] if has_colour else None
+
+    @property
+    def colour_before(self) -> str | None:
+        """UNO: the colour that a wild draw four was played on, while it can be challenged."""
+        suit = int(self._state["suit_before"])
+        return None if suit == NONE else COLOURS[suit]
 
     @property
     def drawn_card(self) -> int | None:

@@ -5,9 +5,22 @@
 
 # ruff: noqa: F401
 
-from .._kernel.knowledge.evidence import SUIT_LANE
+from .._kernel.knowledge.evidence import SUIT_LANE, shown_cards
+from .._kernel.knowledge.recent_moves import (
+    JUST_DRAWN,
+    RECENT_MOVES,
+    UNDER_ATTACK,
+    pack_move,
+    recent_move,
+)
 from .._kernel.knowledge.sampling import redact, resample
-from .._kernel.knowledge.vector_encoder import encode, one_card_observation_at, uno_observation_at
+from .._kernel.knowledge.vector_encoder import (
+    challenge_observation_at,
+    encode,
+    encode_challenge,
+    one_card_observation_at,
+    uno_observation_at,
+)
 from .._kernel.knowledge.vector_layout import (
     BEHIND,
     CARD_UNIT,
@@ -18,7 +31,7 @@ from .._kernel.knowledge.vector_layout import (
 )
 from .._kernel.machine.bits import count_bits, has_bit, lowest_bit, nth_bit, without_lowest
 from .._kernel.machine.compiler import inline, kernel
-from .._kernel.machine.interrupts import check_interrupts, run_cancellable
+from .._kernel.machine.interrupts import came_from_interrupt, check_interrupts, run_cancellable
 from .._kernel.machine.memory import (
     address_of,
     call_policy,
@@ -44,6 +57,7 @@ from .._kernel.machine.simd import (
 from .._kernel.rules.card_sets import (
     ALL_CARDS,
     CARD_OF_ACTION,
+    CARDLESS_ACTIONS,
     DEFENCES,
     DRAW_OR_KEEP,
     DRAW_TWO,
@@ -59,17 +73,23 @@ from .._kernel.rules.card_sets import (
     ranks_among,
     suits_among,
 )
-from .._kernel.rules.legal import playable_on
-from .._kernel.rules.moves import (
+from .._kernel.rules.effects import (
     ATTACKING,
     CANCELLING,
     REVERSING,
     SKIPPING,
     effect_of,
     skips_next,
-    step,
 )
-from .._kernel.rules.playout import GAME_END, ROUND_END, play_until, policy_action
+from .._kernel.rules.legal import cross_answers, playable_on
+from .._kernel.rules.moves import step
+from .._kernel.rules.playout import (
+    GAME_END,
+    ROUND_END,
+    IllegalPolicyMove,
+    play_until,
+    policy_action,
+)
 from .._kernel.rules.rounds import start_game, win_share
 from .._kernel.rules.state import (
     LANES,
@@ -83,6 +103,8 @@ from .._kernel.rules.state import (
     seat_after,
     seat_before,
     seat_of,
+    shown_of,
+    side_of,
     stack_game_buffer,
     state_in,
 )

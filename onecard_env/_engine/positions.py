@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._kernel.rules.card_sets import JACK, QUEEN, RANK_OF_CARD
-from .._kernel.rules.moves import EFFECTS
-from .._kernel.rules.state import MAX_PACK, NONE
-from .._support.validation import as_integer, suggestion, whole_number
-from ..cards import COLOURS, WILD, card_id, card_name, suit_of
+from .._kernel.rules.effects import EFFECTS
+from .._kernel.rules.state import LANES, MAX_PACK, NONE, side_between
+from .._support.validation import as_integer, whole_number
+from ..cards import COLOURS, WILD, WILD_DRAW_FOUR, card_id, card_name, colour_id, suit_of
 from ..rules import OneCardRules, Rules, UnoRules
 from .facts import cards_in
 
@@ -75,18 +75,41 @@ def place_cards(
 def set_colour(state: Any, rules: Rules, colour: str | None) -> None:
     top_card = int(state["top_card"])
     if colour is None:
-        if top_card >= WILD:
+        may_be_opening = state["opening_effects"] and not (state["turns"] or state["deciding"])
+        state["naming_colour"] = top_card == WILD and may_be_opening
+        if top_card >= WILD and not state["naming_colour"]:
             raise ValueError("the top card is a wild, so give the colour in force")
-        state["suit"] = suit_of(top_card)
+        state["suit"] = suit_of(top_card) or 0
         return
     if rules.game != "uno":
         raise ValueError("colour belongs to UNO; in One Card the top card's suit is in force")
-    name = str(colour).strip().lower()
-    if name not in COLOURS:
-        raise ValueError(f"unknown colour {colour!r}; {suggestion(name, COLOURS)}")
-    if suit_of(top_card) not in (None, COLOURS.index(name)):
-        raise ValueError(f"{name} cannot be in force on {card_name(top_card, 'uno')}")
-    state["suit"] = COLOURS.index(name)
+    state["suit"] = suit = colour_id(colour)
+    if suit_of(top_card) not in (None, suit):
+        raise ValueError(f"{COLOURS[suit]} cannot be in force on {card_name(top_card, 'uno')}")
+
+
+def set_challenges(
+    state: Any, rules: Rules, colour_before: str | None, shown_hands: Mapping[int, Cards] | None
+) -> None:
+    is_open = state["challenge"] and state["pending_draw"] and state["top_card"] == WILD_DRAW_FOUR
+    if is_open and colour_before is None:
+        raise ValueError("the wild draw four can be challenged, so give colour_before")
+    if colour_before is not None:
+        if not is_open:
+            raise ValueError("colour_before applies only to a wild draw four open to a challenge")
+        state["suit_before"] = colour_id(colour_before)
+    if shown_hands is not None and not isinstance(shown_hands, Mapping):
+        raise TypeError(f"shown_hands must be a dict of cards by seat, not {shown_hands!r}")
+    viewer = int(state["current_player"])
+    for seat, cards in (shown_hands or {}).items():
+        holder = whole_number("a seat in shown_hands", seat, 0, rules.players - 1)
+        side = side_between(rules.players, holder, viewer)
+        if side == NONE or not state["challenge"]:
+            raise ValueError(f"no challenge by seat {viewer} can have shown seat {holder}'s hand")
+        counts = np.bincount(card_ids("a shown hand", cards, rules), minlength=LANES)
+        if (counts > state["seats"]["counts"][holder]).any():
+            raise ValueError(f"seat {holder} does not hold all the cards in shown_hands")
+        state["shown"]["counts"][holder, side], state["was_challenged"] = counts, True
 
 
 def set_attack(state: Any, rules: Rules, pending_draw: int, attack_rank: int | None) -> None:
@@ -104,8 +127,7 @@ def set_attack(state: Any, rules: Rules, pending_draw: int, attack_rank: int | N
         raise ValueError(f"no attack can be pending on {top_name}")
 
     if isinstance(rules, UnoRules):
-        copies = 4 * rules.decks * (1 if top_card >= WILD else rules.action_copies)
-        possible = {top_attack * cards for cards in range(1, copies + 1 if rules.stacking else 2)}
+        possible = _uno_attacks(rules, top_attack)
         state["attack_rank"] = RANK_OF_CARD[top_card]
     else:
         if attack_rank is None and passes_on:
@@ -119,6 +141,17 @@ def set_attack(state: Any, rules: Rules, pending_draw: int, attack_rank: int | N
         some = ", ".join(map(str, sorted(possible)[:4])) + (", ..." if len(possible) > 4 else "")
         raise ValueError(f"these rules cannot make {pending} pending on {top_name}, only {some}")
     state["pending_draw"] = pending
+
+
+def _uno_attacks(rules: UnoRules, last_attack: int) -> set[int]:
+    """Every total of a run of attack cards that ends with one worth `last_attack`."""
+    if not rules.stacking:
+        return {last_attack}
+    copies = {2: 4 * rules.decks * rules.action_copies, 4: 4 * rules.decks}
+    other_attack = 6 - last_attack
+    others = range(copies[other_attack] + 1 if rules.cross_stacking else 1)
+    counts = range(1, copies[last_attack] + 1)
+    return {last_attack * a + other_attack * b for a in counts for b in others}
 
 
 def _one_card_attacks(rules: OneCardRules, last_rank: int) -> set[int]:

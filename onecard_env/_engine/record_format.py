@@ -25,7 +25,7 @@ _END_KEYS = (
 )
 _POSITION_KEYS = (
     *("current_player", "direction", "pending_draw", "attack_rank", "colour", "round", "scores"),
-    *("stock", "discard", "drawn_card", "turns", "starter"),
+    *("stock", "discard", "drawn_card", "turns", "starter", "colour_before"),
 )
 _CARD_NESTING = {"top": 0, "top_card": 0, "drawn_card": 0, "stock": 1, "discard": 1, "hands": 2}
 

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from .._kernel.rules.state import MOVE, row_dtype
-from ..rules import Rules, UnoRules
+from .._kernel.rules.state import MOVE, NONE, STATE, row_dtype
+from ..rules import Rules
+from .settings import settings_of
+
+FIRST_LOG = 128  # moves; a log doubles whenever it is full
 
 
 @functools.lru_cache(maxsize=256)
 def dtype_for(rules: Rules) -> np.dtype:
-    return row_dtype(rules.players, rules.pack_size)
+    return row_dtype(rules.players, rules.pack_size, getattr(rules, "challenge", False))
 
 
 @functools.lru_cache(maxsize=256)
@@ -19,15 +22,12 @@ def blank_row(rules: Rules) -> np.ndarray:
     """A read-only batch of one game that has its settings and nothing else."""
     rows = np.zeros((1, dtype_for(rules).itemsize), np.uint8)
     state = fields_of(rows, rules)
-    for name in ("players", "decks", "rounds", "initial_cards", "free_draw"):
-        state[name] = getattr(rules, name)
+    for setting in settings_of(rules.__class__):
+        if setting.kernel_name in (STATE.names or ()):
+            state[setting.kernel_name] = getattr(rules, setting.name) or 0
+    state["is_uno"], state["suit_before"] = rules.game == "uno", NONE
     state["pack_size"], state["turn_limit"] = rules.pack_size, rules.turn_limit
     state["copies"][: len(rules.pack)] = rules.pack
-    if isinstance(rules, UnoRules):
-        state["is_uno"], state["stacking"] = True, rules.stacking
-        state["target_score"] = rules.target_score or 0
-    else:
-        state["stacking"] = rules.mixed_stacking
     rows.flags.writeable = False
     return rows
 
@@ -50,7 +50,7 @@ def empty_log(games: int, capacity: int) -> np.ndarray:
 
 
 def longer_log(logs: np.ndarray) -> np.ndarray:
-    longer = empty_log(len(logs), 2 * logs.shape[1])
+    longer = empty_log(len(logs), max(2 * logs.shape[1], FIRST_LOG))
     longer.view(np.int64)[:, : logs.shape[1]] = logs.view(np.int64)
     return longer
 

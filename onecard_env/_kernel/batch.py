@@ -10,11 +10,11 @@ import numpy as np
 from numba import int64
 
 from ..cards import DRAW
-from .knowledge.vector_encoder import encode, encode_mask
+from .knowledge.vector_encoder import encode_mask
 from .knowledge.vector_layout import SIZE
 from .machine.bits import has_bit, lowest_bit, without_lowest
 from .machine.compiler import inline, kernel
-from .machine.memory import prefetch, row_address
+from .machine.memory import call_encoder, prefetch, row_address
 from .machine.rng import derive, scale_word
 from .rules.moves import log_move, step
 from .rules.playout import hear_interrupts, policy_action
@@ -35,6 +35,7 @@ PLAN = np.dtype(
     [
         ("policies", "i8", MAX_PLAYERS),  # by seat, counted upward from the learner's
         ("parameters", "i8", MAX_PLAYERS),
+        ("encoder", "i8"),  # the address of the kernel that writes an observation
         ("forfeit_reward", "f8"),
         ("reward", "i1"),
         ("illegal_action", "i1"),
@@ -244,7 +245,9 @@ def run_episodes(
             index = block + lowest_bit(ready)
             state, episode = state_in(rows, index), episodes[index]
             legal = _callers_actions(state, episode)
-            encode(state, int64(episode.seat), legal, row_address(observations, index))
+            call_encoder(
+                plan.encoder, state, int64(episode.seat), legal, row_address(observations, index)
+            )
             encode_mask(state, legal, row_address(masks, index))
             ready = without_lowest(ready)
     return paused, illegal
@@ -283,9 +286,15 @@ def run_matches(
 
 
 @kernel
-def observe_waiting(rows: Any, indices: Any, observations: Any, masks: Any) -> None:
+def observe_waiting(rows: Any, encoder: int, indices: Any, observations: Any, masks: Any) -> None:
     """Write the observation and mask of the seat on turn in each of these games."""
     for position in range(len(indices)):
         state = state_in(rows, indices[position])
-        encode(state, int64(state.current_player), state.legal, row_address(observations, position))
+        call_encoder(
+            encoder,
+            state,
+            int64(state.current_player),
+            state.legal,
+            row_address(observations, position),
+        )
         encode_mask(state, state.legal, row_address(masks, position))

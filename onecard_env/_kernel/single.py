@@ -4,12 +4,13 @@ from typing import Any
 
 from ..cards import DRAW, KEEP
 from .knowledge.sampling import redact, resample
-from .knowledge.vector_encoder import encode, encode_mask, mask_bits
-from .machine.bits import has_bit, lowest_bit, without_lowest
+from .knowledge.vector_encoder import encode_mask, mask_bits
+from .machine.bits import lowest_bit, without_lowest
 from .machine.compiler import kernel
-from .machine.memory import call_policy, row_address
+from .machine.memory import call_encoder, call_policy, row_address
 from .rules.legal import find_legal_actions
 from .rules.moves import log_move, step
+from .rules.playout import is_legal
 from .rules.rounds import seed_game, start_game
 from .rules.state import copy_into, seat_of, stack_game_buffer, state_in
 
@@ -30,11 +31,15 @@ def start_from_position(rows: Any, seed: Any) -> None:
 
 @kernel
 def try_step(rows: Any, logs: Any, action: int) -> int:
+    """Play the action and log it, or else change nothing."""
     state = state_in(rows, 0)
-    if not (0 <= action <= KEEP and has_bit(state.legal, action)):
+    if not is_legal(state, action):
         return REFUSED
+    if state.logged >= logs.shape[1]:
+        return LOG_FULL
     step(state, action)
-    return LOG_FULL if log_move(state, logs, 0) else PLAYED
+    log_move(state, logs, 0)
+    return PLAYED
 
 
 @kernel
@@ -57,10 +62,12 @@ def copy_public_moves(logs: Any, index: int, first: int, last: int, public: Any)
 
 
 @kernel
-def observe(rows: Any, viewer: int, forfeited: bool, observation: Any, mask: Any) -> None:
+def observe(
+    rows: Any, encoder: int, viewer: int, forfeited: bool, observation: Any, mask: Any
+) -> None:
     state = state_in(rows, 0)
     legal = 1 << DRAW if forfeited else mask_bits(state, viewer)
-    encode(state, viewer, legal, row_address(observation, 0))
+    call_encoder(encoder, state, viewer, legal, row_address(observation, 0))
     encode_mask(state, legal, row_address(mask, 0))
 
 

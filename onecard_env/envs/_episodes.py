@@ -13,6 +13,7 @@ from gymnasium.error import ResetNeeded
 
 from .._engine.batch import Batch, action_array
 from .._engine.errors import refusal
+from .._engine.observers import layout_of
 from .._engine.settings import rules_class_of, setting_names
 from .._kernel import batch
 from .._kernel.knowledge.vector_layout import SIZE
@@ -101,7 +102,7 @@ class Episodes(Batch):
         shares = max(1, min(threads, games // _GAMES_PER_THREAD))
         self._spans = list(itertools.pairwise(games * part // shares for part in range(shares + 1)))
         self.shapes = (
-            (games, SIZE[rules.game]),
+            (games, SIZE[layout_of(rules)]),
             (games, rules.num_actions),
             (games, rules.players),
         )

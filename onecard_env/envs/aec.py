@@ -43,12 +43,12 @@ class CardAECEnv(AECEnv):
         self.action_spaces = {agent: spaces.Discrete(rules.num_actions) for agent in self._seats}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=observation_space(rules.game),
+                observation=observation_space(rules),
                 action_mask=spaces.Box(0, 1, (rules.num_actions,), np.int8),
             )
             for agent in self._seats
         }
-        seen = observation_space(rules.game)
+        seen = observation_space(rules)
         low = np.concatenate([np.tile(seen.low, rules.players), np.zeros(rules.players + 1)])
         high = np.concatenate([np.tile(seen.high, rules.players), np.ones(rules.players + 1)])
         self.state_space = spaces.Box(low.astype(np.float32), high.astype(np.float32))

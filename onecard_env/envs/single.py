@@ -24,7 +24,7 @@ class _CardEnv(gymnasium.Env[np.ndarray, Any]):
         self.render_mode = render_mode_of(render_mode)
         self._batch = OneGame(self._game, **settings)
         self.rules = self._batch.rules
-        self.observation_space = observation_space(self._game)
+        self.observation_space = observation_space(self.rules)
         self.action_space = spaces.Discrete(self.rules.num_actions)
 
     @property

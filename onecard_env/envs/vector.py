@@ -43,7 +43,7 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         self._batch = Episodes(self._game, num_envs, threads, own_keywords, **settings)
         self.rules, self.num_envs = self._batch.rules, len(self._batch.rows)
         self._all_present = np.ones((3, self.num_envs), bool)
-        self.single_observation_space = single = observation_space(self._game)
+        self.single_observation_space = single = observation_space(self.rules)
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, self.rules.num_actions))
         self.observation_space = _stacked(single, self.num_envs)

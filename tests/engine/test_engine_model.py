@@ -3,6 +3,7 @@
 ``ONECARD_MODEL_MOVES=1000000 pytest tests/engine/test_engine_model.py`` is the long run.
 """
 
+import functools
 import itertools
 import os
 import random
@@ -20,17 +21,30 @@ from playing import (
     house_rules,
     random_action,
     random_rules,
+    seen,
 )
 
-from onecard_env import DRAW, Game, decode_observation
+from onecard_env import CHALLENGE, DRAW, Game, decode_observation
 from onecard_env.observation import observation_space
 
 MOVES = int(os.environ.get("ONECARD_MODEL_MOVES", 30_000))
-SPACES = {name: observation_space(name) for name in GAMES}
 RARE_RULES = {
     "onecard": ["tie", *(f"{rank} answers" for rank in ("2", "3", "7", "Jack", "Queen"))],
-    "uno": ["keep", "draw two answers", "wild draw four answers", "attack with the last card"],
+    "uno": [
+        "keep",
+        "draw two answers",
+        "wild draw four answers",
+        "attack with the last card",
+        "bluff caught",
+        "challenge failed",
+        "cross stack",
+        "several cards drawn",
+        *(f"opening {kind}" for kind in ("skip", "reverse", "draw two", "wild")),
+    ],
 }
+
+
+space_of = functools.cache(observation_space)
 
 
 class Pair:
@@ -54,15 +68,16 @@ class Pair:
         game = self.game
         cuts = [event.card for event in game.view(0).history if event.kind == "cut"]
         hands = [self.cards(hand) for hand in hands_of(game)]
-        top, starter = self.model.cards[game.top_card], game.current_player
+        top, starter = self.model.cards[game.top_card], int(game._state["starter"])
         self.model.deal(hands, self.cards(game.discard), top, starter, self.cards(cuts))
 
     def step(self, action):
         game, model = self.game, self.model
         drawer = model.player
-        if action == DRAW:
+        if action in (DRAW, CHALLENGE):
             game.step(action)
             after = game
+            drawer = model.seat_ahead(-1) if action == CHALLENGE and model.was_bluff else drawer
         elif len(model.hand) == 1 and self.is_uno:
             # The next deal would hide what the last card made its victim draw, so a twin that
             # takes this round for its last shows it.
@@ -98,6 +113,7 @@ class Pair:
         assert game.pending_draw == model.pending
         assert game.attack_rank == (model.attack_rank and int(model.attack_rank))
         assert game.colour == (model.suit if self.is_uno else None)
+        assert game.colour_before == (model.colour_before if self.is_uno else None)
         assert game.drawn_card == self.card_ids.get(model.drawn_card)
         assert (game.round, game.turns, game.scores) == (model.round, model.turns, model.scores)
         assert (game.is_over, game.truncated) == (model.is_over, model.truncated)
@@ -106,7 +122,7 @@ class Pair:
     def compare_observation(self, seat):
         model, rules, view = self.model, self.game.rules, self.game.view(seat)
         observation = view.observation()
-        assert SPACES[rules.game].contains(observation)
+        assert space_of(rules).contains(observation)
         others, score = detailed_opponents(view), model.scores[seat]
         elsewhere = [card for other in model.seats if other != seat for card in model.hands[other]]
         most_points = 2048 if self.is_uno else 128
@@ -118,7 +134,7 @@ class Pair:
             "hand": self.ids(model.hands[seat]),
             "unseen": self.ids(model.stock + elsewhere),
             "legal": [DRAW] if model.is_over else self.legal() if seat == model.player else [],
-            "suit": model.SUITS.index(model.suit),
+            "suit": model.suit and model.SUITS.index(model.suit),
             "top_rank": model.RANKS.index(model.top[1]),
             "top_card": self.card_ids[model.top],
             "pending_draw": model.pending,
@@ -138,12 +154,31 @@ class Pair:
             expected["target_gap"] = clipped(max((rules.target_score or 0) - score, 0))
         else:
             expected["attack_rank"] = model.attack_rank and int(model.attack_rank)
+        shown = {
+            holder: self.ids(cards)
+            for (viewer, holder), cards in getattr(model, "shown", {}).items()
+            if viewer == seat and cards
+        }
+        assert view.shown_hands == shown
         decoded = decode_observation(observation)
+        if self.is_uno and rules.challenge:
+            neighbours = others[0], others[-1]
+            expected["colour_before"] = model.colour_before and model.SUITS.index(
+                model.colour_before
+            )
+            expected["shown_hands"] = [shown.get(other, []) for other in neighbours]
+            for other, colours in zip(neighbours, decoded.pop("proved_colours"), strict=True):
+                held = {colour for colour, _ in model.hands[other]}
+                assert {model.SUITS[colour] for colour in colours} <= held
         assert decoded.keys() - expected.keys() == {"lacks_suit", "lacks_rank"}
         assert {name: decoded[name] for name in expected} == expected
         assert np.flatnonzero(view.action_mask()).tolist() == expected["legal"]
         assert view.unseen == expected["unseen"]
         assert_evidence_holds(view, [self.ids(hand) for hand in model.hands])
+        if not model.is_over:
+            sample = view.sample(model.turns)
+            assert seen(sample.view(seat)) == seen(view)
+            assert all(not Counter(shown[other]) - Counter(sample.hand(other)) for other in shown)
 
 
 def compare_games(name, moves):

@@ -65,10 +65,10 @@ def test_a_stored_pickle_still_opens(name):
 def test_a_pickle_of_another_format_is_refused(name):
     game = midgame(name)
     with pytest.raises(ValueError, match="newer release"):
-        game.__setstate__((2, "anything"))
-    version, _, *rest = game.__getstate__()
+        game.__setstate__((3, "anything"))
+    version, stored = game.__getstate__()
     with pytest.raises(ValueError, match="does not fit"):
-        game.__setstate__((version, make_rules(name, players=9), *rest))
+        game.__setstate__((version, stored | {"rules": make_rules(name, players=9)}))
 
 
 def test_a_refused_action_changes_nothing(name):

@@ -9,23 +9,27 @@ of cards in the hand that can be expected not to be of each suit or rank, beyond
 
 A reshuffle tells each seat more, in private: the stock was empty, so every card that the seat
 had not seen was in another hand.
+
+A challenge shows the challenger a hand, in private. Its verdict tells everyone whether that hand
+had the colour. Both are kept in the seat's `SHOWN` record.
 """
 
 from typing import Any
 
-from numba import float32
+from numba import float32, int64
 
 from ...cards import WILD
 from ..machine.compiler import inline, kernel
 from ..machine.memory import keep_out_of_line
 from ..machine.simd import load, lower_above, maximum, minimum, only, set_where, store
-from ..rules.card_sets import ONE_SUIT
-from ..rules.state import CARDS, Seat, State, seat_of
+from ..rules.card_sets import ONE_SUIT, cards_of_suit
+from ..rules.state import CARDS, NONE, Seat, State, seat_of, shown_of, side_of
 
 SUIT_LANE = WILD + 4
 # A card is more likely to be the one played if few others fit. So a play makes each other card
 # less likely to have fitted: by a half in a hand of two, and by about a third in a large one.
 _DOUBT = 0.4
+_FREE_DRAW_DOUBT = 0.8  # a player who may draw freely mostly does so because nothing fits
 
 
 @inline
@@ -43,6 +47,21 @@ def note_lack(state: State, seat: Seat, cards: int) -> None:
     suits, ranks = load(seat.lacks_suit, 4), load(seat.lacks_rank, 16)
     store(seat.lacks_suit, maximum(suits, only(maximum(suits, seat.size), cards >> SUIT_LANE)))
     store(seat.lacks_rank, maximum(ranks, only(maximum(ranks, seat.size), _whole_ranks(cards))))
+
+
+@inline
+def note_free_draw(state: State, seat: Seat, cards: int) -> None:
+    """The seat drew by choice, so it is likely, but not certain, to lack these cards or suits."""
+    if state.unobserved:
+        return
+    suits, ranks, size = load(seat.lacks_suit, 4), load(seat.lacks_rank, 16), float32(seat.size)
+    store(seat.lacks_suit, suits - only((suits - size) * _FREE_DRAW_DOUBT, cards >> SUIT_LANE))
+    store(seat.lacks_rank, ranks - only((ranks - size) * _FREE_DRAW_DOUBT, _whole_ranks(cards)))
+
+
+@inline
+def note_suit_lack(state: State, seat: Seat, suit: int) -> None:
+    note_lack(state, seat, cards_of_suit(suit) | 1 << SUIT_LANE + suit)
 
 
 @inline
@@ -87,3 +106,34 @@ def note_reshuffle(state: State) -> None:
         for card in range(CARDS):
             seat.known_elsewhere[card] = state.hidden[card] - seat.counts[card]
             seat.absent_at_reshuffle |= (seat.known_elsewhere[card] == 0) << card
+
+
+@inline
+def note_challenge(state: State, challenger: int, accused: int, was_bluff: bool) -> None:
+    state.was_challenged = True
+    seat, shown = seat_of(state, accused), shown_of(state, accused)
+    side = side_of(state, accused, challenger)
+    for card in range(CARDS):
+        shown.counts[side, card] = seat.counts[card]
+    if was_bluff:
+        shown.proved_suits |= 1 << state.suit_before
+    else:
+        note_suit_lack(state, seat, int64(state.suit_before))
+
+
+@inline
+def note_play_after_challenge(state: State, mover: int, card: int) -> None:
+    """The card may have been one that was shown, or the one that made a bluff."""
+    shown = shown_of(state, mover)
+    for side in range(2):
+        shown.counts[side, card] -= shown.counts[side, card] > 0
+    shown.proved_suits &= ~(1 << card // 13)
+
+
+@inline
+def shown_cards(state: State, holder: int, viewer: int, card: int) -> int:
+    """How many copies of the card the viewer knows from a challenge to be in the holder's hand."""
+    side = side_of(state, holder, viewer)
+    if side == NONE or not state.was_challenged:
+        return 0
+    return int64(shown_of(state, holder).counts[side, card])

@@ -11,11 +11,12 @@ from ..machine.compiler import inline, kernel
 from ..machine.memory import clear, record_maker
 from ..machine.rng import derive, random_below
 from ..machine.simd import above, load
-from ..rules.card_sets import ALL_CARDS
+from ..rules.card_sets import ALL_CARDS, cards_of_suit
 from ..rules.legal import find_legal_actions
 from ..rules.piles import add_to_hand, add_to_stock
 from ..rules.rounds import SAMPLE_PURPOSE, seed_game
-from ..rules.state import CARDS, LANES, MAX_PACK, NONE, State, seat_of, stock_of
+from ..rules.state import CARDS, LANES, MAX_PACK, NONE, State, seat_of, shown_of, side_of, stock_of
+from .evidence import shown_cards
 
 _PINNED = 64  # added to a card that is known to be in some hand
 
@@ -30,11 +31,21 @@ _new_deal = record_maker(
             ("cards", "i2", MAX_PACK),
             ("queue", "i2", MAX_PACK),
             ("came_from", "i2", MAX_PACK),
+            ("searched", "u1", 2 * _PINNED),
             ("stock_counts", "i2", LANES),
         ],
         align=True,
     )
 )
+
+
+@inline
+def _hide_shown(state: State, holder: int, viewer: int) -> None:
+    shown = shown_of(state, holder)
+    for side in range(2):
+        if side != side_of(state, holder, viewer):
+            for card in range(CARDS):
+                shown.counts[side, card] = 0
 
 
 @kernel
@@ -45,6 +56,7 @@ def redact(state: State, viewer: int) -> None:
         stock[position] = 0
     state.rng = state.seed = state.stock_ordered = state.logged = state.round_start = 0
     state.keeps_whole_log = False
+    state.refused_action = 0
     clear(state.move)
     if viewer != state.current_player:
         state.legal = 0
@@ -56,6 +68,8 @@ def redact(state: State, viewer: int) -> None:
             seat.held = seat.absent_at_reshuffle = 0
             clear(seat.counts)
             clear(seat.known_elsewhere)
+            if state.was_challenged:
+                _hide_shown(state, index, viewer)
 
 
 @inline
@@ -70,13 +84,34 @@ def _swap(deal: Any, first: int, second: int) -> None:
     deal.cards[first], deal.cards[second] = deal.cards[second], deal.cards[first]
 
 
+@inline
+def _copies_shown(state: State, viewer: int, card: int) -> int:
+    copies = 0
+    for holder in range(state.players if state.was_challenged else 0):
+        copies += shown_cards(state, holder, viewer, card)
+    return copies
+
+
+@inline
+def _size_shown(state: State, holder: int, viewer: int) -> int:
+    size = 0
+    for card in range(CARDS if state.was_challenged else 0):
+        size += shown_cards(state, holder, viewer, card)
+    return size
+
+
 @kernel
 def _lay_out(deal: Any, state: State, viewer: int) -> None:
-    """List the unseen cards, and what each place in the other hands may hold."""
+    """List the unseen cards, and what each place in the other hands may hold.
+
+    Cards that a challenge showed to the viewer are a hand's oldest, and get no place here.
+    """
     own = seat_of(state, viewer)
     deal.places = deal.hand_places = 0
     for card in range(CARDS):
-        for copy in range(int64(state.hidden[card]) - int64(own.counts[card])):
+        for copy in range(
+            _copies_shown(state, viewer, card), int64(state.hidden[card]) - int64(own.counts[card])
+        ):
             deal.cards[deal.places] = card + _PINNED * (copy < own.known_elsewhere[card])
             deal.places += 1
     for index in range(state.players):
@@ -84,7 +119,7 @@ def _lay_out(deal: Any, state: State, viewer: int) -> None:
             continue
         seat = seat_of(state, index)
         ruled_out = load(seat.ruled_out, LANES)
-        for age in range(seat.size):
+        for age in range(_size_shown(state, index, viewer), seat.size):
             allowed = ALL_CARDS & ~above(ruled_out, age)
             if age < seat.size - seat.drawn_since_reshuffle:
                 allowed &= ~own.absent_at_reshuffle
@@ -103,10 +138,14 @@ def _rehouse(deal: Any, start: int) -> None:
     for place in range(deal.places):
         deal.came_from[place] = NONE
     deal.queue[0] = start
+    clear(deal.searched)
     queued, visited = 1, 0
     while visited < queued:
         source = deal.queue[visited]
         visited += 1
+        if deal.searched[deal.cards[source]]:  # another copy has reached all the same places
+            continue
+        deal.searched[deal.cards[source]] = True
         for place in range(deal.places):
             if deal.came_from[place] != NONE or not _fits(deal, deal.cards[source], place):
                 continue
@@ -151,14 +190,17 @@ def _hand_out(deal: Any, state: State, viewer: int) -> None:
         if index == viewer:
             continue
         seat = seat_of(state, index)
-        end = place + seat.size
+        size = seat.size
         seat.held = seat.size = 0
         clear(seat.counts)
-        while place < end:
+        for card in range(CARDS if state.was_challenged else 0):
+            for _ in range(shown_cards(state, index, viewer, card)):
+                add_to_hand(seat, card)
+        while seat.size < size:
             add_to_hand(seat, deal.cards[place] % _PINNED)
             place += 1
         if state.deciding and index == state.current_player:
-            state.drawn_card = deal.cards[end - 1] % _PINNED
+            state.drawn_card = deal.cards[place - 1] % _PINNED
     clear(deal.stock_counts)
     for place in range(deal.hand_places, deal.places):
         deal.stock_counts[deal.cards[place]] += 1
@@ -168,6 +210,17 @@ def _hand_out(deal: Any, state: State, viewer: int) -> None:
     find_legal_actions(state)
 
 
+@inline
+def agrees_with_verdicts(state: State) -> bool:
+    """Whether each hand has the colours that upheld challenges proved it to have."""
+    for index in range(state.players if state.was_challenged else 0):
+        for suit in range(4):
+            is_proved = has_bit(int64(shown_of(state, index).proved_suits), suit)
+            if is_proved and not seat_of(state, index).held & cards_of_suit(suit):
+                return False
+    return True
+
+
 @kernel
 def resample(state: State, viewer: int, seed: Any) -> None:
     """Turn a redacted state, in place, into a complete game that agrees with it."""
@@ -175,10 +228,10 @@ def resample(state: State, viewer: int, seed: Any) -> None:
     deal.rng = derive(seed, SAMPLE_PURPOSE)
     seed_game(state, seed)
     _lay_out(deal, state, viewer)
-    # After a free draw in UNO, a wild draw four can be dealt as the card being decided on to a
-    # hand that may not play it. That depends on the whole hand, so such a deal is done again.
+    # Two conditions depend on a whole hand, so a deal that breaks one is done again: the verdicts,
+    # and that a wild draw four which was just drawn and is being decided on must be playable.
     for _ in range(1000):
         _shuffle(deal)
         _hand_out(deal, state, viewer)
-        if state.legal != 1 << KEEP:
+        if state.legal != 1 << KEEP and agrees_with_verdicts(state):
             break

@@ -8,9 +8,19 @@ from numba import float32
 from ...cards import DRAW
 from ..machine.compiler import inline, kernel
 from ..machine.memory import clear, record_viewer
-from ..machine.simd import load, minimum, store, store_bits, store_row
+from ..machine.simd import load, load_at, minimum, store, store_bits, store_row
 from ..rules.card_sets import RANK_OF_CARD
-from ..rules.state import LANES, NONE, Seat, State, seat_after, seat_before, seat_of
+from ..rules.state import (
+    LANES,
+    NONE,
+    Seat,
+    State,
+    seat_after,
+    seat_before,
+    seat_of,
+    shown_of,
+    side_of,
+)
 from .vector_layout import (
     BEHIND,
     CARD_UNIT,
@@ -26,8 +36,10 @@ from .vector_layout import (
 
 one_card_observation_at = record_viewer(OBSERVATION["onecard"])
 uno_observation_at = record_viewer(OBSERVATION["uno"])
+challenge_observation_at = record_viewer(OBSERVATION["uno-challenge"])
 _one_card_mask_at = record_viewer(np.dtype([("allowed", "i1", 53)]))
 _uno_mask_at = record_viewer(np.dtype([("allowed", "i1", 62)]))
+_challenge_mask_at = record_viewer(np.dtype([("allowed", "i1", 63)]))
 
 
 @inline
@@ -62,7 +74,7 @@ def _encode_shared(out: Any, state: State, viewer: int, legal: int, is_uno: bool
     per_deck = float32(1) / float32(state.decks)
     store(out.unseen, minimum((load(state.hidden, LANES) - hand) * per_deck, 4 if is_uno else 1))
     store_bits(out.legal, legal)
-    store_bits(out.suit, 1 << state.suit)
+    store_bits(out.suit, (not state.naming_colour) << state.suit)
     store_bits(out.top_rank, 1 << RANK_OF_CARD[state.top_card])
     out.pending_draw = float32(state.pending_draw) / float32(CARD_UNIT)
     out.hand_size = float32(own.size) / float32(CARD_UNIT)
@@ -104,22 +116,58 @@ def _jumps(state: State, row: int) -> bool:
 
 
 @kernel
-def encode(state: State, viewer: int, legal: int, address: int) -> None:
+def encode_one_card(state: State, viewer: int, legal: int, address: int) -> None:
     """Write the viewer's observation, with the set `legal` as its mask, at `address`."""
+    out = one_card_observation_at(address)
+    _encode_shared(out, state, viewer, legal, False)
+    store_bits(out.attack_rank, 0 if state.attack_rank == NONE else 1 << state.attack_rank)
+
+
+@inline
+def _encode_any_uno(out: Any, state: State, viewer: int, legal: int) -> None:
+    _encode_shared(out, state, viewer, legal, True)
+    short = max(state.target_score - seat_of(state, viewer).score, 0)
+    out.target_gap = _clipped(short / UNO_POINT_UNIT)
+
+
+@kernel
+def encode_uno(state: State, viewer: int, legal: int, address: int) -> None:
+    _encode_any_uno(uno_observation_at(address), state, viewer, legal)
+
+
+@kernel
+def encode_challenge(state: State, viewer: int, legal: int, address: int) -> None:
+    out = challenge_observation_at(address)
+    _encode_any_uno(out, state, viewer, legal)
+    store_bits(out.colour_before, 0 if state.suit_before == NONE else 1 << state.suit_before)
+    if not state.was_challenged:
+        clear(out.proved_colours)
+        clear(out.shown_hands)
+        return
+    proved = 0
+    for row in range(2):
+        holder = seat_before(state, viewer) if row else seat_after(state, viewer)
+        shown = shown_of(state, holder)
+        counts = load_at(shown.counts, LANES * side_of(state, holder, viewer), LANES)
+        store_row(out.shown_hands, row, counts)
+        proved |= shown.proved_suits << 4 * row
+    store_bits(out.proved_colours, proved)
+
+
+@inline
+def encode(state: State, viewer: int, legal: int, address: int) -> None:
+    """The observation in the game's basic layout, which leaves challenges out."""
     if state.is_uno:
-        uno = uno_observation_at(address)
-        _encode_shared(uno, state, viewer, legal, bool(state.is_uno))
-        short = max(state.target_score - seat_of(state, viewer).score, 0)
-        uno.target_gap = _clipped(short / UNO_POINT_UNIT)
+        encode_uno(state, viewer, legal, address)
     else:
-        one_card = one_card_observation_at(address)
-        _encode_shared(one_card, state, viewer, legal, bool(state.is_uno))
-        store_bits(one_card.attack_rank, 0 if state.attack_rank == NONE else 1 << state.attack_rank)
+        encode_one_card(state, viewer, legal, address)
 
 
 @inline
 def encode_mask(state: State, legal: int, address: int) -> None:
-    if state.is_uno:
+    if state.challenge:
+        store_bits(_challenge_mask_at(address).allowed, legal)
+    elif state.is_uno:
         store_bits(_uno_mask_at(address).allowed, legal)
     else:
         store_bits(_one_card_mask_at(address).allowed, legal)

@@ -25,8 +25,8 @@ class Slice(NamedTuple):
     meaning: str
 
 
-def _slices(is_uno: bool) -> tuple[Slice, ...]:
-    cards, actions, ranks = (54, 62, 15) if is_uno else (52, 53, 13)
+def _slices(is_uno: bool, challenge: bool = False) -> tuple[Slice, ...]:
+    cards, actions, ranks = (54, 62 + challenge, 15) if is_uno else (52, 53, 13)
     points = UNO_POINT_UNIT if is_uno else ONE_CARD_POINT_UNIT
     most = MAX_PACK / CARD_UNIT
     suit, rank = ("colour", "kind") if is_uno else ("suit", "rank")
@@ -59,7 +59,18 @@ def _slices(is_uno: bool) -> tuple[Slice, ...]:
     )  # fmt: skip
 
 
-SLICES = {"onecard": _slices(False), "uno": _slices(True)}
+_CHALLENGE_SLICES = (
+    Slice("colour_before", (4,), 1, 0, 1, "one-hot: the colour before a wild draw four that can be challenged"),
+    Slice("proved_colours", (2, 4), 1, 0, 1, "colours that a caught bluff proved the next and the previous player to hold"),
+    Slice("shown_hands", (2, 54), 1, 0, 128, "copies of each card that own challenges showed in those two hands, less those played since"),
+)  # fmt: skip
+
+# By layout. UNO with the rule `challenge` has one of its own.
+SLICES = {
+    "onecard": _slices(False),
+    "uno": _slices(True),
+    "uno-challenge": _slices(True, True) + _CHALLENGE_SLICES,
+}
 OBSERVATION = {
     game: np.dtype([(part.name, "f4", part.shape) for part in parts])
     for game, parts in SLICES.items()

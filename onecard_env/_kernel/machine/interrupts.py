@@ -8,6 +8,7 @@ the same result as without the call.
 
 import ctypes
 import threading
+import traceback
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -49,6 +50,12 @@ def run_cancellable(stop: threading.Event, work: Callable[..., _Result], *args: 
 def _visit_python() -> None:
     if _thread.stop is not None and _thread.stop.is_set():
         raise Cancelled
+
+
+def came_from_interrupt(error: BaseException) -> bool:
+    """Whether a signal handler raised this during `check_interrupts`, and not the kernel itself."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_code is _visit_python.__code__ for frame, _ in frames)
 
 
 # Cached code cannot hold addresses, so kernels find these by their symbols.

@@ -131,31 +131,51 @@ def keep_out_of_line(_typing: Any) -> Any:
     return types.void(), emit
 
 
+def _call_by_address(*arguments: Any) -> Any:
+    """The code for a call of the kernel at ``args[0]``, which passes on what that raises."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        convention, result_type = context.call_conv, signature.return_type
+        function_type = convention.get_function_type(result_type, arguments)
+        callee = builder.inttoptr(args[0], function_type.as_pointer())
+        status, result = convention.call_function(builder, callee, result_type, arguments, args[1:])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    return emit
+
+
 @intrinsic
 def call_policy(_typing: Any, function: Any, state: Any, parameters: Any) -> Any:
     """Call the compiled ``policy(state, parameters) -> action`` at the address `function`.
 
     Going by address lets a kernel play agents that it was not compiled with.
     """
-    arguments = (state, types.int64)
+    return types.int64(types.int64, state, types.int64), _call_by_address(state, types.int64)
 
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        convention = context.call_conv
-        function_type = convention.get_function_type(types.int64, arguments)
-        callee = builder.inttoptr(args[0], function_type.as_pointer())
-        status, action = convention.call_function(builder, callee, types.int64, arguments, args[1:])
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return action
 
-    return types.int64(types.int64, state, types.int64), emit
+@intrinsic
+def call_encoder(_typing: Any, function: Any, state: Any, viewer: Any, legal: Any, out: Any) -> Any:
+    """Call the encoder at the address `function`. Only the encoders in use are ever compiled."""
+    arguments = (state, types.int64, types.int64, types.int64)
+    return types.void(types.int64, *arguments), _call_by_address(*arguments)
+
+
+def _address_of_kernel(function: Any, result_type: Any, *arguments: Any) -> int:
+    function.compile(arguments)
+    compiled = function.overloads[arguments]
+    if compiled.signature.return_type != result_type:
+        raise TypeError(f"{function.__name__} must return {result_type}, not {compiled.signature}")
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
 def policy_address(policy: Any, state_dtype: np.dtype) -> int:
     """Compile `policy`, or load it from the cache, and return its address for `call_policy`."""
-    arguments = (numba.from_dtype(state_dtype), types.int64)
-    policy.compile(arguments)
-    compiled = policy.overloads[arguments]
-    if compiled.signature.return_type != types.int64:
-        raise TypeError(f"a policy must return int64, not {compiled.signature.return_type}")
-    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+    return _address_of_kernel(policy, types.int64, numba.from_dtype(state_dtype), types.int64)
+
+
+def encoder_address(encoder: Any, state_dtype: np.dtype) -> int:
+    """The same for `call_encoder`."""
+    state = numba.from_dtype(state_dtype)
+    return _address_of_kernel(encoder, types.void, state, types.int64, types.int64, types.int64)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...cards import DRAW, KEEP, WILD, WILD_DRAW_FOUR, action_card, action_suit
+from ...cards import CHALLENGE, DRAW, KEEP, WILD, WILD_DRAW_FOUR, action_card, action_suit
 from ..machine.compiler import inline
 from .state import CARDS, NONE
 
@@ -17,14 +17,15 @@ WILDS = 1 << WILD | 1 << WILD_DRAW_FOUR
 TWOS_AND_THREES = ONE_RANK << TWO | ONE_RANK << THREE
 DEFENCES = ONE_RANK << SEVEN | ONE_RANK << JACK | ONE_RANK << QUEEN
 DRAW_OR_KEEP = 1 << DRAW | 1 << KEEP
+CARDLESS_ACTIONS = DRAW_OR_KEEP | 1 << CHALLENGE
 
 
 def _table(values: list[int | None]) -> np.ndarray:
     return np.array([NONE if value is None else value for value in values], dtype=np.int8)
 
 
-CARD_OF_ACTION = _table([action_card(action) for action in range(KEEP + 1)])
-SUIT_OF_ACTION = _table([action_suit(action) for action in range(KEEP + 1)])
+CARD_OF_ACTION = _table([action_card(action) for action in range(CHALLENGE + 1)])
+SUIT_OF_ACTION = _table([action_suit(action) for action in range(CHALLENGE + 1)])
 RANK_OF_CARD = _table([*range(13)] * 4 + [13, 14])  # each wild is a rank of its own
 UNO_POINTS = _table([*range(10), 20, 20, 20] * 4 + [50, 50])
 

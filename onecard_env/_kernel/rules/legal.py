@@ -1,9 +1,10 @@
 """Which cards fit the top card, and which actions the player on turn has."""
 
-from ...cards import DRAW, KEEP, WILD, WILD_DRAW_FOUR
+from ...cards import CHALLENGE, DRAW, KEEP, WILD, WILD_DRAW_FOUR
 from ..machine.compiler import inline
 from .card_sets import (
     DEFENCES,
+    DRAW_TWO,
     ONE_RANK,
     TWOS_AND_THREES,
     WILDS,
@@ -41,11 +42,16 @@ def playable_on(is_uno: bool, top_card: int, suit: int, attack_rank: int, stacki
 
 
 @inline
+def cross_answers(colour: int) -> int:
+    """The cards that also answer an attack under `cross_stacking`."""
+    return 1 << WILD_DRAW_FOUR | 1 << 13 * colour + DRAW_TWO
+
+
+@inline
 def playable_from_hand(state: State, held: int) -> int:
     cards = held & state.playable
-    if cards >> WILD and state.pending_draw == 0 and held & cards_of_suit(state.suit):
-        cards &= ~(1 << WILD_DRAW_FOUR)
-    return cards
+    is_bluff = (state.pending_draw == 0) & (held & cards_of_suit(state.suit) != 0)
+    return cards & ~((is_bluff & (not state.challenge)) << WILD_DRAW_FOUR)
 
 
 @inline
@@ -59,10 +65,15 @@ def find_legal_actions(state: State) -> None:
     state.playable = playable_on(
         state.is_uno, state.top_card, state.suit, state.attack_rank, state.stacking
     )
+    if state.cross_stacking and state.pending_draw:
+        state.playable |= cross_answers(state.suit)
     cards = playable_from_hand(state, seat_of(state, state.current_player).held)
     if state.is_over:
         state.legal = 0
     elif state.deciding:
         state.legal = actions_for(cards & 1 << state.drawn_card) | 1 << KEEP
+    elif state.naming_colour:
+        state.legal = actions_for(1 << WILD)
     else:
-        state.legal = actions_for(cards) | ((cards == 0) | may_draw_freely(state)) << DRAW
+        may_draw, may_challenge = (cards == 0) | may_draw_freely(state), state.suit_before != NONE
+        state.legal = actions_for(cards) | may_draw << DRAW | may_challenge << CHALLENGE

@@ -2,67 +2,37 @@
 
 from typing import Any
 
-import numpy as np
 from numba import int64
 
-from ...cards import DRAW, KEEP, WILD_DRAW_FOUR
-from ..knowledge.evidence import SUIT_LANE, note_lack, note_play, note_play_after_reshuffle
+from ...cards import CHALLENGE, DRAW, KEEP, WILD_DRAW_FOUR
+from ..knowledge.evidence import (
+    SUIT_LANE,
+    note_challenge,
+    note_free_draw,
+    note_lack,
+    note_play,
+    note_play_after_challenge,
+    note_play_after_reshuffle,
+    note_suit_lack,
+)
+from ..knowledge.recent_moves import note_move
 from ..machine.bits import has_bit
 from ..machine.compiler import inline, kernel
 from ..machine.memory import clear, keep_out_of_line
 from .card_sets import (
     CARD_OF_ACTION,
-    DRAW_TWO,
-    JACK,
-    QUEEN,
     RANK_OF_CARD,
-    REVERSE,
-    SEVEN,
-    SKIP,
     SUIT_OF_ACTION,
-    THREE,
-    TWO,
     WILDS,
     cards_of_suit,
 )
+from .effects import effect_of, skips_next
 from .legal import find_legal_actions, may_draw_freely, playable_from_hand
 from .piles import draw_cards, take_from_hand
 from .rounds import end_round
-from .state import CARDS, NONE, Seat, State, seat_after, seat_of
+from .state import NONE, Seat, State, seat_after, seat_before, seat_of
 
-_EFFECT = np.dtype([("attack", "i1"), ("cancels", "?"), ("skips", "?"), ("reverses", "?")])
-
-
-def _effects() -> np.ndarray:
-    """What each card does, in One Card (row 0) and in UNO (row 1)."""
-    one_card, uno = effects = np.zeros((2, CARDS), _EFFECT)
-    one_card["attack"][RANK_OF_CARD == TWO] = 2
-    one_card["attack"][RANK_OF_CARD == THREE] = 3
-    one_card["cancels"][RANK_OF_CARD == SEVEN] = True
-    one_card["skips"][RANK_OF_CARD == JACK] = True
-    one_card["reverses"][RANK_OF_CARD == QUEEN] = True
-    uno["attack"][RANK_OF_CARD == DRAW_TWO] = 2
-    uno["attack"][WILD_DRAW_FOUR] = 4
-    uno["skips"][RANK_OF_CARD == SKIP] = True
-    uno["reverses"][RANK_OF_CARD == REVERSE] = True
-    return effects
-
-
-EFFECTS = _effects()
-# The sets of cards with each effect, in One Card and in UNO.
-ATTACKING, CANCELLING, SKIPPING, REVERSING = (
-    (EFFECTS[name] != 0) @ (1 << np.arange(CARDS)) for name in _EFFECT.names or ()
-)
-
-
-@inline
-def effect_of(is_uno: bool, card: int) -> Any:
-    return EFFECTS[int64(is_uno), card]
-
-
-@inline
-def skips_next(effect: Any, is_uno: bool, players: int) -> bool:
-    return effect.skips | (effect.reverses & is_uno & (players == 2))
+_FAILED_CHALLENGE_CARDS = 2  # on top of the four
 
 
 @inline
@@ -79,7 +49,12 @@ def _play(state: State, seat: Seat, action: int) -> bool:
     if not state.deciding:  # a card just drawn is the newest, of which nothing was known
         note_play(state, seat, card, _fitting(state) & ~WILDS)  # players keep wilds back
     if card == WILD_DRAW_FOUR and state.pending_draw == 0:
-        note_lack(state, seat, cards_of_suit(state.suit) | 1 << SUIT_LANE + state.suit)
+        if state.challenge:
+            state.suit_before = state.suit
+        else:
+            note_suit_lack(state, seat, int64(state.suit))
+    if state.was_challenged:
+        note_play_after_challenge(state, int64(state.current_player), card)
     if state.was_reshuffled:
         note_play_after_reshuffle(state, state.current_player, card)
     state.hidden[card] -= 1
@@ -100,21 +75,62 @@ def _draw(state: State, drawer: int) -> int:
     """Draw the pending count, or else one card. Returns the last card drawn."""
     count = max(state.pending_draw, 1)
     state.pending_draw = 0
-    state.attack_rank = NONE
+    state.attack_rank = state.suit_before = NONE
     return draw_cards(state, drawer, count)
+
+
+@kernel
+def _draw_until_playable(state: State, seat: Seat, card: int, is_forced: bool) -> int:
+    """Go on after drawing `card`. Returns the last card drawn."""
+    keep_out_of_line()
+    drawn = state.move.drawn
+    while state.stock_size + state.discard_size:
+        if has_bit(playable_from_hand(state, seat.held), card):
+            break
+        if is_forced:
+            note_lack(state, seat, _fitting(state))
+        card = draw_cards(state, int64(state.current_player), int64(1))
+        drawn += 1
+    state.move.drawn = drawn
+    return card
 
 
 @inline
 def _draw_on_turn(state: State, seat: Seat) -> bool:
     """Returns whether the player goes on to play or keep the card, as UNO allows."""
     unattacked = state.pending_draw == 0
-    if not may_draw_freely(state):
+    is_forced = not may_draw_freely(state)
+    if is_forced:
         note_lack(state, seat, _fitting(state))
-    card = _draw(state, state.current_player)
+    elif state.challenge and unattacked:
+        note_free_draw(state, seat, _fitting(state))
+    card = _draw(state, int64(state.current_player))
+    if state.draw_until_playable and unattacked:
+        card = _draw_until_playable(state, seat, card, is_forced)
     if state.is_uno and unattacked and state.move.drawn:
         state.deciding = has_bit(playable_from_hand(state, seat.held), card)
         state.drawn_card = card if state.deciding else NONE
     return state.deciding
+
+
+@kernel
+def _challenge(state: State) -> bool:
+    """Challenge the wild draw four. Returns whether it was a bluff, so that the turn goes on."""
+    keep_out_of_line()
+    challenger = int64(state.current_player)
+    accused = seat_before(state, challenger)
+    was_bluff = seat_of(state, accused).held & cards_of_suit(state.suit_before) != 0
+    note_challenge(state, challenger, accused, was_bluff)
+    state.pending_draw += 0 if was_bluff else _FAILED_CHALLENGE_CARDS
+    _draw(state, accused if was_bluff else challenger)
+    return was_bluff
+
+
+@inline
+def _name_opening_colour(state: State, action: int) -> None:
+    state.suit = SUIT_OF_ACTION[action]
+    state.naming_colour = False
+    state.move.drawer = NONE
 
 
 @kernel
@@ -136,10 +152,16 @@ def step(state: State, action: int) -> None:
     clear(state.move)
     state.move.seat = mover
     state.move.action = action
+    note_move(state, seat, action)
 
     skips = goes_on = False
     if action == DRAW:
         goes_on = _draw_on_turn(state, seat)
+    elif action == CHALLENGE:
+        goes_on = _challenge(state)
+    elif state.naming_colour:
+        _name_opening_colour(state, action)
+        goes_on = True
     elif action != KEEP:
         skips = _play(state, seat, action)
 
@@ -158,6 +180,8 @@ def step(state: State, action: int) -> None:
 @inline
 def log_move(state: State, logs: Any, index: int) -> bool:
     """Add the last move to game `index`'s log. Returns whether that filled the log."""
+    if state.logged >= logs.shape[1]:
+        raise IndexError("the log of moves is full")
     logs[index, state.logged] = state.move
     state.logged += 1
     if state.move.ended_round and not state.is_over:

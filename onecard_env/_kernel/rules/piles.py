@@ -65,6 +65,14 @@ def show_from_stock(state: State) -> int:
     return card
 
 
+@inline
+def return_to_stock(state: State, card: int) -> None:
+    """Undo `show_from_stock`."""
+    add_to_stock(state, card, int64(1))
+    state.hidden[card] += 1
+    state.discard_size -= 1
+
+
 @kernel
 def _reshuffle(state: State) -> None:
     keep_out_of_line()

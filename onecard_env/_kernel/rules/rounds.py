@@ -4,16 +4,17 @@ from typing import Any
 
 from numba import int64
 
-from ...cards import WILD
+from ...cards import WILD, WILD_DRAW_FOUR
 from ..machine.bits import count_bits, has_bit, lowest_bit, nth_bit, without_lowest
 from ..machine.compiler import inline, kernel
 from ..machine.memory import clear, keep_out_of_line
 from ..machine.rng import derive, random_below
 from ..machine.simd import copy_field
 from .card_sets import RANK_OF_CARD, SKIP, SUIT_OF_ACTION, UNO_POINTS
+from .effects import effect_of
 from .legal import find_legal_actions
-from .piles import add_to_hand, add_to_stock, show_from_stock, take_from_stock
-from .state import CARDS, NONE, State, seat_after, seat_of
+from .piles import add_to_hand, add_to_stock, return_to_stock, show_from_stock, take_from_stock
+from .state import CARDS, NONE, State, seat_after, seat_of, shown_of
 
 # What a game's seed is used for. Round r is shuffled by purpose r, so that its deal does not
 # depend on how the rounds before it were played.
@@ -50,8 +51,11 @@ def _deal(state: State) -> None:
     keep_out_of_line()
     state.turns = state.stock_size = state.stock_ordered = state.discard_size = 0
     state.pending_draw = 0
-    state.attack_rank = state.drawn_card = NONE
-    state.deciding = state.was_reshuffled = False
+    state.attack_rank = state.drawn_card = state.suit_before = NONE
+    if state.was_challenged:
+        for index in range(state.players):
+            clear(shown_of(state, index))
+    state.deciding = state.was_reshuffled = state.was_challenged = False
     state.direction = 1
     copy_field(state.hidden, state.copies)
     for card in range(CARDS):
@@ -61,6 +65,7 @@ def _deal(state: State) -> None:
         seat.held = seat.size = seat.absent_at_reshuffle = seat.drawn_since_reshuffle = 0
         seat.cut_card = NONE
         clear(seat.counts)
+        clear(seat.recent_moves)
         clear(seat.ruled_out)
         clear(seat.lacks_suit)
         clear(seat.lacks_rank)
@@ -70,12 +75,34 @@ def _deal(state: State) -> None:
     if state.round == 1:
         state.starter = random_below(state, state.players) if state.is_uno else _cut(state)
     top_card = show_from_stock(state)
-    while state.is_uno and (top_card >= WILD or RANK_OF_CARD[top_card] >= SKIP):
+    while state.is_uno and not _may_open(state, top_card):
+        if state.opening_effects:
+            return_to_stock(state, top_card)
         top_card = show_from_stock(state)
     state.discard_size -= 1
     state.top_card = state.first_top_card = top_card
-    state.suit = SUIT_OF_ACTION[top_card]
+    state.suit = SUIT_OF_ACTION[top_card] if top_card < WILD else 0
+    state.naming_colour = top_card == WILD
     state.current_player = state.starter
+    if state.opening_effects:
+        _apply_opening_effect(state)
+
+
+@inline
+def _may_open(state: State, card: int) -> bool:
+    """Whether this UNO card may be a round's first top card."""
+    return card != WILD_DRAW_FOUR if state.opening_effects else RANK_OF_CARD[card] < SKIP
+
+
+@inline
+def _apply_opening_effect(state: State) -> None:
+    effect = effect_of(state.is_uno, int64(state.top_card))
+    if effect.reverses:
+        state.direction = -1
+    if effect.reverses or effect.skips:  # after a Reverse, that is the dealer
+        state.current_player = seat_after(state, int64(state.starter))
+    if effect.attack:
+        state.pending_draw, state.attack_rank = effect.attack, RANK_OF_CARD[state.top_card]
 
 
 @inline

@@ -1,7 +1,14 @@
-"""The memory of one game: a `STATE` record, then a `SEAT` record a player, then the stock.
+"""The memory of one game. It is one row of bytes, so a batch is one array and a copy is quick.
 
-A game is one row of bytes, so copying it is one copy and a batch is one array. Kernels reach the
-parts through `state_in`, `seat_of` and `stock_of`; Python through `row_dtype`.
+    +---------+--------+-----+----------+-------------+---------+-----+-----------+---------+
+    | STATE   | SEAT 0 | ... | SEAT n-1 | stock       | SHOWN 0 | ... | SHOWN n-1 | padding |
+    +---------+--------+-----+----------+-------------+---------+-----+-----------+---------+
+      the turn,  a hand, its score, and   a byte for    what challenges have shown  to a whole
+      settings,  the evidence about it    each card     of each hand; only with     cache line
+      the game                            of the pack   the rule `challenge`
+
+Kernels reach the parts through `state_in`, `seat_of`, `stock_of` and `shown_of`. Python reaches
+them through `row_dtype`. Fields may be added or moved, because stored games name their fields.
 """
 
 import functools
@@ -13,6 +20,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from ...rules import OneCardRules, UnoRules, _settings
 from ..machine.compiler import inline
 from ..machine.memory import (
     address_of,
@@ -37,7 +45,7 @@ MOVE = np.dtype(
     [
         ("seat", "i1"),
         ("action", "i1"),
-        ("drawer", "i1"),  # who drew: the mover, or the victim of UNO's last card
+        ("drawer", "i1"),  # who drew; NONE marks a move that only named the opening colour
         ("ended_round", "?"),
         ("drawn", "i2"),
         ("reshuffled", "i2"),  # cards that the draw shuffled into a new stock
@@ -51,6 +59,16 @@ def _padded(fields: list[Any]) -> np.dtype:
     spare = -np.dtype(fields, align=True).itemsize % 64
     return np.dtype([*fields, ("padding", "u1", spare)] if spare else fields, align=True)
 
+
+# Each rule that is either on or off. One Card's mixed_stacking is "stacking" here.
+SWITCHES = tuple(
+    dict.fromkeys(
+        setting.kernel_name
+        for rules in (OneCardRules, UnoRules)
+        for setting in _settings(rules)
+        if setting.limits is None
+    )
+)
 
 STATE = _padded(
     [
@@ -71,43 +89,45 @@ STATE = _padded(
         ("attack_rank", "i1"),  # rank index of the pending attack's last card
         ("deciding", "?"),  # UNO: the current player may play or keep drawn_card
         ("drawn_card", "i1"),
+        ("suit_before", "i1"),  # while a wild draw four can be challenged; otherwise NONE
+        ("naming_colour", "?"),  # a wild was turned up, and ``suit`` means nothing yet
         ("is_over", "?"),
         ("truncated", "?"),
         ("was_reshuffled", "?"),  # this round
+        ("was_challenged", "?"),  # this round; until then every `SHOWN` is zero
         # The settings.
         ("is_uno", "?"),
-        ("free_draw", "?"),
-        ("stacking", "?"),  # One Card's mixed_stacking, or UNO's stacking
+        *((name, "?") for name in SWITCHES),
         ("players", "i1"),
         ("decks", "i1"),
-        ("keeps_whole_log", "?"),  # otherwise each round's log replaces the last
-        ("turn_limit", "i8"),
-        ("rounds", "i4"),
-        ("target_score", "i4"),  # 0 for none
         ("initial_cards", "i2"),
         ("pack_size", "i2"),
+        ("rounds", "i4"),
+        ("target_score", "i4"),  # 0 for none
+        ("turn_limit", "i8"),
         # The game.
         ("starter", "i1"),  # of this round
         ("first_top_card", "i1"),  # of this round
         ("unobserved", "?"),  # nobody will read an observation, so its estimates are not kept
+        ("keeps_whole_log", "?"),  # otherwise each round's log replaces the last
         ("round", "i4"),
-        ("winners", "i8"),  # a set of seats
         ("seed", "u8"),
         ("logged", "i8"),  # moves in the log
         ("round_start", "i8"),  # where this round begins in the log
         ("hidden", "u1", LANES),  # copies of each card in the stock or in any hand
+        # What most moves do not read.
         ("copies", "u1", LANES),  # of each card in the pack
+        ("winners", "i8"),  # a set of seats
         ("refused_action", "i8"),  # see `IllegalPolicyMove`
     ]
 )
 
-SEAT = np.dtype(
+SEAT = _padded(
     [
         ("held", "i8"),  # the set of cards in the hand
         ("score", "i8"),
-        ("paid", "i8"),  # the part of the score that an environment has given as reward
         ("rng", "u8"),  # a compiled agent's choices
-        ("rng_seed", "u8"),
+        ("recent_moves", "i8", 2),  # public: see recent_moves.py
         ("round_points", "i4"),  # from the last round that ended
         ("size", "i2"),
         ("drawn_since_reshuffle", "i2"),
@@ -115,24 +135,35 @@ SEAT = np.dtype(
         ("lacks_rank", "f4", 16),
         ("ruled_out", "u1", LANES),
         ("counts", "u1", LANES),  # copies of each card in the hand
+        # What most moves do not read.
         ("known_elsewhere", "u1", CARDS),  # copies that a reshuffle showed to be in other hands
         ("cut_card", "i2"),
         ("absent_at_reshuffle", "i8"),  # the set of cards that no other hand held then
-    ],
-    align=True,
+        ("paid", "i8"),  # the part of the score that an environment has given as reward
+        ("rng_seed", "u8"),
+    ]
 )
 
-_HEADER_BYTES, _SEAT_BYTES = STATE.itemsize, SEAT.itemsize
+# Only a neighbour can challenge, so a hand has two possible viewers: see `side_of`.
+SHOWN = np.dtype(
+    [
+        ("counts", "u1", (2, LANES)),  # the cards that each of them saw, less those played since
+        ("proved_suits", "u1"),  # public: the set of colours that a bluff proved to be held
+    ]
+)
+
+_HEADER_BYTES, _SEAT_BYTES, _SHOWN_BYTES = STATE.itemsize, SEAT.itemsize, SHOWN.itemsize
 _STATE_TYPE, _SEAT_TYPE = numba.from_dtype(STATE), numba.from_dtype(SEAT)
 _WORD = ir.IntType(64)
 
 
 @functools.cache
-def row_dtype(players: int, pack_size: int) -> np.dtype:
-    """One whole game, for Python: the fields of `STATE`, then "seats" and "stock"."""
+def row_dtype(players: int, pack_size: int, challenge: bool = False) -> np.dtype:
+    """One whole game, for Python: the fields of `STATE`, then "seats", "stock" and "shown"."""
     header = [(name, STATE[name]) for name in STATE.names or () if name != "padding"]
     gap = ("gap", "u1", STATE.itemsize - np.dtype(header, align=True).itemsize)
-    return _padded([*header, gap, ("seats", SEAT, (players,)), ("stock", "u1", pack_size)])
+    parts = [("seats", SEAT, (players,)), ("stock", "u1", pack_size)]
+    return _padded([*header, gap, *parts, ("shown", SHOWN, (players * challenge,))])
 
 
 def _setting(context: Any, builder: Any, state: Any, name: str) -> Any:
@@ -177,9 +208,9 @@ def stock_of(_typing: Any, state: Any) -> Any:
     return array_type(state), emit
 
 
-state_at = record_viewer(STATE)
+state_at, _shown_at = record_viewer(STATE), record_viewer(SHOWN)
 stack_game_buffer = record_maker(
-    np.dtype([("bytes", "u1", row_dtype(MAX_PLAYERS, MAX_PACK).itemsize)])
+    np.dtype([("bytes", "u1", row_dtype(MAX_PLAYERS, MAX_PACK, True).itemsize)])
 )
 
 
@@ -189,10 +220,36 @@ def state_in(rows: Any, index: int) -> State:
 
 
 @inline
-def copy_into(room: Any, state: State) -> State:
+def _end_of_stock(state: State) -> int:
+    return _HEADER_BYTES + _SEAT_BYTES * state.players + state.pack_size
+
+
+@inline
+def shown_of(state: State, seat: int) -> Any:
+    """This seat's `SHOWN` record. It exists only if ``state.challenge``."""
+    return _shown_at(address_of(state) + _end_of_stock(state) + _SHOWN_BYTES * seat)
+
+
+def side_between(players: int, holder: int, viewer: int) -> int:
+    """The viewer's row in the holder's `SHOWN`: 0 for the seat above, 1 below, else NONE."""
+    if viewer == (0 if holder == players - 1 else holder + 1):
+        return 0
+    return 1 if holder == (0 if viewer == players - 1 else viewer + 1) else NONE
+
+
+_side_between = inline(side_between)
+
+
+@inline
+def side_of(state: State, holder: int, viewer: int) -> int:
+    return _side_between(state.players, holder, viewer)
+
+
+@inline
+def copy_into(buffer: Any, state: State) -> State:
     """Copy a game into the stack space from `stack_game_buffer`, or over another game."""
-    copy_bytes(room, state, _HEADER_BYTES + _SEAT_BYTES * state.players + state.pack_size)
-    return state_at(address_of(room))
+    copy_bytes(buffer, state, _end_of_stock(state) + _SHOWN_BYTES * state.players * state.challenge)
+    return state_at(address_of(buffer))
 
 
 @inline
