@@ -1,0 +1,273 @@
+"""`TextAgent`: its prompt, the replies that it reads, and what it does after a bad one."""
+
+import dataclasses
+import json
+import random
+import re
+import threading
+
+import gymnasium
+import pytest
+from playing import GAMES, positions, random_action, rollout
+
+from onecard_agents.arena import compare
+from onecard_agents.bridges import TextAgent
+from onecard_env import (
+    CHALLENGE,
+    Game,
+    OneCardRules,
+    UnoRules,
+    action_id,
+    action_name,
+    card_name,
+)
+
+OFFICIAL = UnoRules.official(players=2)
+
+
+def position(rules, hand, top, **more):
+    other = ["green 1"] if rules.game == "uno" else ["club 4"]
+    return Game.from_position(rules, [hand, other], top, **more).view()
+
+
+def opening_wild():
+    games = (Game(OFFICIAL, seed) for seed in range(1000))
+    return next(game for game in games if game.colour is None).view()
+
+
+UNO_HAND = ["red 5", "red draw two", "blue 7", "blue 9", "wild", "wild draw four"]
+VIEWS = {
+    "uno": lambda: position(OFFICIAL, UNO_HAND, "red 7"),
+    "drawn": lambda: position(OFFICIAL, UNO_HAND, "red 7", drawn_card="red 5"),
+    "attacked": lambda: position(
+        OFFICIAL, ["red 5"], "wild draw four", colour="red", pending_draw=4, colour_before="blue"
+    ),
+    "opening": opening_wild,
+    "onecard": lambda: position(
+        OneCardRules(players=2, free_draw=True), ["heart 10", "JH", "AH", "spade 9"], "heart 9"
+    ),
+}
+REPLIES = {
+    "uno": {
+        "red 5": [
+            "Red 5.",
+            "\ufeff RED  5\r\n",
+            "r5",
+            "red five",
+            "I'll play **red 5**",
+            "I’ll play my Red 5 on the red 7.",
+            "The top card is red 7, so I play red 5.",
+            "Red 5, because blue 7 would leave me weak.",
+            "I won't play blue 7. Red 5 is safer.",
+            "I play red 5 instead of blue 7 and keep my wild for later.",
+            "I'll play red 5 and then play red draw two.",
+            "I could play blue 7 or a wild. But **red 5** keeps more options than blue 9.",
+            "Options:\n- red 5\n- blue 7\n- draw\n\nI choose red 5.",
+            "If I play blue 7, they may answer. So the best move is red 5.",
+            "I'll play blue 7. Wait, no. I'll play red 5.",
+            "<think>I play blue 7? Move: blue 7</think>red 5",
+            "Blue 7 changes the colour.\n\n**Final answer:** red 5",
+            "Move:\n`red 5`",
+            "Action: play the 5 of red\nNext move: blue 7",
+            "I have red 5, red draw two and blue 7. Red 5 is best.",
+            "The legal moves are red 5, blue 7, draw. The best is red 5.",
+            "<answer>red_5</answer>",
+            '{"reasoning": "I play blue 7 later", "move": "red 5"}',
+            '```json\n{"action": "play", "card": {"color": "red", "value": 5}}\n```',
+        ],
+        "red draw two": [
+            "Red +2!",
+            "I play the draw two",
+            "red draw 2",
+            "Red Draw Two, to make them draw 2 cards.",
+        ],
+        "draw": [
+            "draw a card",
+            "DRAW",
+            "I will draw.",
+            "I don't want to play red 5, so I'll take a card.",
+            "{'action': 'draw', 'card': null}",
+        ],
+        "wild blue": [
+            "wild blue",
+            "Wild (blue)",
+            "blue wild",
+            "Move: wild\nColour: blue",
+            "I play my Wild card and choose blue.",
+            "Red is in force. I'll play the wild, naming blue.",
+            '{"card": "wild", "color": "Blue"}',
+        ],
+        "wild draw four green": ["Wild Draw 4, green", "+4 green", "Move: wild draw four green."],
+        "not a legal move": [
+            "blue 9",
+            "I'll play blue 9 and keep red 5.",
+            "red 55",
+            "Move: blue 9",
+        ],
+        "needs a colour": ["wild", "I play the wild draw four."],
+        "more than one": ["red 5 or blue 7", "red 5\nblue 7\ndraw", "I play red 5 or blue 7"],
+        "no move": [
+            "",
+            "Good luck!",
+            "3",
+            "Not red 5.",
+            "Red 5 is a bad idea.",
+            "I have red 5 and blue 7",
+            "red",
+            "withdrawn",
+            "{" * 50_000,
+        ],
+    },
+    "drawn": {
+        "keep": ["keep", "I'll keep the red 5.", "Pass."],
+        "red 5": ["Play it!", "I won't keep it; I play red 5."],
+    },
+    "attacked": {
+        "challenge": ["Challenge!", "I challenge the wild draw four."],
+        "draw": ["I don't challenge.", "Draw four.", "I accept", "I'll draw 4 cards"],
+    },
+    "opening": {"wild green": ["wild green", "Green.", "I choose green"]},
+    "onecard": {
+        "heart 10": ["10 of hearts", "Ten of Hearts.", "I play a heart 10", "10♥️", "10h"],
+        "heart Jack": ["JH", "The jack of hearts, to skip them."],
+        "heart Ace": ["I play A♥", "heart ace"],
+        "draw": ["Draw a card."],
+        "not a legal move": ["2 of clubs"],
+    },
+}
+
+
+@pytest.mark.parametrize(("name", "meaning"), [(n, m) for n in REPLIES for m in REPLIES[n]])
+def test_replies_are_read_or_refused_with_the_reason(name, meaning):
+    view = VIEWS[name]()
+    moves = {action_name(action, view.rules.game): action for action in view.legal_actions()}
+    for reply in REPLIES[name][meaning]:
+        prompts = []
+        agent = TextAgent(lambda prompt: prompts.append(prompt) or reply, retries=1)  # noqa: B023
+        action = agent.act(view)
+        if meaning in moves:
+            assert (action, len(prompts)) == (moves[meaning], 1), reply
+        else:
+            assert (agent.decisions, agent.bad_replies, agent.fallbacks) == (1, 2, 1), reply
+            assert prompts[1].startswith(prompts[0])
+            assert meaning in prompts[1].removeprefix(prompts[0]), reply
+            assert action in view.legal_actions()
+
+
+def listed_moves(prompt):
+    return re.findall("Legal moves: (.*)", prompt)[-1].split(", ")
+
+
+def official_positions():
+    rng = random.Random(0)
+    for seed in range(30):
+        game = Game(UnoRules.official(players=3, max_turns=30), seed)
+        while not game.is_over:
+            yield game
+            game.step(random_action(game, rng))
+
+
+@pytest.mark.parametrize("name", [*GAMES, "official"])
+def test_every_listed_move_is_read_and_nothing_hidden_is_told(name):
+    rng, forms = random.Random(0), ["{}", "I'll play **{}**.", "Hmm.\nMove: {}", '{{"move": "{}"}}']
+    for game in official_positions() if name == "official" else positions(name, 8):
+        if game.is_over:
+            continue
+        view, action = game.view(), rng.choice(game.legal_actions())
+        prompt = TextAgent.default_prompt(view)
+        assert prompt == TextAgent.default_prompt(view.sample(0).view())
+        assert [*map(action_id, listed_moves(prompt))] == game.legal_actions()
+        reply = rng.choice(forms).format(action_name(action, game.rules.game))
+        agent = TextAgent(lambda _, reply=reply: reply)
+        assert (agent.act(view), agent.bad_replies) == (action, 0), reply
+        assert agent.decisions == (len(game.legal_actions()) > 1)
+
+
+def test_a_shown_hand_is_told_to_the_challenger_alone():
+    hands = [["wild draw four", "red 1", "yellow 8"], ["blue 2", "green 3"], ["blue 4"]]
+    game = Game.from_position(UnoRules.official(players=3), hands, "red 7", seed=0)
+    game.step(action_id("wild draw four blue"))
+    assert "bluff if its player held a red card" in TextAgent.default_prompt(game.view())
+    game.step(CHALLENGE)
+    prompt = TextAgent.default_prompt(game.view())
+    assert "You challenged, and it was a bluff.\nSeat 0 drew 4 cards." in prompt
+    assert "seat 0 still holds: red 1, yellow 8\n" in prompt
+    game.step(action_id("blue 2"))
+    assert card_name(action_id("yellow 8"), "uno") not in TextAgent.default_prompt(game.view())
+
+
+@pytest.mark.parametrize("base", [OneCardRules(), UnoRules()])
+def test_every_setting_shows_in_the_rules_of_the_prompt(base):
+    def rules_text(rules):
+        return TextAgent.default_prompt(Game(rules, 0).view(0)).partition("This round")[0]
+
+    for field in dataclasses.fields(base):
+        value = getattr(base, field.name)
+        changed = not value if isinstance(value, bool) else 1 if value == 2 else 2
+        start = UnoRules(stacking=True) if field.name == "cross_stacking" else base
+        assert rules_text(dataclasses.replace(start, **{field.name: changed})) != rules_text(start)
+
+
+def test_a_second_reply_can_mend_the_first_and_the_prompt_can_be_replaced():
+    replies, prompts = iter([None, "blue 9", "blue 7"]), []
+    agent = TextAgent(
+        lambda text: prompts.append(text) or next(replies), prompt=lambda _: "Your go"
+    )
+    assert agent.act(VIEWS["uno"]()) == action_id("blue 7")
+    assert (agent.decisions, agent.bad_replies, agent.fallbacks) == (1, 2, 0)
+    assert prompts[0] == "Your go"
+    assert prompts[2].startswith('Your go\n\nYou replied "blue 9", but')
+
+
+def test_the_counts_come_back_from_the_arena():
+    sizes = []
+
+    def ask(prompts):
+        sizes.append(len(prompts))
+        return [json.dumps({"move": listed_moves(prompt)[0]}) for prompt in prompts]
+
+    talker, mute = TextAgent(ask, batched=True), TextAgent(lambda _: "?", fallback="first")
+    entrants = {"talker": talker, "mute": mute, "first": "first"}
+    report = compare(entrants, "heuristic", games=80, workers=1)
+    assert len({(result.win_rate, result.mean_score) for result in report.results}) == 1
+    assert (talker.decisions, talker.fallbacks) == (sum(sizes), 0)
+    assert (mute.fallbacks, mute.bad_replies) == (sum(sizes), 3 * sum(sizes))
+
+
+def test_a_batch_of_games_is_asked_about_in_one_call():
+    sizes = []
+
+    def ask(prompts):
+        sizes.append(len(prompts))
+        return [listed_moves(prompt)[0] for prompt in prompts]
+
+    opponents = [TextAgent(ask, batched=True), "first"]
+    ours, theirs = (gymnasium.make_vec("OneCard-v0", 32, opponents=each) for each in opponents)
+    assert (rollout(ours, 3)[-1][0] == rollout(theirs, 3)[-1][0]).all()
+    assert max(sizes) > 8
+
+
+def test_threads_ask_at_the_same_time():
+    barrier = threading.Barrier(3, timeout=60)
+
+    def ask(prompt):
+        barrier.wait()
+        return listed_moves(prompt)[0]
+
+    views = [VIEWS[name]() for name in ("uno", "attacked", "onecard")]
+    assert TextAgent(ask, threads=3).act_views(views) == [view.legal_actions()[0] for view in views]
+
+
+@pytest.mark.parametrize(
+    ("ask", "options", "message"),
+    [
+        ("gpt", {}, "ask must be a function"),
+        (str, {"prompt": "Play!"}, "prompt must be a function"),
+        (str, {"batched": True, "threads": 2}, "leave out threads"),
+        (lambda _: {"text": "red 5"}, {}, "not a dict"),
+        (lambda _: "red 5", {"batched": True}, "a list of 1 replies"),
+    ],
+)
+def test_misuse_is_named(ask, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        TextAgent(ask, **options).act(VIEWS["uno"]())
