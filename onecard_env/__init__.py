@@ -1,6 +1,7 @@
 """One Card and UNO: a compiled engine, and reinforcement-learning environments on it.
 
-Importing the package registers ``OneCard-v0`` and ``Uno-v0``. Numba loads on first use of a game.
+Importing the package registers ``OneCard-v0``, ``Uno-v0`` and ``UnoOfficial-v0``.
+Numba loads on first use of a game.
 """
 
 import importlib
@@ -94,7 +95,7 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-for _name in ("OneCard", "Uno"):
+for _name in ("OneCard", "Uno", "UnoOfficial"):
     gymnasium.register(
         f"{_name}-v0",
         entry_point=f"onecard_env.envs.single:{_name}Env",

@@ -1,16 +1,20 @@
 """A native Stable-Baselines3 `VecEnv`, which MaskablePPO takes as it is."""
 
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from ._engine.observers import split_rows
 from ._support.extras import require_extra
 from ._support.validation import whole_number
-from .envs._episodes import METADATA, Episodes, render_mode_of
+from .envs._episodes import Episodes
+from .envs._keywords import METADATA, render_mode_of, reset_options
+from .envs._start_positions import positions_by_index
+from .envs._variants import DEFAULT_ID, resolve_id
 from .game import Game
-from .observation import observation_space
 
 require_extra("train", "stable_baselines3")
 
@@ -20,11 +24,12 @@ __all__ = ["CardVecEnv", "make_vec_env"]
 
 
 def make_vec_env(
-    env_id: str = "OneCard-v0", n_envs: int = 1, seed: int | None = None, **settings: Any
+    env_id: str = DEFAULT_ID, n_envs: int = 1, seed: int | None = None, **settings: Any
 ) -> "CardVecEnv":
     """`n_envs` games, with the Gymnasium environment's keywords and `threads`.
 
-    `seed` applies at the first reset, as ``seed + i`` for game i.
+    `env_id` may be a registered variant. `seed` applies at the first reset, as ``seed + i``
+    for game i.
     """
     env = CardVecEnv(env_id, n_envs, **settings)
     if seed is not None:
@@ -40,18 +45,20 @@ class CardVecEnv(VecEnv):
 
     def __init__(
         self,
-        env_id: str = "OneCard-v0",
+        env_id: str = DEFAULT_ID,
         n_envs: int = 1,
         *,
         threads: int = 1,
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        self.render_mode = render_mode_of(render_mode)
+        env_id, settings = resolve_id(env_id, settings, ("autoreset_mode", "threads"))
+        registered_mode = settings.pop("render_mode", None)
+        self.render_mode = render_mode_of(render_mode or registered_mode)
         self._batch = Episodes(env_id, n_envs, threads, ("threads",), **settings)
         self.rules, self.num_envs = self._batch.rules, len(self._batch.rows)
         actions: spaces.Discrete = spaces.Discrete(self.rules.num_actions)
-        super().__init__(self.num_envs, observation_space(self.rules), actions)
+        super().__init__(self.num_envs, self._batch.observation_space(), actions)
         self.metadata = dict(METADATA)
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._started = time.time()
@@ -59,8 +66,11 @@ class CardVecEnv(VecEnv):
 
     def game(self, index: int) -> Game:
         """A copy of one game in play. It shows every hand, so it is not for the learner."""
-        self._batch.require_play()
-        return self._batch.game(whole_number("index", index, 0, self.num_envs - 1))
+        return self._batch.game_in_play(index)
+
+    def suggest(self, agent: Any) -> np.ndarray:
+        """The action that a compiled agent would take now, in each game. No game changes."""
+        return self._batch.suggest(agent)
 
     def action_masks(self) -> np.ndarray:
         """An int8 row a game, with 1 for each legal action."""
@@ -71,63 +81,109 @@ class CardVecEnv(VecEnv):
         first = np.random.default_rng().integers(2**62) if seed is None else seed
         return super().seed(whole_number("seed", first, 0))
 
-    def reset(self) -> np.ndarray:
-        observations, masks, rewards = self._batch.reset(self._seeds)
-        self._reset_seeds()
+    def set_options(self, options: Any = None) -> None:
+        """Options for the next reset: "games" for all, or for each game a dict with "game"."""
+        if isinstance(options, Mapping) and options.get("games") is not None:
+            games = positions_by_index(options["games"], self.num_envs).values()
+            others = {name: value for name, value in options.items() if name != "games"}
+            options = [others | {"game": game} for game in games]
+        if isinstance(options, list) and len(options) != self.num_envs:
+            raise ValueError(f"expected options for {self.num_envs} games, not {len(options)}")
+        super().set_options(options)
+
+    def reset(self) -> Any:
+        batch, options = self._batch, self._options
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
-        self.reset_infos = self._infos(masks, rewards)
-        return observations
+        games = dict(enumerate(reset_options(each, ["game"]).get("game") for each in options))
+        with batch.lock:
+            arrays = observations, masks, rewards = batch.new_arrays()
+            batch.begin_reset(self._seeds, arrays, None, games)
+            self._reset_seeds()
+            self._returns[:] = self._lengths[:] = 0
+            seen, hands = self._seen(observations, batch.seats())
+            self.reset_infos = self._infos(masks, rewards, hands)
+            batch.finish()
+        if self.render_mode == "human":
+            self.render()
+        return seen
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        table, episodes = self._batch, self._batch.episodes
-        observations, masks, rewards = table.step(self._actions)
-        reward, ended = episodes["reward"].astype(np.float32), table.ended()
-        self._returns += episodes["reward"]
-        self._lengths += 1
-        indices = np.flatnonzero(ended)
-        illegal = np.flatnonzero(episodes["illegal"]).tolist() if table.any_illegal else []
+    def step(self, actions: np.ndarray) -> Any:
+        with self._batch.lock:
+            return super().step(actions)
+
+    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        batch = self._batch
+        with batch.lock:
+            arrays = observations, masks, rewards = batch.new_arrays()
+            outcomes = reward, terminated, truncated, seats = batch.new_outcomes()
+            batch.begin_step(self._actions, arrays, outcomes)
+            self._returns += reward
+            self._lengths += 1
+            seen, hands = self._seen(observations, seats)
+            indices = np.flatnonzero(ended := terminated | truncated)
+            illegal = np.flatnonzero(batch.episodes["illegal"]) if batch.any_illegal else ()
+            endings = self._endings(indices, seen, truncated & ~terminated)
+            if endings:
+                batch.begin_restart(observations, masks)
+                batch.observe_again(indices, seen, hands)
+            infos = self._infos(masks, rewards, hands)
+            for index, ending in zip(indices.tolist(), endings, strict=True):
+                self.reset_infos[index] = dict(infos[index])
+                if batch.plays_all:
+                    self.reset_infos[index]["rewards"] = np.zeros(self.rules.players)
+                infos[index].update(ending)
+            for info in infos:
+                info.setdefault("TimeLimit.truncated", False)
+            for index in illegal:
+                infos[index]["illegal_action"] = True
+            batch.finish()
+        if self.render_mode == "human":
+            self.render()
+        return seen, reward.astype(np.float32), ended, infos
+
+    def _seen(self, observations: np.ndarray, seats: np.ndarray) -> tuple[Any, np.ndarray | None]:
+        """The observations with their history, and the hands, where those were asked for."""
+        batch = self._batch
+        seen = batch.with_history(observations, seats) if batch.observer.history else observations
+        return seen, batch.hands(seats) if batch.show_hands else None
+
+    def _endings(self, indices: np.ndarray, seen: Any, cut_short: np.ndarray) -> list[Any]:
+        """What the games that have ended add to their infos. Their statistics start again."""
         seconds = round(time.time() - self._started, 6)
         endings = [
             {
                 "terminal_observation": last,
                 "TimeLimit.truncated": truncated,
                 "episode": {"r": total, "l": length, "t": seconds},
-                **table.ending_info(index),
+                **self._batch.ending_info(index),
             }
             for index, last, truncated, total, length in zip(
                 indices.tolist(),
-                observations[indices],
-                episodes["truncated"][indices].tolist(),
+                split_rows(seen, indices),
+                cut_short[indices].tolist(),
                 self._returns[indices].tolist(),
                 self._lengths[indices].tolist(),
                 strict=True,
             )
         ]
         self._returns[indices] = self._lengths[indices] = 0
-        if endings:
-            table.restart_ended(observations, masks)
-        infos = self._infos(masks, rewards)
-        for index, ending in zip(indices.tolist(), endings, strict=True):
-            infos[index].update(ending)
-        for index in illegal:
-            infos[index]["illegal_action"] = True
-        return observations, reward, ended, infos
+        return endings
 
-    def _infos(self, masks: np.ndarray, rewards: np.ndarray) -> list[dict[str, Any]]:
-        """A mask and seat belong to the observation beside them: after an end, the new game's."""
+    def _infos(self, masks: np.ndarray, rewards: np.ndarray, hands: Any) -> list[dict[str, Any]]:
+        """Mask, seat and hands go with the observation: after an end, they are the new game's."""
         seats = self._batch.episodes["seat"].tolist()
         infos = [
             {"action_mask": mask, "seat": seat} for mask, seat in zip(masks, seats, strict=True)
         ]
-        if self._batch.plays_all:
-            for info, row in zip(infos, rewards, strict=True):
-                info["rewards"] = row
-        if self.render_mode == "human":
-            self.render()
+        for name, rows in (
+            ("rewards", rewards if self._batch.plays_all else None),
+            ("hands", hands),
+        ):
+            for info, row in zip(infos, () if rows is None else rows, strict=False):
+                info[name] = row
         return infos
 
     def close(self) -> None:

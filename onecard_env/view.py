@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._engine.facts import PublicFacts, cards_in, shown_hands
-from ._engine.observers import encoder_of, layout_of
+from ._engine.observers import ONE_GAME, Observer, default_observer, row_of
 from ._engine.rows import fields_of
 from ._kernel import single
-from ._kernel.knowledge.vector_layout import SIZE
 from ._kernel.rules.state import MOVE
 from ._support.seeding import seed_word
+from .cards import DRAW
 from .history import Event, _move_events, _opening_events
 from .rules import Rules
 
@@ -63,19 +63,34 @@ class View(PublicFacts):
         """This round's public events, oldest first."""
         return _opening_events(self._state) + _move_events(self._moves.tolist())
 
-    def observation(self) -> np.ndarray:
-        """The float32 vector that the environments give this seat."""
-        return observe(self._rules, self._rows, self._seat)[0]
+    def observation(self, observation: str = "vector", *, history: int = 0) -> Any:
+        """What an environment with these keywords gives this seat: by default, float32 values."""
+        is_default = observation == "vector" and type(history) is int and not history
+        form = (
+            default_observer(self._rules)
+            if is_default
+            else Observer(self._rules, observation, history)
+        )
+        return row_of(self._observe(form)[0], 0)
 
     def action_mask(self) -> np.ndarray:
         """An int8 vector with 1 for each legal action. After the end it allows the draw."""
-        return observe(self._rules, self._rows, self._seat)[1]
+        mask = np.zeros(self._rules.num_actions, np.int8)
+        mask[[DRAW] if self.is_over else self.legal_actions()] = 1
+        return mask
 
     def sample(self, seed: int | None = None) -> "Game":
         """A complete game that agrees with this view, its hidden cards dealt afresh from `seed`."""
         rows = self._rows.copy()
         single.sample(rows, self._seat, seed_word(seed))
         return self._make_game(self._rules, rows, self._moves)
+
+    def _observe(self, observer: Observer) -> tuple[Any, np.ndarray]:
+        rows = self._rows
+        if observer.history:
+            rows = rows.copy()
+            fields_of(rows, self._rules)["logged"] = len(self._moves)
+        return observer.observe(rows, self._moves[None], ONE_GAME, ONE_GAME + self._seat)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _assemble, (self._rules, self._rows, self._moves, self._seat, self._make_game)
@@ -105,14 +120,3 @@ def look(
     return _assemble(
         rules, seen, moves if count == len(moves) else moves[:count].copy(), seat, make_game
     )
-
-
-def observe(
-    rules: Rules, rows: np.ndarray, seat: int, forfeited: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """A seat's observation and mask in a batch of one game."""
-    layout = layout_of(rules)
-    observation = np.empty(SIZE[layout], np.float32)
-    mask = np.empty(rules.num_actions, np.int8)
-    single.observe(rows, encoder_of(layout), seat, forfeited, observation, mask)
-    return observation, mask

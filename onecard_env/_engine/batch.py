@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .._kernel import batch
-from .._kernel.knowledge.vector_layout import SIZE
 from .._kernel.machine.interrupts import came_from_interrupt
 from .._kernel.rules.playout import IllegalPolicyMove
 from .._kernel.rules.state import NONE
@@ -15,12 +14,14 @@ from ..game import Game
 from ..rules import Rules
 from ..view import View, look
 from .agent_loading import agent_label, resolve_agent
+from .batched_agents import observer_for, wants_info
 from .compiled_agent import bind, is_compiled
 from .errors import action_number, refusal
-from .observers import encoder_of, layout_of
+from .observers import Observer
 from .rows import FIRST_LOG, aligned_zeros, blank_row, dtype_for, empty_log, longer_log
 
 MAX_BYTES = 8 * 2**30
+_INT64 = np.dtype(np.int64)
 
 
 class Batch:
@@ -38,18 +39,21 @@ class Batch:
         lineup: Sequence[Any],
         record: bool,
         plans: np.ndarray | None = None,
+        callers_observer: Observer | None = None,
     ) -> None:
         row_bytes = dtype_for(rules).itemsize
-        if games * (row_bytes + 4 * SIZE[layout_of(rules)]) > MAX_BYTES:
+        self._callers_observer = callers_observer
+        if games * (row_bytes + (callers_observer or Observer(rules)).nbytes) > MAX_BYTES:
             raise ValueError(f"{games:,} games with these rules need more than the limit of 8 GiB")
         self.rules, self.lineup = rules, list(lineup)
         self.plans = np.zeros(1, batch.PLAN) if plans is None else plans
         self._factories = {_key(spec): resolve_agent(spec) for spec in lineup if spec is not None}
         self._agents = {key: make_agent(made, 0) for key, made in self._factories.items()}
         self._bind()
-        reads_views = any(
-            not (is_compiled(agent) or hasattr(agent, "act_batch"))
+        reads_history = any(
+            observer_for(agent, rules).history if hasattr(agent, "act_batch") else True
             for agent in self._agents.values()
+            if not is_compiled(agent)
         )
         self.rows = aligned_zeros((games, row_bytes), np.uint8)
         self.rows[:] = blank_row(rules)
@@ -58,7 +62,7 @@ class Batch:
         observed = record or any(not is_compiled(agent) or agent._observes for agent in agents)
         self.states["unobserved"] = not observed
         self.logs = empty_log(games, 0)
-        if record or reads_views:
+        if record or reads_history:
             self.keep_history()
         self.episodes = np.zeros(games, batch.EPISODE)
 
@@ -75,6 +79,13 @@ class Batch:
         if self.logs.shape[1] == 0:
             self.logs = empty_log(len(self.rows), FIRST_LOG)
 
+    def reserve_log(self, moves: int) -> None:
+        """Make room for so many moves in each game's log, if logs are kept."""
+        while 0 < self.logs.shape[1] < moves:
+            if 2 * self.logs.nbytes > MAX_BYTES:
+                raise ValueError("the logs of these games need more than the limit of 8 GiB")
+            self.logs = longer_log(self.logs)
+
     def seed_agents(self, seed: int) -> None:
         """Make the Python agents that were given as classes or names afresh, from `seed`."""
         for number, (key, factory) in enumerate(self._factories.items()):
@@ -90,19 +101,27 @@ class Batch:
         try:
             return kernel(*arguments)
         except Exception as error:
-            playing = np.flatnonzero(self.episodes["pause"] == batch.PLAYING)
-            if len(playing) == 0 or came_from_interrupt(error):
+            if (fault := self.fault_of_policy(error)) is None:
                 raise
-            index = int(playing[0])
-            place = self.states["current_player"][index] - self.episodes["learner"][index]
-            name = agent_label(self.lineup[place % self.rules.players])
-            raise self.policy_fault(name, index, error) from error
+            raise fault from error.__cause__ or error
 
-    def policy_fault(self, name: str, index: int, error: Exception) -> AgentError:
+    def fault_of_policy(self, error: BaseException, agent: Any = None) -> AgentError | None:
+        """The error for the policy that raised this in a kernel; None if no policy did."""
+        playing = np.flatnonzero(self.episodes["pause"] == batch.PLAYING)
+        if len(playing) == 0 or not isinstance(error, Exception) or came_from_interrupt(error):
+            return None
+        index = int(playing[0])
+        name = self.name_on_turn(index) if agent is None else agent_label(agent)
+        if isinstance(error, AgentError):
+            return AgentError(str(error), self.game(index))
         if isinstance(error, IllegalPolicyMove):
             action = int(self.states["refused_action"][index])
             return self._fault(name, index, str(refusal(self.game(index), action)))
         return self._fault(name, index, f"{type(error).__name__}: {error}")
+
+    def name_on_turn(self, index: int) -> str:
+        place = self.states["current_player"][index] - self.episodes["learner"][index]
+        return agent_label(self.lineup[place % self.rules.players])
 
     def answer_pauses(self) -> np.ndarray:
         """Give every paused game what it waits for. Returns the actions to resume with."""
@@ -113,7 +132,7 @@ class Batch:
                 "raise initial_cards or max_turns, or change the seat"
             )
         if (pauses == batch.NEEDS_LOG).any():
-            self.logs = longer_log(self.logs)
+            self.reserve_log(self.logs.shape[1] + 1)
         actions = np.full(len(pauses), NONE, np.int64)
         waiting = np.flatnonzero(pauses == batch.NEEDS_AGENT)
         seats = self.states["current_player"][waiting].astype(np.int64)
@@ -129,7 +148,9 @@ class Batch:
     def ask(self, agent: Any, name: str, indices: np.ndarray) -> Any:
         """A Python agent's legal action in each of these games, or an `AgentError`."""
         if hasattr(agent, "act_batch"):
-            return self._ask_at_once(agent, name, indices)
+            return self._checked_answer(
+                agent.act_batch, self.question_for(agent, indices), name, indices
+            )
         if hasattr(agent, "act_views"):
             seats = self.states["current_player"][indices].tolist()
             views = list(map(self.view, indices.tolist(), seats))
@@ -154,13 +175,19 @@ class Batch:
             actions.append(action)
         return actions
 
-    def _ask_at_once(self, agent: Any, name: str, indices: np.ndarray) -> np.ndarray:
-        observations = np.empty((len(indices), SIZE[layout_of(self.rules)]), np.float32)
-        masks = np.empty((len(indices), self.rules.num_actions), np.int8)
-        batch.observe_waiting(
-            self.rows, encoder_of(layout_of(self.rules)), indices, observations, masks
-        )
-        return self._checked_answer(agent.act_batch, (observations, masks), name, indices)
+    def question_for(self, agent: Any, indices: np.ndarray) -> tuple[Any, ...]:
+        """The arguments of the agent's ``act_batch``, for the seats on turn in these games."""
+        seats = self.states["current_player"][indices].astype(np.int64)
+        question = observer_for(agent, self.rules).observe(self.rows, self.logs, indices, seats)
+        if not wants_info(agent):
+            return question
+        asked = self.episodes["asked"][indices]
+        self.episodes["asked"][indices] = asked | 1 << seats
+        return *question, {
+            "game": indices.copy(),
+            "seat": seats,
+            "new_game": asked >> seats & 1 == 0,
+        }
 
     def _checked_answer(
         self, act: Callable[..., Any], question: tuple[Any, ...], name: str, indices: np.ndarray
@@ -182,8 +209,8 @@ class Batch:
     def _bind(self) -> None:
         """Write the agents' addresses into the plan. They hold only within this process."""
         plan = self.plans[0]
-        if any(spec is None for spec in self.lineup):
-            plan["encoder"] = encoder_of(layout_of(self.rules))
+        if self._callers_observer is not None:
+            plan["encoder"] = self._callers_observer.encoder
         self._bound = {
             key: bind(agent, self.rules)
             for key, agent in self._agents.items()
@@ -224,7 +251,7 @@ def action_array(actions: Any, count: int) -> np.ndarray:
         raise ValueError(f"expected actions of shape ({count},), one a game, not {array.shape}")
     if array.dtype.kind not in "iu":
         raise TypeError(f"actions must be integers, not {array.dtype}")
-    return array.astype(np.int64)  # a copy, and so contiguous, aligned and writable
+    return array if array.dtype is _INT64 and array.flags.carray else array.astype(np.int64)
 
 
 def batch_of(env: Any) -> Any:

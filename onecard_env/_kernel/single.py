@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from ..cards import DRAW, KEEP
+from ..cards import KEEP
 from .knowledge.sampling import redact, resample
-from .knowledge.vector_encoder import encode_mask, mask_bits
 from .machine.bits import lowest_bit, without_lowest
 from .machine.compiler import kernel
-from .machine.memory import call_encoder, call_policy, row_address
+from .machine.memory import call_policy
 from .rules.legal import find_legal_actions
 from .rules.moves import log_move, step
 from .rules.playout import is_legal
-from .rules.rounds import seed_game, start_game
+from .rules.rounds import note_opening, seed_game, start_game
 from .rules.state import copy_into, seat_of, stack_game_buffer, state_in
 
 PLAYED, LOG_FULL, REFUSED = 0, 1, 2
@@ -26,6 +25,7 @@ def start(rows: Any, seed: Any) -> None:
 def start_from_position(rows: Any, seed: Any) -> None:
     state = state_in(rows, 0)
     seed_game(state, seed)
+    note_opening(state)
     find_legal_actions(state)
 
 
@@ -59,16 +59,6 @@ def copy_public_moves(logs: Any, index: int, first: int, last: int, public: Any)
             public[count] = logs[index, position]
             count += 1
     return count
-
-
-@kernel
-def observe(
-    rows: Any, encoder: int, viewer: int, forfeited: bool, observation: Any, mask: Any
-) -> None:
-    state = state_in(rows, 0)
-    legal = 1 << DRAW if forfeited else mask_bits(state, viewer)
-    call_encoder(encoder, state, viewer, legal, row_address(observation, 0))
-    encode_mask(state, legal, row_address(mask, 0))
 
 
 @kernel

@@ -1,70 +1,50 @@
-"""The episodes behind every environment: its keywords, checked, and the kernel call for a step."""
+"""The episodes behind every environment: resets, steps, and what they give."""
 
 import functools
+import inspect
 import itertools
-import os
+import threading
 import warnings
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
 from .._engine.batch import Batch, action_array
+from .._engine.compiled_agent import bind, is_compiled
 from .._engine.errors import refusal
-from .._engine.observers import layout_of
-from .._engine.settings import rules_class_of, setting_names
-from .._kernel import batch
-from .._kernel.knowledge.vector_layout import SIZE
-from .._kernel.rules.card_sets import UNO_POINTS
-from .._kernel.rules.state import NONE
+from .._engine.observers import Observer
+from .._kernel import episodes as kernel
+from .._kernel.batch import READY
+from .._kernel.observe import write_hands
 from .._support.seeding import seed_word
-from .._support.validation import boolean, choice, refuse_unknown, whole_number
-from ..rules import Rules, UnoRules
+from .._support.validation import boolean, whole_number
+from ..agent import agent_names, make_agent
+from ..game import Game
+from ..observation import observation_space
+from ..records import Record
+from ..rules import Rules
+from ._keywords import lineup_of, plan_for
 from ._recycler import Recycler
+from ._start_positions import Origin, StartPosition, start_position
+from ._threads import SharedWork
+from ._variants import rules_from
 
 MAX_ENVS = 2**22
-METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
-
-_REWARDS = {"win": batch.WIN, "score": batch.SCORE, "margin": batch.MARGIN}
-_ILLEGAL = {"forfeit": batch.FORFEIT, "raise": batch.RAISE, "first": batch.PLAY_FIRST}
-_KEYWORDS = ("opponents", "seat", "reward", "skip_forced", "illegal_action", "record")
 _GAMES_PER_THREAD = 512  # fewer are quicker to step than to hand over
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, every seat's rewards
-
-
-def forfeit_reward(rules: Rules, reward: str) -> float:
-    """A reward below the return of any game played by the rules."""
-    if reward == "win" or (reward == "score" and rules.game == "uno"):
-        return -1.0
-    if not isinstance(rules, UnoRules):
-        return -float(rules.pack_size * rules.rounds)
-    pack_points = int(np.dot(rules.pack, UNO_POINTS.astype(np.int64)))
-    return -float(pack_points * rules.rounds + (rules.target_score or 0))
-
-
-def _lineup(opponents: Any, players: int) -> list[Any]:
-    if not isinstance(opponents, list | tuple):
-        return [None, *[opponents] * (players - 1)]
-    if len(opponents) != players - 1:
-        raise ValueError(
-            f"opponents lists {len(opponents)} agents, but {players} players need {players - 1}"
-        )
-    if any(opponent is None for opponent in opponents):
-        raise ValueError("a list of opponents cannot hold None; opponents=None plays every seat")
-    return [None, *opponents]
-
-
-@functools.cache
-def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
-    """Threads do not survive a fork, so each process has its own."""
-    return ThreadPoolExecutor(threads, "onecard-env")
+Outcomes = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # reward, the two ends, seat
+Positions = dict[int, StartPosition]
 
 
 class Episodes(Batch):
-    """A batch of games in which a caller plays one seat, or all of them."""
+    """A batch of games in which a caller plays one seat, or all of them.
+
+    Callers hold `lock` while they use it. `in_play` is false from `begin_reset` or `begin_step`
+    until `finish`, so whatever interrupts the work between them leads to `ResetNeeded`.
+    """
 
     def __init__(
         self,
@@ -73,46 +53,96 @@ class Episodes(Batch):
         threads: int = 1,
         callers_keywords: Sequence[str] = (),
         /,
+        rules: Rules | None = None,
         opponents: Any = "heuristic",
         seat: int | None = None,
         reward: str = "win",
         skip_forced: bool = False,
         illegal_action: str = "forfeit",
         record: bool = False,
+        observation: str = "vector",
+        history: int = 0,
+        show_hands: bool = False,
+        curriculum: Callable[[int], Game | None] | None = None,
+        max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
-        rules_class = rules_class_of(game)
-        known = [*setting_names(rules_class), *_KEYWORDS, "render_mode", *callers_keywords]
-        refuse_unknown(settings, known, rules_class.title)
-        rules = rules_class(**settings)
+        rules = rules_from(game, rules, settings, [*_KEYWORDS, "render_mode", *callers_keywords])
         games = whole_number("the number of environments", games, 1, MAX_ENVS)
         threads = whole_number("threads", threads, 1, 256)
-        if opponents is None and seat is not None:
-            raise ValueError("with opponents=None the caller plays every seat, so leave out seat")
-        plans = np.zeros(1, batch.PLAN)
-        reward = choice("reward", reward, list(_REWARDS))
-        plans["reward"], plans["forfeit_reward"] = _REWARDS[reward], forfeit_reward(rules, reward)
-        plans["illegal_action"] = _ILLEGAL[choice("illegal_action", illegal_action, list(_ILLEGAL))]
-        plans["seat"] = NONE if seat is None else whole_number("seat", seat, 0, rules.players - 1)
-        plans["skip_forced"] = boolean("skip_forced", skip_forced)
-        plans["plays_all"] = self.plays_all = opponents is None
-        self.record = boolean("record", record)
-        super().__init__(rules, games, _lineup(opponents, rules.players), self.record, plans)
+        if not (curriculum is None or callable(curriculum)):
+            raise TypeError("curriculum must be a function from a seed to a Game or None")
+        self.curriculum, self.plays_all = curriculum, opponents is None
+        self.record, self.show_hands = boolean("record", record), boolean("show_hands", show_hands)
+        plans = plan_for(
+            rules, self.plays_all, seat, reward, skip_forced, illegal_action, max_episode_steps
+        )
+        self.observer = observer = Observer(rules, observation, history)
+        lineup = lineup_of(opponents, rules.players)
+        super().__init__(rules, games, lineup, self.record, plans, observer)
+        if observer.history:
+            self.keep_history()
 
         shares = max(1, min(threads, games // _GAMES_PER_THREAD))
         self._spans = list(itertools.pairwise(games * part // shares for part in range(shares + 1)))
-        self.shapes = (
-            (games, SIZE[layout_of(rules)]),
-            (games, rules.num_actions),
-            (games, rules.players),
-        )
-        self._observations = Recycler(self.shapes[0], np.float32)
-        self._masks = Recycler(self.shapes[1], np.int8)
-        self.in_play = self.any_illegal = False
-        self._seeded = self._warned = False
+        self.forms: dict[str, tuple[tuple[int, ...], Any]] = {
+            "observation": ((games, observer.size), observer.dtype),
+            "action_mask": ((games, rules.num_actions), np.dtype(np.int8)),
+        }
+        if observer.history:
+            self.forms["history"] = (games, observer.history, 4), np.dtype(np.uint8)
+        if self.show_hands:
+            self.forms["hands"] = (games, rules.players, len(rules.pack)), np.dtype(np.uint8)
+        self._origins: dict[int, Origin] = {}
+        self.in_play = self.any_illegal = self._is_seeded = self._has_warned = False
+        self._agents_need_seed = True
+        self._prepare_process()
 
-    def reset(self, seeds: Sequence[int | None] | None, chosen: np.ndarray | None = None) -> Arrays:
-        """Deal the `chosen` games, by default all. Without a seed, a game's stream goes on."""
+    def _prepare_process(self) -> None:
+        """Make what a pickle leaves out."""
+        games = len(self.rows)
+        self.lock, self.indices = threading.RLock(), np.arange(games)
+        self.empty = {name: Recycler(*form).maker() for name, form in self.forms.items()}
+        self.new_rewards = functools.partial(np.zeros, (games, self.rules.players))
+        self._unread_outcomes = self.new_outcomes()
+        self._shared_work: SharedWork | None = None
+        self._advisers: dict[str, tuple[int, np.ndarray]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self.lock:
+            return super().__getstate__() | dict.fromkeys(("lock", "empty", "_shared_work"))
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        super().__setstate__(saved)
+        self._prepare_process()
+
+    def observation_space(self) -> Any:
+        return observation_space(self.rules, self.observer.kind, self.observer.history)
+
+    def new_arrays(self) -> Arrays:
+        return self.empty["observation"](), self.empty["action_mask"](), self.new_rewards()
+
+    def new_outcomes(self) -> Outcomes:
+        count, empty = len(self.rows), np.empty
+        return empty(count), empty(count, bool), empty(count, bool), empty(count, np.int64)
+
+    def seed_from(self, generator: np.random.Generator) -> None:
+        """Let the generator decide every later deal."""
+        with self.lock:
+            self.episodes["next_seed"] = generator.integers(0, 2**64, len(self.rows), np.uint64)
+            self._is_seeded = self._agents_need_seed = True
+
+    def begin_reset(
+        self,
+        seeds: Sequence[int | None] | None,
+        arrays: Arrays,
+        chosen: np.ndarray | None = None,
+        games: Mapping[int, Any] | None = None,
+    ) -> None:
+        """Start the `chosen` episodes, by default all. Without a seed, a game's stream goes on.
+
+        `games` are positions to start from, by index. What is refused changes nothing.
+        """
         count = len(self.rows)
         if chosen is not None and not chosen.all():
             self.require_play()
@@ -122,114 +152,234 @@ class Episodes(Batch):
             for index, seed in enumerate(seeds or ())
             if seed is not None and marks[index]
         }
-        if not self._seeded:
-            self.episodes["next_seed"] = np.random.SeedSequence().generate_state(count, np.uint64)
-        if given:
-            self.episodes["next_seed"][list(given)] = list(given.values())
-        if 0 in given or not self._seeded:
-            self.seed_agents(int(self.episodes["next_seed"][0]))
-        self._seeded = True
-        return self.run(batch.RESET_CHOSEN, marks)
+        next_seeds = self.episodes["next_seed"].copy()
+        if not self._is_seeded:
+            next_seeds = np.random.SeedSequence().generate_state(count, np.uint64)
+        next_seeds[list(given)] = list(given.values())
+        positions = self._positions(np.flatnonzero(marks), next_seeds, games or {})
 
-    def step(self, actions: Any) -> Arrays:
-        """One action a game. A game that had ended ignores its action and is dealt again."""
-        self.require_play()
-        checked = action_array(actions, len(self.rows))
-        index = batch.first_refused(
-            self.rows, self.plans, self.episodes, checked, self.rules.num_actions
-        )
-        if index != NONE:
-            error = refusal(self.game(index), int(np.asarray(actions)[index]))
-            raise type(error)(f"environment {index}: {error}")
-        return self.run(batch.STEP, checked)
+        self.in_play = False
+        if self._shared_work is not None:
+            self._shared_work.stop()
+        self.episodes["next_seed"], self.episodes["pause"] = next_seeds, READY
+        self.episodes["has_position"], self._is_seeded = False, True
+        if 0 in given or self._agents_need_seed:
+            self.seed_agents(int(next_seeds[0]))
+            self._agents_need_seed = False
+        self._load(positions)
+        self._run(kernel.RESET_CHOSEN, marks, arrays, self._unread_outcomes)
 
-    def restart_ended(self, observations: np.ndarray, masks: np.ndarray) -> None:
-        """Deal the games that have ended, and write their first observations over the last."""
-        rewards = np.zeros(self.shapes[2])
-        self.run(
-            batch.RESTART_ENDED, np.zeros(len(masks), np.int64), (observations, masks, rewards)
-        )
+    def begin_step(self, actions: Any, arrays: Arrays, outcomes: Outcomes | None = None) -> None:
+        """One action a game. A game that had ended ignores its action and starts again."""
+        if not self.in_play:
+            self.require_play()
+        checked, command = action_array(actions, len(self.rows)), kernel.CHECK_AND_STEP
+        outcomes = outcomes or self._unread_outcomes
+        if self.curriculum or len(self._spans) > 1:
+            games = self.rows, self.logs, self.plans, self.episodes
+            status, index = kernel.run_episodes(command, 0, 0, *games, checked, *arrays, *outcomes)
+            if status == kernel.REFUSED:
+                raise self._refusal(index, actions)
+            command = kernel.STEP
+            self._load(self._positions_for_ended())
+        self.in_play = False
+        if (index := self._run(command, checked, arrays, outcomes)) is not None:
+            self.in_play = True
+            raise self._refusal(index, actions)
 
-    def ended(self) -> np.ndarray:
-        ended: np.ndarray = self.episodes["terminated"] | self.episodes["truncated"]
-        return ended
+    def begin_restart(self, observations: np.ndarray, masks: np.ndarray) -> None:
+        """Start again the games that have ended, and write their first observations."""
+        self.in_play, was_illegal = False, self.any_illegal
+        self._load(self._positions_for_ended())
+        arrays = observations, masks, self.new_rewards()
+        self._run(kernel.RESTART_ENDED, self.indices, arrays, self._unread_outcomes)
+        self.any_illegal = was_illegal
 
-    def masks(self) -> np.ndarray:
-        self.require_play()
-        masks = np.empty(self.shapes[1], np.int8)
-        batch.write_masks(self.rows, self.episodes, masks)
-        return masks
+    def finish(self) -> None:
+        self.in_play = True
+        if self.any_illegal and not self._has_warned:
+            self._has_warned = True
+            if self.plans[0]["illegal_action"] == kernel.FORFEIT:
+                warnings.warn(
+                    "An illegal action forfeited the game. Choose among those in "
+                    "info['action_mask'] or action_masks(), or make the environment with "
+                    "illegal_action='first'.",
+                    stacklevel=3,
+                )
 
-    def new_arrays(self) -> Arrays:
-        return self._observations.empty(), self._masks.empty(), np.zeros(self.shapes[2])
-
-    def run(self, command: int, actions: np.ndarray, arrays: Arrays | None = None) -> Arrays:
-        arrays = arrays or self.new_arrays()
-        paused, illegal = self._call(command, actions, arrays)
-        self.any_illegal = illegal > 0
-        self.settle(paused, arrays)
-        if illegal:
-            self.warn_of_forfeit()
+    def reset(self, seeds: Sequence[int | None] | None) -> Arrays:
+        """A whole reset, for a caller that needs only the basic arrays."""
+        self.begin_reset(seeds, arrays := self.new_arrays())
+        self.finish()
         return arrays
 
-    def settle(self, paused: int, arrays: Arrays) -> None:
-        """Finish a kernel call. If an agent fails on the way, only a reset goes on from there."""
-        self.in_play = False
-        while paused:
-            paused, _ = self._call(batch.RESUME, self.answer_pauses(), arrays)
-        self.in_play = True
+    def step(self, actions: Any) -> Arrays:
+        self.begin_step(actions, arrays := self.new_arrays())
+        self.finish()
+        return arrays
 
-    def warn_of_forfeit(self) -> None:
-        if not self._warned and self.plans[0]["illegal_action"] == batch.FORFEIT:
-            self._warned = True
-            warnings.warn(
-                "An illegal action forfeited the game. Choose among those in info['action_mask'] "
-                "or action_masks(), or make the environment with illegal_action='first'.",
-                stacklevel=4,
-            )
+    def restart_ended(self, observations: np.ndarray, masks: np.ndarray) -> None:
+        self.begin_restart(observations, masks)
+        self.finish()
+
+    def _run(self, command: int, actions: np.ndarray, arrays: Arrays, outcomes: Outcomes) -> Any:
+        """Call the kernel until no game is paused. Returns the game that it refused, or None."""
+        paused, count = self.run_kernel(self._call, command, actions, arrays, outcomes)
+        if paused == kernel.REFUSED:
+            return count
+        self.any_illegal = count > 0
+        self.resume(paused, arrays, outcomes)
+        return None
+
+    def resume(self, paused: int, arrays: Arrays, outcomes: Outcomes) -> None:
+        while paused:
+            answers = self.answer_pauses()
+            paused, _ = self.run_kernel(self._call, kernel.RESUME, answers, arrays, outcomes)
+
+    def _call(self, command: int, actions: np.ndarray, arrays: Arrays, outcomes: Outcomes) -> Any:
+        rest = (self.rows, self.logs, self.plans, self.episodes, actions, *arrays, *outcomes)
+        if len(self._spans) == 1:
+            return kernel.run_episodes(command, 0, len(actions), *rest)
+        calls = [(command, *span, *rest) for span in self._spans]
+        self._shared_work = SharedWork(kernel.run_episodes, calls)
+        return map(sum, zip(*self._shared_work.run(), strict=True))
+
+    def _refusal(self, index: int, actions: Any) -> Exception:
+        error = refusal(self.game(index), int(np.asarray(actions)[index]))
+        return type(error)(f"environment {index}: {error}")
+
+    def _positions_for_ended(self) -> Positions:
+        if self.curriculum is None:
+            return {}
+        return self._positions(np.flatnonzero(self.ended()), self.episodes["next_seed"], {})
+
+    def _positions(
+        self, indices: np.ndarray, seeds: np.ndarray, games: Mapping[int, Any]
+    ) -> Positions:
+        """The games that are given, or else the curriculum's, checked."""
+        positions = {}
+        for index in indices.tolist() if games or self.curriculum else ():
+            game = games.get(index)
+            if game is None and self.curriculum is not None:
+                game = self.curriculum(int(seeds[index]))
+            if game is not None:
+                has_log = self.logs.shape[1] > 0
+                positions[index] = start_position(game, self.rules, self.record, has_log)
+        if positions:
+            self.reserve_log(max(len(position.log) for position in positions.values()) + 1)
+        return positions
+
+    def _load(self, positions: Positions) -> None:
+        for index, (row, log, origin) in positions.items():
+            self.in_play = False
+            self.rows[index], self.logs[index, : len(log)] = row[0], log
+            self.episodes["has_position"][index], self._origins[index] = True, origin
 
     def require_play(self) -> None:
         if not self.in_play:
             raise ResetNeeded("no game is in play: call reset() first")
 
-    def _call(self, command: int, actions: np.ndarray, arrays: Arrays) -> tuple[int, int]:
-        rest = (self.rows, self.logs, self.plans, self.episodes, actions, *arrays)
-        own, *others = self._spans
-        if not others:
-            return batch.run_episodes(command, *own, *rest)
-        pool = _pool(len(others), os.getpid())
-        futures = [pool.submit(batch.run_episodes, command, *span, *rest) for span in others]
-        try:
-            counts = [batch.run_episodes(command, *own, *rest)]
-        finally:
-            theirs = [future.result() for future in futures]
-        paused, illegal = map(sum, zip(*counts, *theirs, strict=True))
-        return paused, illegal
+    def game(self, index: int) -> Game:
+        origin = self._origins[index] if self.episodes["from_position"][index] else ()
+        return Game._in_batch(self.rules, self.rows, self.logs, index, *origin)
+
+    def game_in_play(self, index: int) -> Game:
+        with self.lock:
+            self.require_play()
+            return self.game(whole_number("index", index, 0, len(self.rows) - 1))
+
+    def ended(self) -> np.ndarray:
+        ended: np.ndarray = self.episodes["terminated"] | self.episodes["truncated"]
+        return ended
+
+    def seats(self) -> np.ndarray:
+        """Whose observation each game gives."""
+        return self.episodes["seat"].astype(np.int64)
+
+    def masks(self) -> np.ndarray:
+        with self.lock:
+            self.require_play()
+            kernel.write_masks(self.rows, self.episodes, masks := self.empty["action_mask"]())
+            return masks
+
+    def with_history(
+        self, observations: np.ndarray, seats: np.ndarray, out: np.ndarray | None = None
+    ) -> Any:
+        out = self.empty["history"]() if out is None else out
+        histories = self.observer.histories(self.rows, self.logs, self.indices, seats, out)
+        return {"observation": observations, "history": histories}
+
+    def hands(self, seats: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        out = self.empty["hands"]() if out is None else out
+        write_hands(self.rows, self.indices, seats, out)
+        return out
+
+    def observe_again(self, indices: np.ndarray, observations: Any, hands: Any) -> None:
+        """Bring these games' histories and hands up to date, after `begin_restart`."""
+        games, seats = (self.rows, self.logs, indices), self.seats()[indices]
+        if self.observer.history:
+            observations["history"][indices] = self.observer.histories(*games, seats)
+        if self.show_hands:
+            hands[indices] = self.hands_of(indices, seats)
+
+    def hands_of(self, indices: np.ndarray, seats: np.ndarray) -> np.ndarray:
+        hands = np.empty((len(indices), *self.forms["hands"][0][1:]), np.uint8)
+        write_hands(self.rows, indices, seats, hands)
+        return hands
 
     def ending_info(self, index: int) -> dict[str, Any]:
         """What an episode's last step adds to its info."""
-        if not self.record:
-            return {}
-        from ..records import Record
+        return {"record": Record.from_game(self.game(index))} if self.record else {}
 
-        return {"record": Record.from_game(self.game(index))}
+    def suggest(self, agent: Any) -> np.ndarray:
+        """A compiled agent's action in each game, and the draw in one that is over."""
+        policy, parameters = self._adviser(agent)
+        actions = np.empty(len(self.rows), np.int64)
+        with self.lock:
+            self.require_play()
+            games, address = (self.rows, self.episodes), parameters.ctypes.data
+            try:
+                kernel.suggest_actions(*games, policy, address, actions)
+            except BaseException as error:
+                fault = self.fault_of_policy(error, agent)
+                self.episodes["pause"] = READY
+                if fault is None:
+                    raise
+                raise fault from error.__cause__ or error
+        return actions
+
+    def _adviser(self, spec: Any) -> tuple[int, np.ndarray]:
+        if isinstance(spec, str) and spec in self._advisers:
+            return self._advisers[spec]
+        if not is_compiled(agent := make_agent(spec, 0)):
+            raise ValueError(
+                f"suggest takes a bundled agent, saved weights or a @strategy, not {spec!r}"
+            )
+        bound = bind(agent, self.rules)
+        if (
+            isinstance(spec, str) and spec in agent_names()
+        ):  # a file may change, so it is read again
+            self._advisers[spec] = bound
+        return bound
 
     def render(self, index: int, mode: str | None) -> Any:
         """Game `index` as the render `mode` asks for it."""
         if mode is None:
             warnings.warn("render() needs a render_mode, given on creation", stacklevel=3)
             return None
-        self.require_play()
         from .. import render
 
         if mode == "rgb_array":
-            return render.picture(self.game(index))
-        text = render.text(self.game(index))
+            return render.picture(self.game_in_play(index))
+        text = render.text(self.game_in_play(index))
         if mode == "ansi":
             return text
         print(text)
         return None
 
 
-def render_mode_of(mode: str | None) -> str | None:
-    return None if mode is None else choice("render_mode", mode, METADATA["render_modes"])
+_KEYWORDS = [
+    name
+    for name, parameter in inspect.signature(Episodes).parameters.items()
+    if parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+]

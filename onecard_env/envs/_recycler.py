@@ -1,6 +1,8 @@
 """Large arrays without new memory, whose first use costs a page fault for every 4 KB."""
 
+import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,12 +20,14 @@ class Recycler:
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         self._form = shape, dtype
         self._kept = [np.empty(shape, dtype)]
-        self._is_small = self._kept[0].nbytes < _SMALLEST_BYTES
         self._references_when_free = self._references(0)
 
-    def empty(self) -> np.ndarray:
-        if self._is_small:
-            return np.empty(*self._form)
+    def maker(self) -> Callable[[], np.ndarray]:
+        """The quickest function that gives such an array."""
+        is_small = self._kept[0].nbytes < _SMALLEST_BYTES
+        return functools.partial(np.empty, *self._form) if is_small else self._empty
+
+    def _empty(self) -> np.ndarray:
         for index in range(len(self._kept)):
             if self._references(index) == self._references_when_free:
                 return self._kept[index].view()
@@ -32,6 +36,3 @@ class Recycler:
 
     def _references(self, index: int) -> int:
         return sys.getrefcount(self._kept[index])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Recycler, self._form

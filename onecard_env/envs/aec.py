@@ -6,20 +6,24 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from .._engine.observers import ONE_GAME, row_of
 from .._engine.rows import fields_of
 from .._kernel.rules.state import NONE
 from .._support.validation import whole_number
 from ..game import Game
-from ..observation import observation_space
-from ..view import observe
-from ._episodes import METADATA, Arrays, render_mode_of
+from ._episodes import Arrays
+from ._keywords import METADATA, render_mode_of
 from ._one_game import OneGame, Outcome
+from ._variants import DEFAULT_ID, resolve_id
 
 __all__ = ["CardAECEnv", "aec_env"]
 
 
-def aec_env(game: str = "OneCard-v0", **settings: Any) -> "CardAECEnv":
-    """A PettingZoo environment for "OneCard-v0" or "Uno-v0"; seat n is the agent "player_n"."""
+def aec_env(game: str = DEFAULT_ID, **settings: Any) -> "CardAECEnv":
+    """A PettingZoo environment for one of our ids, or a registered variant of one.
+
+    Seat n is the agent "player_n".
+    """
     return CardAECEnv(game, **settings)
 
 
@@ -27,13 +31,15 @@ class CardAECEnv(AECEnv):
     """It takes the Gymnasium environment's keywords, but for `opponents` and `seat`."""
 
     def __init__(
-        self, game: str = "OneCard-v0", *, render_mode: str | None = None, **settings: Any
+        self, game: str = DEFAULT_ID, *, render_mode: str | None = None, **settings: Any
     ) -> None:
         super().__init__()
         for name in ("opponents", "seat"):
             if settings.pop(name, None) is not None:
                 raise ValueError(f"in PettingZoo the caller plays every seat, so leave out {name}")
-        self.render_mode = render_mode_of(render_mode)
+        game, settings = resolve_id(game, settings, ("opponents", "seat", "threads"))
+        registered_mode = settings.pop("render_mode", None)
+        self.render_mode = render_mode_of(render_mode or registered_mode)
         self._batch = OneGame(game, opponents=None, **settings)
         self.rules = rules = self._batch.rules
         self.metadata = METADATA | {"name": f"{rules.game}_v0", "is_parallelizable": False}
@@ -41,25 +47,20 @@ class CardAECEnv(AECEnv):
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.action_spaces = {agent: spaces.Discrete(rules.num_actions) for agent in self._seats}
-        self.observation_spaces = {
-            agent: spaces.Dict(
-                observation=observation_space(rules),
-                action_mask=spaces.Box(0, 1, (rules.num_actions,), np.int8),
-            )
-            for agent in self._seats
-        }
-        seen = observation_space(rules)
-        low = np.concatenate([np.tile(seen.low, rules.players), np.zeros(rules.players + 1)])
-        high = np.concatenate([np.tile(seen.high, rules.players), np.ones(rules.players + 1)])
-        self.state_space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
+        self.observation_spaces = {agent: self._new_observation_space() for agent in self._seats}
+        seen = self.observation_spaces["player_0"]["observation"]
+        turn = np.zeros(rules.players + 1, seen.dtype)
+        low = np.concatenate([np.tile(seen.low, rules.players), turn])
+        high = np.concatenate([np.tile(seen.high, rules.players), turn + 1])
+        self.state_space = spaces.Box(low, high, dtype=seen.dtype)
+        self._all_seats = np.zeros(rules.players, np.int64), np.arange(rules.players)
         self._ready: tuple[int, Any] = (NONE, None)  # a seat's arrays, until they are handed out
         self._was_paid = False
 
     @property
     def game(self) -> Game:
         """A copy of the game in play. It shows every hand, so it is not for the agents."""
-        self._batch.require_play()
-        return self._batch.game(0)
+        return self._batch.game_in_play(0)
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -67,22 +68,33 @@ class CardAECEnv(AECEnv):
     def action_space(self, agent: str) -> spaces.Discrete:
         return self.action_spaces[agent]
 
+    def suggest(self, agent: Any) -> int:
+        """The action that a compiled agent would take for the seat on turn. Nothing changes."""
+        return int(self._batch.suggest(agent)[0])
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        dealt = self._batch.deal(None if seed is None else whole_number("seed", seed, 0))
-        self.agents = list(self.possible_agents)
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self.terminations = dict.fromkeys(self.agents, False)
-        self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
-        self._skip_agent_selection = None
-        self._pass_turn(*dealt)
+        """``options={"game": game}`` starts from that position."""
+        seed = None if seed is None else whole_number("seed", seed, 0)
+        with self._batch.lock:
+            started = self._batch.begin_game(seed, options)
+            self.agents = list(self.possible_agents)
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+            self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+            self.terminations = dict.fromkeys(self.agents, False)
+            self.truncations = dict.fromkeys(self.agents, False)
+            self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+            self._skip_agent_selection = None
+            self._pass_turn(*started)
 
     def step(self, action: Any) -> None:
-        if self._batch.is_over and self.agents:
-            self._was_dead_step(action)
-            return
-        arrays, outcome = self._batch.play(action)
+        with self._batch.lock:
+            if self._batch.is_over and self.agents:
+                self._remove_finished_agent(action)
+            else:
+                self._move(action)
+
+    def _move(self, action: Any) -> None:
+        arrays, outcome = self._batch.begin_move(action)
         _, terminated, truncated, illegal, _ = outcome
         mover = self.agent_selection
         self._cumulative_rewards[mover] = 0.0
@@ -101,28 +113,40 @@ class CardAECEnv(AECEnv):
             self.infos = {agent: info | ending for agent, info in self.infos.items()}
         self._pass_turn(arrays, outcome)
 
+    def _remove_finished_agent(self, action: Any) -> None:
+        self._batch.require_play()
+        self._batch.in_play = (
+            action is not None
+        )  # PettingZoo refuses that before it changes anything
+        self._was_dead_step(action)
+        self._batch.in_play = True
+
+    def last(self, observe: bool = True) -> Any:
+        self._batch.require_play()
+        return super().last(observe)
+
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         """The agent's own view. Off its turn the mask is all zeros; after the end, the draw."""
-        seat, (ready_seat, arrays) = self._seats[agent], self._ready
-        if seat == ready_seat:
-            self._ready = (NONE, None)
-            return {"observation": arrays[0][0], "action_mask": arrays[1][0]}
-        self._batch.require_play()
-        observation, mask = observe(self.rules, self._batch.rows, seat, self._batch.is_over)
-        return {"observation": observation, "action_mask": mask}
+        with self._batch.lock:
+            self._batch.require_play()
+            seat, (ready_seat, arrays) = self._seats[agent], self._ready
+            if seat == ready_seat and not self._batch.observer.history:
+                self._ready = (NONE, None)
+                return {"observation": arrays[0][0], "action_mask": arrays[1][0]}
+            observations, masks = self._observe(ONE_GAME, ONE_GAME + seat)
+            return row_of(observations | {"action_mask": masks}, 0)
 
     def state(self) -> np.ndarray:
         """Every seat's observation in seat order, the seat on turn one-hot, and 1 if play rises.
 
         Together they show every hand. Only the order of the stock is left out.
         """
-        self._batch.require_play()
-        seats, fields = range(self.rules.players), fields_of(self._batch.rows, self.rules)
-        views = [
-            observe(self.rules, self._batch.rows, seat, self._batch.is_over)[0] for seat in seats
-        ]
-        turn = [*(seat == fields["current_player"] for seat in seats), fields["direction"] == 1]
-        return np.concatenate([*views, np.array(turn, np.float32)])
+        with self._batch.lock:
+            self._batch.require_play()
+            views = self._observe(*self._all_seats)[0]["observation"]
+            fields = fields_of(self._batch.rows, self.rules)
+            turn = [*(self._all_seats[1] == fields["current_player"]), fields["direction"] == 1]
+        return np.concatenate([*views, np.array(turn, views.dtype)])
 
     def render(self) -> Any:
         return self._batch.render(0, self.render_mode)
@@ -130,8 +154,29 @@ class CardAECEnv(AECEnv):
     def close(self) -> None:
         """There is nothing to release."""
 
+    def _new_observation_space(self) -> spaces.Dict:
+        seen = self._batch.observation_space()
+        parts = seen if isinstance(seen, spaces.Dict) else {"observation": seen}
+        return spaces.Dict(
+            **parts, action_mask=spaces.Box(0, 1, (self.rules.num_actions,), np.int8)
+        )
+
+    def _observe(self, indices: np.ndarray, seats: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:
+        batch, rows = self._batch, self._batch.rows
+        if batch.episodes["terminated"][0]:  # after a forfeit too, each mask allows the draw
+            rows = rows.copy()
+            fields_of(rows, self.rules)["is_over"] = True
+        seen, masks = batch.observer.observe(rows, batch.logs, indices, seats)
+        return seen if isinstance(seen, dict) else {"observation": seen}, masks
+
     def _pass_turn(self, arrays: Arrays, outcome: Outcome) -> None:
         self._ready = (outcome[4], arrays)
         self.agent_selection = self.possible_agents[outcome[4]]
+        if self._batch.show_hands:
+            for agent, hands in zip(
+                self.agents, self._batch.hands_of(*self._all_seats), strict=True
+            ):
+                self.infos[agent] = self.infos[agent] | {"hands": hands}
+        self._batch.finish()
         if self.render_mode == "human":
             self.render()

@@ -1,4 +1,4 @@
-"""The Gymnasium environments ``OneCard-v0`` and ``Uno-v0``."""
+"""The Gymnasium environments ``OneCard-v0``, ``Uno-v0`` and ``UnoOfficial-v0``."""
 
 from typing import Any, ClassVar
 
@@ -6,16 +6,17 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from .._engine.observers import row_of
 from .._support.validation import whole_number
 from ..game import Game
-from ..observation import observation_space
-from ._episodes import METADATA, render_mode_of
+from ._episodes import Arrays
+from ._keywords import METADATA, render_mode_of
 from ._one_game import OneGame
 
-__all__ = ["OneCardEnv", "UnoEnv"]
+__all__ = ["OneCardEnv", "UnoEnv", "UnoOfficialEnv"]
 
 
-class _CardEnv(gymnasium.Env[np.ndarray, Any]):
+class _CardEnv(gymnasium.Env[Any, Any]):
     metadata = METADATA
     _game: ClassVar[str]
 
@@ -24,47 +25,74 @@ class _CardEnv(gymnasium.Env[np.ndarray, Any]):
         self.render_mode = render_mode_of(render_mode)
         self._batch = OneGame(self._game, **settings)
         self.rules = self._batch.rules
-        self.observation_space = observation_space(self.rules)
+        self.observation_space = self._batch.observation_space()
         self.action_space = spaces.Discrete(self.rules.num_actions)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assign a generator to let it decide the next deals."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._batch.seed_from(generator)
+        self._np_random, self._np_random_seed = generator, -1
 
     @property
     def game(self) -> Game:
         """A copy of the game in play. It shows every hand, so it is not for the learner."""
-        self._batch.require_play()
-        return self._batch.game(0)
+        return self._batch.game_in_play(0)
 
     def action_masks(self) -> np.ndarray:
         """An int8 vector with 1 for each legal action."""
         mask: np.ndarray = self._batch.masks()[0]
         return mask
 
+    def suggest(self, agent: Any) -> int:
+        """The action that a compiled agent would take now. The game does not change."""
+        return int(self._batch.suggest(agent)[0])
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
+        """``options={"game": game}`` starts from that position."""
         seed = None if seed is None else whole_number("seed", seed, 0)
-        super().reset(seed=seed)
-        (observations, masks, rewards), outcome = self._batch.deal(seed)
-        return observations[0], self._info(masks, rewards, outcome[4])
+        with self._batch.lock:
+            arrays, outcome = self._batch.begin_game(seed, options)
+            super().reset(seed=seed)
+            observation, info = self._observation_and_info(arrays, outcome[4])
+            self._batch.finish()
+        if self.render_mode == "human":
+            self.render()
+        return observation, info
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        (observations, masks, rewards), outcome = self._batch.play(action)
-        reward, terminated, truncated, illegal, seat = outcome
-        info = self._info(masks, rewards, seat)
-        if illegal:
-            info["illegal_action"] = True
-        if terminated or truncated:
-            info.update(self._batch.ending_info(0))
-        return observations[0], reward, terminated, truncated, info
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        batch = self._batch
+        with batch.lock:
+            arrays, (reward, terminated, truncated, illegal, seat) = batch.begin_move(action)
+            observation, info = self._observation_and_info(arrays, seat)
+            if illegal:
+                info["illegal_action"] = True
+            if terminated or truncated:
+                info.update(batch.ending_info(0))
+            batch.finish()
+        if self.render_mode == "human":
+            self.render()
+        return observation, reward, terminated, truncated, info
 
     def render(self) -> Any:
         return self._batch.render(0, self.render_mode)
 
-    def _info(self, masks: np.ndarray, rewards: np.ndarray, seat: int) -> dict[str, Any]:
-        if self.render_mode == "human":
-            self.render()
-        if self._batch.plays_all:
-            return {"action_mask": masks[0], "seat": seat, "rewards": rewards[0]}
-        return {"action_mask": masks[0], "seat": seat}
+    def _observation_and_info(self, arrays: Arrays, seat: int) -> tuple[Any, dict[str, Any]]:
+        batch, (observations, masks, rewards) = self._batch, arrays
+        info = {"action_mask": masks[0], "seat": seat}
+        if batch.plays_all:
+            info["rewards"] = rewards[0]
+        if batch.show_hands:
+            info["hands"] = batch.hands(batch.seats())[0]
+        if batch.observer.history:
+            return row_of(batch.with_history(observations, batch.seats()), 0), info
+        return observations[0], info
 
 
 class OneCardEnv(_CardEnv):
@@ -77,3 +105,9 @@ class UnoEnv(_CardEnv):
     """UNO for one learner. It takes `UnoRules`' fields and the environment keywords."""
 
     _game = "uno"
+
+
+class UnoOfficialEnv(_CardEnv):
+    """`UnoEnv` with the printed rules, as in `UnoRules.official`."""
+
+    _game = "UnoOfficial-v0"

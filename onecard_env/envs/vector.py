@@ -1,5 +1,6 @@
 """The native vector environments behind ``gymnasium.make_vec``: one compiled call a step."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,14 +8,18 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 
+from .._engine.observers import split_rows
 from .._support.validation import choice, whole_number
 from ..game import Game
-from ..observation import observation_space
-from ._episodes import METADATA, Episodes, render_mode_of
+from ._episodes import Arrays, Episodes
+from ._keywords import METADATA, render_mode_of, reset_options
+from ._outputs import OUTCOMES, checked_outputs
+from ._start_positions import positions_by_index
 
-__all__ = ["OneCardVectorEnv", "UnoVectorEnv"]
+__all__ = ["OneCardVectorEnv", "UnoOfficialVectorEnv", "UnoVectorEnv"]
 
 _MODES = {mode.name.lower(): mode for mode in AutoresetMode}
+_DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
 
 
 def _autoreset_mode(mode: Any) -> AutoresetMode:
@@ -23,7 +28,7 @@ def _autoreset_mode(mode: Any) -> AutoresetMode:
     return _MODES[choice("autoreset_mode", mode, list(_MODES))]
 
 
-class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
+class _CardVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
     _game: ClassVar[str]
 
@@ -42,91 +47,135 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         own_keywords = ("autoreset_mode", "threads")
         self._batch = Episodes(self._game, num_envs, threads, own_keywords, **settings)
         self.rules, self.num_envs = self._batch.rules, len(self._batch.rows)
-        self._all_present = np.ones((3, self.num_envs), bool)
-        self.single_observation_space = single = observation_space(self.rules)
+        self._all_present = np.ones(self.num_envs, bool)
+        self.single_observation_space = single = self._batch.observation_space()
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, self.rules.num_actions))
         self.observation_space = _stacked(single, self.num_envs)
 
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assign a generator to let it decide the next deals."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._batch.seed_from(generator)
+        self._np_random, self._np_random_seed = generator, -1
+
     def game(self, index: int) -> Game:
         """A copy of one game in play. It shows every hand, so it is not for the learner."""
-        self._batch.require_play()
-        return self._batch.game(whole_number("index", index, 0, self.num_envs - 1))
+        return self._batch.game_in_play(index)
 
     def action_masks(self) -> np.ndarray:
         """An int8 row a game, with 1 for each legal action."""
         return self._batch.masks()
 
+    def suggest(self, agent: Any) -> np.ndarray:
+        """The action that a compiled agent would take now, in each game. No game changes."""
+        return self._batch.suggest(agent)
+
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Game i gets ``seed + i``. ``options={"reset_mask": mask}`` deals only some games."""
-        chosen = (options or {}).get("reset_mask")
+    ) -> tuple[Any, dict[str, Any]]:
+        """Game i gets ``seed + i``.
+
+        The option "reset_mask" resets only some games, and "games" lists a `Game` to start from,
+        or None, for each.
+        """
+        given, batch = reset_options(options, ["games", "reset_mask"]), self._batch
+        chosen, games = given.get("reset_mask"), given.get("games")
         if chosen is not None:
             chosen = np.asarray(chosen)
             if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
                 raise ValueError(f"reset_mask must hold {self.num_envs} bools, one a game")
+        if games is not None:
+            games = positions_by_index(games, self.num_envs)
         seeds: Any = None
         if isinstance(seed, list | tuple) or np.ndim(seed):  # type: ignore[arg-type]
-            seeds = list(seed)  # type: ignore[arg-type]
+            seeds, seed = list(seed), None  # type: ignore[arg-type]
             if len(seeds) != self.num_envs:
                 raise ValueError(f"expected {self.num_envs} seeds, one a game, not {len(seeds)}")
         elif seed is not None:
-            first = whole_number("seed", seed, 0)
-            super().reset(seed=first)
-            seeds = range(first, first + self.num_envs)
-        observations, masks, rewards = self._batch.reset(seeds, chosen)
-        return observations, self._shown(self._infos(masks, rewards))
+            seed = whole_number("seed", seed, 0)
+            seeds = range(seed, seed + self.num_envs)
+        with batch.lock:
+            batch.begin_reset(seeds, arrays := batch.new_arrays(), chosen, games)
+            super().reset(seed=seed)
+            results = self._observations_and_infos(arrays, batch.seats(), {})
+            batch.finish()
+        if self.render_mode == "human":
+            self.render()
+        return results
 
     def step(
-        self, actions: Any
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        episodes = self._batch.episodes
-        if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.ended().any():
-            raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ended})")
-        observations, masks, rewards = self._batch.step(actions)
-        reward = episodes["reward"].copy()
-        terminated, truncated = episodes["terminated"].copy(), episodes["truncated"].copy()
-        infos = self._infos(masks, rewards)
-        if self._batch.any_illegal:
-            infos["illegal_action"] = episodes["illegal"].copy()
-            infos["_illegal_action"] = episodes["illegal"].copy()
-        if self._batch.record:
-            for index in np.flatnonzero(terminated | truncated).tolist():
-                self._add_info(infos, self._batch.ending_info(index), index)
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            self._restart(terminated | truncated, observations, infos)
-        return observations, reward, terminated, truncated, self._shown(infos)
+        self, actions: Any, *, out: Mapping[str, Any] | None = None
+    ) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """`out` names arrays to write into, such as a slice of a rollout buffer."""
+        batch, mode = self._batch, self.autoreset_mode
+        with batch.lock:
+            if mode is _DISABLED and batch.ended().any():
+                raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ended})")
+            if out is None:
+                out, arrays = {}, batch.new_arrays()
+            else:
+                out = checked_outputs(out, batch.forms, self.num_envs)
+                arrays = self._arrays_from(out)
+            outcomes = reward, terminated, truncated, seats = batch.new_outcomes()
+            batch.begin_step(actions, arrays, outcomes)
+            observations, infos = self._observations_and_infos(arrays, seats, out)
+            if batch.any_illegal:
+                infos["illegal_action"] = batch.episodes["illegal"].copy()
+                infos["_illegal_action"] = batch.episodes["illegal"].copy()
+            if batch.record:
+                for index in np.flatnonzero(terminated | truncated).tolist():
+                    self._add_info(infos, batch.ending_info(index), index)
+            if mode is _SAME_STEP:
+                self._restart(terminated | truncated, arrays, observations, infos)
+            if out:
+                infos["action_mask"] = out.get("action_mask", infos["action_mask"])
+                for name, values in zip(OUTCOMES, outcomes, strict=False):
+                    out.setdefault(name, values)[:] = values
+                reward, terminated, truncated = (out[name] for name in OUTCOMES)
+            batch.finish()
+        if self.render_mode == "human":
+            self.render()
+        return observations, reward, terminated, truncated, infos
 
     def render(self) -> tuple[Any, ...] | None:
         frames = [self._batch.render(index, self.render_mode) for index in range(self.num_envs)]
         return tuple(frames) if self.render_mode in ("ansi", "rgb_array") else None
 
-    def _shown(self, infos: dict[str, Any]) -> dict[str, Any]:
-        if self.render_mode == "human":
-            self.render()
-        return infos
+    def _arrays_from(self, out: Mapping[str, np.ndarray]) -> Arrays:
+        observations, masks = (
+            out[name] if name in out else self._batch.empty[name]()
+            for name in ("observation", "action_mask")
+        )
+        return observations, masks.view(np.int8), self._batch.new_rewards()
 
-    def _infos(self, masks: np.ndarray, rewards: np.ndarray) -> dict[str, Any]:
-        present = self._all_present.copy()
-        seats = self._batch.episodes["seat"].astype(np.int64)
-        infos = {
-            "action_mask": masks,
-            "_action_mask": present[0],
-            "seat": seats,
-            "_seat": present[1],
-        }
-        if self._batch.plays_all:
-            infos["rewards"], infos["_rewards"] = rewards, present[2]
-        return infos
+    def _observations_and_infos(
+        self, arrays: Arrays, seats: np.ndarray, out: Mapping[str, np.ndarray]
+    ) -> tuple[Any, dict[str, Any]]:
+        batch, present = self._batch, self._all_present.copy
+        observations, masks, rewards = arrays
+        infos = {"action_mask": masks, "_action_mask": present(), "seat": seats, "_seat": present()}
+        if batch.plays_all:
+            infos["rewards"], infos["_rewards"] = rewards, present()
+        if batch.show_hands:
+            infos["hands"], infos["_hands"] = batch.hands(seats, out.get("hands")), present()
+        if batch.observer.history:
+            return batch.with_history(observations, seats, out.get("history")), infos
+        return observations, infos
 
-    def _restart(self, ended: np.ndarray, observations: np.ndarray, infos: dict[str, Any]) -> None:
-        """Move the ended games' last step to "final_obs" and "final_info", and deal them again."""
-        indices = np.flatnonzero(ended)
+    def _restart(
+        self, ended: np.ndarray, arrays: Arrays, observations: Any, infos: dict[str, Any]
+    ) -> None:
+        """Move the ended games' last step to "final_obs" and "final_info", and start them again."""
+        batch, indices = self._batch, np.flatnonzero(ended)
         if len(indices) == 0:
             return
         final_obs = np.empty(self.num_envs, object)
-        final_obs[indices] = np.fromiter(observations[indices], object, len(indices))
+        final_obs[indices] = np.fromiter(split_rows(observations, indices), object, len(indices))
         final_info = {}
         for key in [key for key in infos if not key.startswith("_")]:
             values, present = infos[key], infos[f"_{key}"]
@@ -139,17 +188,18 @@ class _CardVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
                     del infos[key], infos[f"_{key}"]
             if not final_info[f"_{key}"].any():
                 del final_info[key], final_info[f"_{key}"]
-        self._batch.restart_ended(observations, infos["action_mask"])
-        infos["seat"][:] = self._batch.episodes["seat"]
-        if self._batch.plays_all:
-            infos["rewards"][indices] = 0
+        batch.begin_restart(*arrays[:2])
+        infos["seat"][:] = batch.episodes["seat"]
+        batch.observe_again(indices, observations, infos.get("hands"))
         infos.update(final_obs=final_obs, _final_obs=ended)
         infos.update(final_info=final_info, _final_info=ended.copy())
 
 
-def _stacked(single: spaces.Box, count: int) -> spaces.Box:
+def _stacked(single: Any, count: int) -> Any:
     """``batch_space(single, count)``, with bounds that take no memory for each game."""
-    stacked = spaces.Box(single.low[None], single.high[None], dtype=np.float32)
+    if isinstance(single, spaces.Dict):
+        return spaces.Dict([(name, _stacked(part, count)) for name, part in single.items()])
+    stacked = spaces.Box(single.low[None], single.high[None], dtype=single.dtype)
     stacked._shape = shape = (count, *single.shape)
     for bound in ("low", "high", "bounded_below", "bounded_above"):
         setattr(stacked, bound, np.broadcast_to(getattr(stacked, bound), shape))
@@ -166,3 +216,9 @@ class UnoVectorEnv(_CardVectorEnv):
     """Many games of UNO. It takes `UnoEnv`'s keywords, `autoreset_mode` and `threads`."""
 
     _game = "uno"
+
+
+class UnoOfficialVectorEnv(_CardVectorEnv):
+    """`UnoVectorEnv` with the printed rules, as in `UnoRules.official`."""
+
+    _game = "UnoOfficial-v0"

@@ -43,7 +43,7 @@ from onecard_env import (
     render,
 )
 from onecard_env._engine.batch import Batch
-from onecard_env._engine.compiled_agent import bind
+from onecard_env._engine.compiled_agent import bind, is_compiled
 from onecard_env._engine.matches import play_matches
 from onecard_env._kernel.single import ask_policy
 from onecard_env.agent import agent_names
@@ -109,7 +109,7 @@ def test_hidden_cards_change_no_agents_move(name, agent):
         moves = {make_agent(agent, 1).act(game.view(0)) for game in pair}
         for game in pair:
             made = make_agent(agent, 1)
-            if hasattr(made, "_bind"):
+            if is_compiled(made):
                 policy, parameters = bind(made, game.rules)
                 moves.add(ask_policy(game._rows, policy, parameters.ctypes.data, made._rng))
         assert len(moves) == 1

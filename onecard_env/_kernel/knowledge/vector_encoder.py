@@ -93,7 +93,7 @@ def _encode_shared(out: Any, state: State, viewer: int, legal: int, is_uno: bool
     previous = seat_before(state, viewer)
     index = viewer
     for row in range(min(state.players - 1, OPPONENTS)):
-        index = seat_before(state, previous) if _jumps(state, row) else seat_after(state, index)
+        index = next_listed(state, viewer, index, row)
         other = seat_of(state, index)
         out.hand_sizes[row] = float32(other.size) / float32(CARD_UNIT)
         out.score_gaps[row] = _clipped(float32(other.score - own.score) * per_point)
@@ -110,9 +110,11 @@ def _encode_shared(out: Any, state: State, viewer: int, legal: int, is_uno: bool
 
 
 @inline
-def _jumps(state: State, row: int) -> bool:
-    """Whether this row leaps over the far side of a large table, to the seats behind."""
-    return row == OPPONENTS - BEHIND and state.players > OPPONENTS + 1
+def next_listed(state: State, viewer: int, seat: int, row: int) -> int:
+    """The opponent in this row, after `seat`. At a large table, the last rows are those behind."""
+    if row == OPPONENTS - BEHIND and state.players > OPPONENTS + 1:
+        return seat_before(state, seat_before(state, viewer))
+    return seat_after(state, seat)
 
 
 @kernel

@@ -75,6 +75,10 @@ def _pointer(context: Any, builder: Any, field: Any, value: Any, start: Any, wid
     return builder.bitcast(first, ir.VectorType(item, width).as_pointer())
 
 
+def _whole_field(context: Any, builder: Any, field: Any, value: Any) -> Any:
+    return _pointer(context, builder, field, value, _WORD(0), field.nitems)
+
+
 def _read(builder: Any, pointer: Any, field: Any) -> Any:
     vector = builder.load(pointer, align=1)
     if field.dtype == types.float32:
@@ -100,7 +104,7 @@ def load(_typing: Any, field: Any, width: Any) -> Any:
     """A float32 or uint8 array field as `width` lanes, padded with zeros."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _pointer(context, builder, field, args[0], _WORD(0), field.nitems)
+        pointer = _whole_field(context, builder, field, args[0])
         return _resize(builder, _read(builder, pointer, field), width.literal_value)
 
     return Lanes(width.literal_value)(field, width), emit
@@ -119,11 +123,15 @@ def load_at(_typing: Any, field: Any, start: Any, width: Any) -> Any:
 
 @intrinsic
 def store(_typing: Any, field: Any, lanes: Any) -> Any:
-    """Fill a float32 array field from the first lanes."""
+    """Fill a float32 or uint8 array field from the first lanes."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _pointer(context, builder, field, args[0], _WORD(0), field.nitems)
-        _write(builder, args[1], pointer)
+        pointer = _whole_field(context, builder, field, args[0])
+        vector = args[1]
+        if field.dtype != types.float32:
+            whole = builder.fptosi(vector, ir.VectorType(_INDEX, lanes.width))
+            vector = builder.trunc(whole, ir.VectorType(pointer.type.pointee.element, lanes.width))
+        _write(builder, vector, pointer)
         return context.get_dummy_value()
 
     return types.void(field, lanes), emit
@@ -148,7 +156,7 @@ def store_bits(_typing: Any, field: Any, bits: Any) -> Any:
     """Fill an array field with 1 for each member of `bits` and 0 elsewhere."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _pointer(context, builder, field, args[0], _WORD(0), field.nitems)
+        pointer = _whole_field(context, builder, field, args[0])
         flags = _flags(builder, args[1], field.nitems, field.dtype.bitwidth)
         vector = ir.VectorType(context.get_data_type(field.dtype), flags.type.count)
         _write(builder, builder.select(flags, vector(1), vector(None)), pointer)
@@ -159,14 +167,27 @@ def store_bits(_typing: Any, field: Any, bits: Any) -> Any:
 
 @intrinsic
 def copy_field(_typing: Any, field: Any, source: Any) -> Any:
-    """``field[:] = source`` for two array fields of one type."""
+    """Fill an array field from the first items of another."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        to, start = (_pointer(context, builder, field, at, _WORD(0), field.nitems) for at in args)
-        builder.store(builder.load(start, align=1), to, align=1)
+        values = builder.load(_whole_field(context, builder, source, args[1]), align=1)
+        _write(builder, values, _whole_field(context, builder, field, args[0]))
         return context.get_dummy_value()
 
-    return types.void(field, field), emit
+    return types.void(field, source), emit
+
+
+@intrinsic
+def store_difference(_typing: Any, field: Any, left: Any, right: Any) -> Any:
+    """Fill an array field from the first items of ``left - right``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(signature.args, args, strict=True)
+        target, *sources = (_whole_field(context, builder, *pair) for pair in pairs)
+        _write(builder, builder.sub(*(builder.load(at, align=1) for at in sources)), target)
+        return context.get_dummy_value()
+
+    return types.void(field, left, right), emit
 
 
 @intrinsic
@@ -174,7 +195,7 @@ def set_where(_typing: Any, field: Any, bits: Any, value: Any) -> Any:
     """``field[i] = value`` for each member i of `bits`."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _pointer(context, builder, field, args[0], _WORD(0), field.nitems)
+        pointer = _whole_field(context, builder, field, args[0])
         chosen = _flags(builder, args[1], field.nitems, field.dtype.bitwidth)
         values = _repeat(builder, args[2], field.nitems)
         builder.store(builder.select(chosen, values, builder.load(pointer, align=1)), pointer, 1)
@@ -188,7 +209,7 @@ def lower_above(_typing: Any, field: Any, threshold: Any) -> Any:
     """``field[field > threshold] -= 1`` for an unsigned array field."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _pointer(context, builder, field, args[0], _WORD(0), field.nitems)
+        pointer = _whole_field(context, builder, field, args[0])
         values = builder.load(pointer, align=1)
         higher = builder.icmp_unsigned(">", values, _repeat(builder, args[1], field.nitems))
         builder.store(builder.sub(values, builder.zext(higher, values.type)), pointer, align=1)

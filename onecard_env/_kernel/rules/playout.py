@@ -17,8 +17,14 @@ class IllegalPolicyMove(Exception):
 
 
 @inline
+def is_among(actions: int, action: int) -> bool:
+    """`has_bit` for a number that comes from outside, and may be of any size."""
+    return uint64(action) < uint64(64) and has_bit(actions, action)
+
+
+@inline
 def is_legal(state: State, action: int) -> bool:
-    return uint64(action) < uint64(64) and has_bit(state.legal, action)
+    return is_among(state.legal, action)
 
 
 @inline

@@ -19,6 +19,7 @@ from .state import CARDS, NONE, State, seat_after, seat_of, shown_of
 # What a game's seed is used for. Round r is shuffled by purpose r, so that its deal does not
 # depend on how the rounds before it were played.
 SEAT_PURPOSE, LEARNER_PURPOSE, NEXT_GAME_PURPOSE, SAMPLE_PURPOSE = -100, -1, -2, -3
+SUGGESTION_PURPOSE = -1000  # and downward, one for each step of an episode
 
 
 @kernel
@@ -26,6 +27,11 @@ def seed_game(state: State, seed: Any) -> None:
     """Key the shuffles from here on, and each seat's choices, on `seed`."""
     state.seed = seed
     state.rng = derive(seed, state.round)
+    seed_agents(state, seed)
+
+
+@inline
+def seed_agents(state: State, seed: Any) -> None:
     for index in range(state.players):
         seat = seat_of(state, index)
         seat.rng = seat.rng_seed = derive(seed, SEAT_PURPOSE + index)
@@ -86,6 +92,17 @@ def _deal(state: State) -> None:
     state.current_player = state.starter
     if state.opening_effects:
         _apply_opening_effect(state)
+    note_opening(state)
+
+
+@inline
+def note_opening(state: State) -> None:
+    opening = state.opening
+    opening.turns, opening.pending_draw = state.turns, state.pending_draw
+    opening.suit, opening.suit_before = state.suit, state.suit_before
+    opening.attack_rank, opening.direction = state.attack_rank, state.direction
+    opening.current_player, opening.deciding = state.current_player, state.deciding
+    opening.naming_colour = state.naming_colour
 
 
 @inline

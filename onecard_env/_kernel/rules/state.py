@@ -54,10 +54,28 @@ MOVE = np.dtype(
 )
 
 
+# How the round began, or the position that the game started from. Direction 0 means unknown.
+OPENING = np.dtype(
+    [
+        ("turns", "i8"),
+        ("pending_draw", "i2"),
+        *((name, "i1") for name in ("suit", "attack_rank", "suit_before", "direction")),
+        ("current_player", "i1"),
+        ("deciding", "?"),
+        ("naming_colour", "?"),
+    ],
+    align=True,
+)
+
+
 def _padded(fields: list[Any]) -> np.dtype:
     """A record that fills whole cache lines."""
     spare = -np.dtype(fields, align=True).itemsize % 64
     return np.dtype([*fields, ("padding", "u1", spare)] if spare else fields, align=True)
+
+
+def _offset(record: Any, name: str) -> int:
+    return int(record.fields[name][1])
 
 
 # Each rule that is either on or off. One Card's mixed_stacking is "stacking" here.
@@ -117,6 +135,7 @@ STATE = _padded(
         ("hidden", "u1", LANES),  # copies of each card in the stock or in any hand
         # What most moves do not read.
         ("copies", "u1", LANES),  # of each card in the pack
+        ("opening", OPENING),
         ("winners", "i8"),  # a set of seats
         ("refused_action", "i8"),  # see `IllegalPolicyMove`
     ]
@@ -153,6 +172,7 @@ SHOWN = np.dtype(
 )
 
 _HEADER_BYTES, _SEAT_BYTES, _SHOWN_BYTES = STATE.itemsize, SEAT.itemsize, SHOWN.itemsize
+HOT_STATE_BYTES, HOT_SEAT_BYTES = _offset(STATE, "copies"), _offset(SEAT, "known_elsewhere")
 _STATE_TYPE, _SEAT_TYPE = numba.from_dtype(STATE), numba.from_dtype(SEAT)
 _WORD = ir.IntType(64)
 

@@ -1,0 +1,241 @@
+"""The environments' step: games in which a caller plays a seat, with rewards and new deals."""
+
+from typing import Any
+
+from numba import int64
+
+from ..cards import DRAW
+from .batch import MAX_DEALS, NEVER_ON_TURN, PLAYING, READY, advance
+from .knowledge.vector_encoder import encode_mask
+from .machine.bits import lowest_bit, without_lowest
+from .machine.compiler import inline, kernel
+from .machine.memory import call_encoder, prefetch, row_address
+from .machine.rng import derive, scale_word
+from .rules.playout import is_among, policy_action
+from .rules.rounds import (
+    LEARNER_PURPOSE,
+    NEXT_GAME_PURPOSE,
+    SUGGESTION_PURPOSE,
+    seed_agents,
+    start_game,
+    win_share,
+)
+from .rules.state import (
+    HOT_SEAT_BYTES,
+    HOT_STATE_BYTES,
+    NONE,
+    SEAT,
+    STATE,
+    State,
+    seat_of,
+    state_in,
+)
+
+WIN, SCORE, MARGIN = 0, 1, 2
+FORFEIT, RAISE, PLAY_FIRST = 0, 1, 2
+CHECK_AND_STEP, STEP, RESUME, RESTART_ENDED, RESET_CHOSEN = range(5)
+REFUSED = -1
+_BLOCK = 8  # games whose states and observations fit the fastest cache together
+_STATE_BYTES, _SEAT_BYTES = STATE.itemsize, SEAT.itemsize
+
+
+@kernel
+def _start_next(state: State, plan: Any, episode: Any) -> None:
+    """Deal the next game, or take up the position that Python has put in the row."""
+    seed = episode.next_seed
+    episode.from_position, episode.has_position = episode.has_position, False
+    if episode.from_position:
+        seed_agents(state, seed)
+        seat = int64(state.current_player)
+    else:
+        start_game(state, seed)
+        seat = scale_word(derive(seed, LEARNER_PURPOSE), state.players)
+    episode.learner = seat if plan.seat == NONE else plan.seat
+    episode.next_seed = derive(seed, NEXT_GAME_PURPOSE)
+    episode.asked = 0
+    episode.deals += 1
+
+
+@kernel
+def _pay(state: State, plan: Any, rewards: Any, index: int) -> None:
+    """Set each seat's reward for the rounds that have ended since the last payment."""
+    all_points = 0
+    for other in range(state.players):
+        all_points += seat_of(state, other).score - seat_of(state, other).paid
+    for other in range(state.players):
+        seat = seat_of(state, other)
+        points = seat.score - seat.paid
+        seat.paid = seat.score
+        if plan.reward == WIN:
+            rewards[index, other] = win_share(state, other)
+        elif plan.reward == SCORE:
+            rewards[index, other] = points
+        else:
+            rewards[index, other] = points - (all_points - points) / (state.players - 1)
+
+
+@inline
+def _callers_actions(state: State, episode: Any) -> int:
+    return 1 << DRAW if episode.terminated | state.is_over else state.legal
+
+
+@inline
+def _first_refused(rows: Any, plan: Any, episodes: Any, actions: Any, num_actions: int) -> int:
+    """The first game whose action must raise, or NONE. Ended games' actions are not looked at."""
+    for index in range(len(actions)):
+        action, episode = actions[index], episodes[index]
+        if 0 <= action < num_actions and (
+            plan.illegal_action != RAISE
+            or is_among(_callers_actions(state_in(rows, index), episode), action)
+        ):
+            continue
+        if not (episode.terminated or episode.truncated):
+            return index
+    return NONE
+
+
+@inline
+def _prefetch(address: int, count: int) -> None:
+    for offset in range(0, count, 64):
+        prefetch(address + offset)
+
+
+@inline
+def _prefetch_game(address: int, players: int) -> None:
+    """What a usual move reads: the turn, the first four seats, and the start of the stock."""
+    _prefetch(address, HOT_STATE_BYTES)
+    for seat in range(min(players, 4)):
+        _prefetch(address + _STATE_BYTES + _SEAT_BYTES * seat, HOT_SEAT_BYTES)
+    _prefetch(address + _STATE_BYTES + _SEAT_BYTES * players, 128)
+
+
+@inline
+def _play_on(
+    state: State, logs: Any, index: int, plan: Any, episode: Any, action: int, rewards: Any
+) -> None:
+    """Play up to the caller's next turn, the end or a pause, and settle what that step gives."""
+    while True:
+        episode.pause = advance(state, logs, index, plan, episode, action)
+        if episode.pause != READY:
+            return
+        # A position that ends before the learner's turn is not replaced: its next step pays.
+        if not (episode.deals and state.is_over) or episode.from_position:
+            break
+        if episode.deals == MAX_DEALS:
+            episode.pause = NEVER_ON_TURN
+            return
+        _start_next(state, plan, episode)
+        action = NONE
+    if episode.deals == 0 and (state.is_over or state.round > 1):
+        _pay(state, plan, rewards, index)
+        episode.reward = rewards[index, episode.seat]
+        episode.truncated = state.truncated
+        episode.terminated = state.is_over and not state.truncated
+    episode.seat = state.current_player if plan.plays_all else episode.learner
+
+
+@kernel
+def run_episodes(
+    command: int,
+    first: int,
+    last: int,
+    rows: Any,
+    logs: Any,
+    plans: Any,
+    episodes: Any,
+    actions: Any,
+    observations: Any,
+    masks: Any,
+    rewards: Any,
+    reward: Any,
+    terminated: Any,
+    truncated: Any,
+    seats: Any,
+) -> tuple[int, int]:
+    """Carry out `command` on games first to last - 1; `rewards` must come in zeroed.
+
+    Returns how many games paused, and how many were given an illegal action. `CHECK_AND_STEP`
+    first checks the actions of all games, and may return `REFUSED` and the game instead.
+
+    A block of games is played and then observed, so that the unpredictable branches of play do not
+    hold up the writing.
+    """
+    plan = plans[0]
+    if command == CHECK_AND_STEP:
+        refused = _first_refused(rows, plan, episodes, actions, masks.shape[1])
+        if refused != NONE:
+            return REFUSED, refused
+        command = STEP
+    paused = illegal = 0
+    for block in range(first, last, _BLOCK):
+        ready = 0
+        for index in range(block, min(block + _BLOCK, last)):
+            state, episode, action = state_in(rows, index), episodes[index], actions[index]
+            ended = episode.terminated | episode.truncated
+            if (command == RESUME and episode.pause == READY) or (
+                command == RESTART_ENDED and not ended
+            ):
+                continue
+            _prefetch_game(row_address(rows, min(index + 2, last - 1)), state.players)
+            _prefetch(row_address(observations, index), observations.strides[0])
+
+            plays = True
+            if command == STEP and not ended:
+                episode.reward, episode.deals = 0.0, 0
+                episode.steps += 1
+                episode.illegal = not is_among(_callers_actions(state, episode), action)
+                illegal += episode.illegal
+                if episode.illegal and plan.illegal_action != PLAY_FIRST:
+                    rewards[index, episode.seat] = episode.reward = plan.forfeit_reward
+                    episode.terminated, plays = True, False
+                elif episode.illegal | state.is_over:
+                    action = NONE if state.is_over else lowest_bit(state.legal)
+            elif command == RESET_CHOSEN and not action:
+                plays = False
+            elif command != RESUME:
+                episode.reward, episode.deals, episode.steps = 0.0, 0, 0
+                episode.terminated = episode.truncated = episode.illegal = False
+                _start_next(state, plan, episode)
+                action = NONE
+
+            if plays:
+                _play_on(state, logs, index, plan, episode, action, rewards)
+            waits = plays and episode.pause != READY
+            paused += waits
+            ready |= (not waits) << index - block
+
+        while ready:
+            index = block + lowest_bit(ready)
+            state, episode = state_in(rows, index), episodes[index]
+            legal, seat = _callers_actions(state, episode), int64(episode.seat)
+            call_encoder(plan.encoder, state, seat, legal, row_address(observations, index))
+            encode_mask(state, legal, row_address(masks, index))
+            episode.truncated |= episode.steps >= plan.max_steps
+            reward[index], seats[index] = episode.reward, seat
+            terminated[index], truncated[index] = episode.terminated, episode.truncated
+            ready = without_lowest(ready)
+    return paused, illegal
+
+
+@kernel
+def write_masks(rows: Any, episodes: Any, masks: Any) -> None:
+    for index in range(len(episodes)):
+        state = state_in(rows, index)
+        encode_mask(state, _callers_actions(state, episodes[index]), row_address(masks, index))
+
+
+@kernel
+def suggest_actions(rows: Any, episodes: Any, policy: int, parameters: int, actions: Any) -> None:
+    """The policy's move in each game. Its chance comes from the position, and uses up no stream."""
+    for index in range(len(episodes)):
+        state, episode = state_in(rows, index), episodes[index]
+        legal = _callers_actions(state, episode)
+        if not without_lowest(legal):
+            actions[index] = lowest_bit(legal)
+            continue
+        seat = seat_of(state, state.current_player)
+        stream = seat.rng
+        seat.rng = derive(episode.next_seed, SUGGESTION_PURPOSE - episode.steps)
+        episode.pause = PLAYING
+        actions[index] = policy_action(state, policy, parameters)
+        episode.pause, seat.rng = READY, stream

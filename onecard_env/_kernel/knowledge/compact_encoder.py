@@ -1,0 +1,100 @@
+"""Writing a seat's compact observation. Nothing here reads another seat's cards."""
+
+from typing import Any
+
+from numba import int64
+
+from ..machine.compiler import inline, kernel
+from ..machine.memory import clear, record_viewer
+from ..machine.simd import copy_field, load_at, minimum, store, store_difference
+from ..rules.state import LANES, NONE, State, seat_after, seat_before, seat_of, shown_of, side_of
+from .compact_layout import COMPACT, MOST, MOST_SHOWN, NO_SUIT
+from .evidence import SUIT_LANE
+from .vector_encoder import next_listed
+from .vector_layout import OPPONENTS
+
+_one_card_at = record_viewer(COMPACT["onecard"])
+_uno_at = record_viewer(COMPACT["uno"])
+_challenge_at = record_viewer(COMPACT["uno-challenge"])
+
+
+@inline
+def _store_score(field: Any, score: int) -> None:
+    points = min(abs(score), 0xFFFF)
+    field[0], field[1] = points >> 8, points & 0xFF
+
+
+@inline
+def _store_ruled_out(out: Any, row: int, state: State, seat: int) -> None:
+    for suit in range(4):
+        out.ruled_out[row, suit] = seat_of(state, seat).ruled_out[SUIT_LANE + suit]
+
+
+@inline
+def _encode_shared(out: Any, state: State, viewer: int) -> None:
+    own = seat_of(state, viewer)
+    copy_field(out.hand, own.counts)
+    store_difference(out.unseen, state.hidden, own.counts)
+    out.top_card = state.top_card
+    out.suit = NO_SUIT if state.naming_colour else state.suit
+    out.pending_draw = min(state.pending_draw, MOST)
+    out.stock_size = min(state.stock_size, MOST)
+    out.players = state.players
+    out.direction = state.direction > 0
+    out.rounds_left = min(max(state.rounds - state.round, 0), MOST)
+
+    best_other = -(1 << 62)
+    for index in range(state.players):
+        best_other = max(best_other, seat_of(state, index).score if index != viewer else best_other)
+    _store_score(out.score, own.score)
+    _store_score(out.best_other_score, best_other)
+
+    clear(out.hand_sizes)
+    index = viewer
+    for row in range(min(state.players - 1, OPPONENTS)):
+        index = next_listed(state, viewer, index, row)
+        out.hand_sizes[row] = min(seat_of(state, index).size, MOST)
+
+    clear(out.ruled_out)
+    following = seat_after(state, viewer)
+    _store_ruled_out(out, int64(0), state, following)
+    _store_ruled_out(out, int64(1), state, seat_before(state, viewer))
+    if len(out.ruled_out) > 2 and state.players > 2:
+        _store_ruled_out(out, int64(2), state, seat_after(state, following))
+
+
+@inline
+def _encode_any_uno(out: Any, state: State, viewer: int) -> None:
+    _encode_shared(out, state, viewer)
+    out.drawn_card = (state.drawn_card + 1) * (viewer == state.current_player)
+
+
+@inline
+def _shown_in(state: State, holder: int, viewer: int) -> Any:
+    start = LANES * side_of(state, holder, viewer)
+    return minimum(load_at(shown_of(state, holder).counts, start, LANES), MOST_SHOWN)
+
+
+@kernel
+def encode_one_card(state: State, viewer: int, _legal: int, address: int) -> None:
+    out = _one_card_at(address)
+    _encode_shared(out, state, viewer)
+    out.attack_rank = 0 if state.attack_rank == NONE else state.attack_rank + 2
+
+
+@kernel
+def encode_uno(state: State, viewer: int, _legal: int, address: int) -> None:
+    _encode_any_uno(_uno_at(address), state, viewer)
+
+
+@kernel
+def encode_challenge(state: State, viewer: int, _legal: int, address: int) -> None:
+    out = _challenge_at(address)
+    _encode_any_uno(out, state, viewer)
+    out.colour_before = NO_SUIT if state.suit_before == NONE else state.suit_before
+    if not state.was_challenged:
+        clear(out.shown_hands)
+        return
+    following = _shown_in(state, seat_after(state, viewer), viewer)
+    previous = _shown_in(state, seat_before(state, viewer), viewer)
+    store(out.shown_hands, following + previous * ((MOST_SHOWN + 1) * (state.players > 2)))
