@@ -1,30 +1,29 @@
 """Ranking a view's moves by playing each to the end on the same sampled deals."""
 
+import math
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from onecard_env._engine.compiled_agent import bind, is_compiled, require_turn
-from onecard_env._engine.rows import rows_of
+from onecard_env._engine.compiled_agent import require_turn
+from onecard_env._engine.wording import move_words
 from onecard_env._support.seeding import stream
 from onecard_env._support.validation import whole_number
-from onecard_env.agent import make_agent
-from onecard_env.cards import action_name
 from onecard_env.view import View
 
-from ..search._playouts import play_out
+from ._playouts import MAX_DEALS, MIN_DEALS, Playouts, margin
 
-DEFAULT_DEALS, MIN_DEALS, MAX_DEALS = 20_000, 100, 1_000_000
-MAX_ROUNDS_LEFT, MAX_TARGET_SCORE = 100, 5000
-_DEALS_AT_ONCE = 50  # Ctrl-C is heard between such blocks
-_Z = NormalDist().inv_cdf(0.975)
+DEFAULT_DEALS = 20_000
+_TAIL = 0.025  # on each side of a 95% interval
 
 
 @dataclass(frozen=True)
 class Advice:
-    """One move. `behind` is how far its chance trails the best move's, on the same deals."""
+    """One move. `behind` is how far its chance trails the first move's, on the same deals.
+
+    The intervals allow for the first move having been chosen as the best on those deals.
+    """
 
     action: int
     name: str
@@ -40,54 +39,44 @@ def advise(
 ) -> list[Advice]:
     """The legal moves of the seat on turn, best first.
 
-    After the move, `agent` plays every seat: a bundled agent's name, or saved weights.
+    After the move, `agent` plays every seat: a bundled agent, saved weights or a `@strategy`.
     """
     require_turn(view)
     deals = whole_number("deals", deals, MIN_DEALS, MAX_DEALS)
-    _refuse_long_games(view)
-    player: Any = make_agent(agent, 0)
-    if not is_compiled(player):
-        raise ValueError(f"advice is played out by a bundled agent or weights, not by {agent!r}")
-    policy, parameters = bind(player, view.rules)
+    actions = view.legal_actions()
+    playouts = Playouts(view.rules, view.round, agent)
+    return ranking(view, playouts.wins(view, actions, deals, stream("advice", seed)), deals)
 
-    actions = np.array(view.legal_actions())
-    seeds = stream("advice", seed).generate_state(deals, np.uint64)
-    wins = np.empty((deals, len(actions)), np.float32)
-    for first in range(0, deals, _DEALS_AT_ONCE):
-        block = slice(first, first + _DEALS_AT_ONCE)
-        play_out(rows_of(view), seeds[block], actions, policy, parameters.ctypes.data, wins[block])
 
-    chances = wins.mean(axis=0, dtype=float)
-    order = np.argsort(-chances, kind="stable")
+def ranking(view: View, wins: np.ndarray, deals: int) -> list[Advice]:
+    """The advice from win shares that have a column for each legal action."""
+    actions, chances = view.legal_actions(), wins.mean(axis=0, dtype=float)
+    leader, *rest = np.argsort(-chances, kind="stable").tolist()
+    # Any move might have come out as the leader, so a gap's interval is one of those for all pairs
+    # of moves, and these hold together (Bonferroni).
+    gap_tail = _TAIL / max(math.comb(len(actions), 2), 1)
+    gaps = {leader: (0.0, 0.0)}
+    for move in rest:
+        gap = chances[leader] - chances[move]
+        reach = margin(wins[:, leader] - wins[:, move], deals, gap_tail)
+        gaps[move] = float(max(gap - reach, -1)), float(min(gap + reach, 1))
+    # The highest of several close estimates tends to be too high, so its interval reaches lower.
+    contenders = sum(low <= 0 for low, _ in gaps.values())
     return [
         Advice(
-            action=int(actions[move]),
-            name=action_name(actions[move], view.rules.game),
+            action=actions[move],
+            name=move_words(view, actions[move]),
             chance=float(chances[move]),
-            ci95=_interval(wins[:, move], 0.0),
-            behind=float(chances[order[0]] - chances[move]),
-            behind_ci95=(
-                (0.0, 0.0)
-                if move == order[0]
-                else _interval(wins[:, order[0]] - wins[:, move], -1.0)
-            ),
+            ci95=_interval(wins[:, move], deals, _TAIL / contenders if move == leader else _TAIL),
+            behind=float(chances[leader] - chances[move]),
+            behind_ci95=gaps[move],
             deals=deals,
         )
-        for move in order
+        for move in (leader, *rest)
     ]
 
 
-def _refuse_long_games(view: View) -> None:
-    target = getattr(view.rules, "target_score", None) or 0
-    if view.rules.rounds - view.round >= MAX_ROUNDS_LEFT or target > MAX_TARGET_SCORE:
-        raise ValueError(
-            f"advice plays whole games out, so it takes at most {MAX_ROUNDS_LEFT} rounds to go "
-            f"and a target score of {MAX_TARGET_SCORE:,}"
-        )
-
-
-def _interval(samples: np.ndarray, lowest: float) -> tuple[float, float]:
-    """The normal interval, but never narrower than 3/n: what n deals that all agree can show."""
-    mean, count = samples.mean(dtype=float), len(samples)
-    margin = max(_Z * samples.std(ddof=1, dtype=float) / count**0.5, 3 / count)
-    return float(max(mean - margin, lowest)), float(min(mean + margin, 1.0))
+def _interval(samples: np.ndarray, deals: int, lower_tail: float) -> tuple[float, float]:
+    mean = float(samples.mean(dtype=float))
+    low, high = mean - margin(samples, deals, lower_tail), mean + margin(samples, deals, _TAIL)
+    return max(low, 0.0), min(high, 1.0)

@@ -4,58 +4,138 @@ import argparse
 import dataclasses
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from onecard_env._engine.rule_flags import add_rule_flags, rules_from_flags
+from onecard_env import Record, View, render
+from onecard_env._engine.rule_flags import (
+    add_rule_flags,
+    flag_of,
+    given_rule_flags,
+    settings_from_flags,
+)
+from onecard_env._engine.wording import is_naming_colour
 from onecard_env._support.commands import Parser, run_command
+from onecard_env._support.numbers import wholes
 from onecard_env._support.text import printable
+from onecard_env._support.validation import whole_number
 
 from ._estimates import DEFAULT_DEALS, Advice, advise
-from ._position import describe_view
+from ._position import describe_view, game_of, rules_for_position
 
 __all__ = ["main"]
 
-_EXAMPLE = 'example: onecard-advise --hand "spade 2, spade Jack" --top "spade 9" --others 3,5,1'
+_EXAMPLES = """examples:
+  onecard-advise --hand "spade 2, spade Jack" --top "spade 9" --others 3,5,1
+  onecard-advise --record game.json --move 12"""
+_RELEASED = (
+    "--hand --top --others --seen --pending-draw --pending --attack-rank --colour --color "
+    "--drawn-card --round --scores --deals --agent --seed --json"
+)
+_REQUIRED = ("hand", "top", "others")
+_DETAILS = (
+    *("seen", "pending_draw", "attack_rank", "colour", "drawn_card", "round", "scores"),
+    "colour_before",
+)
+_SHOWN = ("shown_next", "shown_previous")
 
 
 def _cards(text: str) -> list[str]:
     return [card.strip() for card in text.split(",") if card.strip()]
 
 
-def _numbers(text: str) -> list[int]:
-    try:
-        return [int(word) for word in text.replace(",", " ").split()]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is no list of numbers like 3,5,1") from None
-
-
 def _parser() -> Parser:
     parser = Parser(
         prog="onecard-advise",
+        usage="%(prog)s (--hand CARDS --top CARD --others N,N | --record FILE) [options]",
         description="Rank your legal moves by their estimated chance of winning the game.",
-        epilog=_EXAMPLE,
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        released=_RELEASED,
     )
-    add = parser.add_argument_group("the position").add_argument
-    add("--hand", type=_cards, required=True, metavar="CARDS", help="yours, with commas between")
-    add("--top", required=True, metavar="CARD", help="the top card")
-    add("--others", type=_numbers, required=True, metavar="N,N", help="hand sizes, in play order")
-    add("--seen", type=_cards, default=[], metavar="CARDS", help="the cards beneath the top one")
-    add("--pending-draw", "--pending", type=int, default=0, metavar="N", help="the attack on you")
+    add = parser.add_argument_group("a position that you describe").add_argument
+    add("--hand", type=_cards, metavar="CARDS", help="your cards, with commas between")
+    add("--top", metavar="CARD", help="the top card; a wild with its colour, as in 'wild red'")
+    add("--others", type=wholes, metavar="N,N", help="the other hands' sizes, in order of play")
+    add("--seen", type=_cards, metavar="CARDS", help="the cards beneath the top one")
+    add("--pending-draw", "--pending", type=int, metavar="N", help="cards in the attack on you")
     add("--attack-rank", type=int, metavar="N", help="2 or 3, if a Jack or Queen passed it on")
     add("--colour", "--color", help="UNO: the colour named with a wild on top")
     add("--drawn-card", metavar="CARD", help="UNO: the card in your hand that you just drew")
-    add("--round", type=int, default=1, metavar="N", help="the round in play (default 1)")
-    add("--scores", type=_numbers, metavar="N,N", help="totals, yours first: --scores=-3,0,-8,-2")
+    add(
+        "--colour-before",
+        "--color-before",
+        metavar="COLOUR",
+        help="UNO: you may challenge the wild draw four on top, which was played on this colour",
+    )
+    for name in _SHOWN:
+        words = f"UNO: cards that a challenge showed you and the {name[6:]} player still holds"
+        add(flag_of(name), type=_cards, metavar="CARDS", help=words)
+    add("--round", type=int, metavar="N", help="the round in play (default 1)")
+    add("--scores", type=wholes, metavar="N,N", help="totals, yours first, as in -3,0,-8,-2")
+    add = parser.add_argument_group("a position from a saved game").add_argument
+    add("--record", metavar="FILE", help="a record, as from onecard --record")
+    add("--move", type=int, metavar="N", help="advise on move N, from 1 (default: the next move)")
     add = parser.add_argument_group("the estimate").add_argument
-    add("--deals", type=int, default=DEFAULT_DEALS, metavar="N", help="a move (default 20000)")
+    add(
+        "--deals",
+        type=int,
+        default=DEFAULT_DEALS,
+        metavar="N",
+        help=f"deals on which each move is played out (default {DEFAULT_DEALS:,})",
+    )
     add("--agent", default="champion", help="who plays the games out (default champion)")
-    add("--seed", type=int, default=0, metavar="N", help="default 0")
+    add("--seed", type=int, default=0, metavar="N", help="chooses the deals (default 0)")
     add("--json", action="store_true", help="print JSON in place of the table")
     add_rule_flags(parser)
     return parser
+
+
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    flags = parser.parse_args(arguments)
+    if flags.record is None:
+        if flags.move is not None:
+            parser.error("--move needs --record")
+        if missing := [flag_of(name) for name in _REQUIRED if getattr(flags, name) is None]:
+            parser.error(f"the following arguments are required: {', '.join(missing)}")
+    elif given := [*_given(flags, *_REQUIRED, *_DETAILS, *_SHOWN), *given_rule_flags(flags)]:
+        parser.error(f"{flag_of(given[0])} does not go with --record, which has the whole position")
+    return flags
+
+
+def _given(flags: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(flags, name) for name in names if getattr(flags, name) is not None}
+
+
+def _described_view(flags: argparse.Namespace) -> View:
+    if flags.players is None:
+        flags.players = len(flags.others) + 1
+    if flags.game is None and not flags.official:
+        flags.game = game_of(flags.top, *flags.hand)
+    rules = rules_for_position(*settings_from_flags(flags), flags.round or 1)
+    if flags.colour_before is not None and not getattr(rules, "challenge", False):
+        raise ValueError("--colour-before is for a challenge, so add --official or --challenge")
+    shown: dict[int, list[str]] = {}
+    for seat, cards in ((1, flags.shown_next), (len(flags.others), flags.shown_previous)):
+        if cards:
+            shown.setdefault(seat, []).extend(cards)
+    details = _given(flags, *_DETAILS)
+    return describe_view(
+        flags.hand, flags.top, flags.others, rules=rules, shown_hands=shown, **details
+    )
+
+
+def _recorded_view(record: Record, move: int | None) -> View:
+    moves = len(record.actions)
+    last = moves if record.game_after().is_over else moves + 1
+    if move is None and last == moves:
+        raise ValueError(f"the game is over, so choose a move with --move, from 1 to {last:,}")
+    number = last if move is None else whole_number("--move", move, 1, last)
+    return record.game_after(number - 1).view()
 
 
 def _verdict(ranked: list[Advice]) -> str:
@@ -84,23 +164,18 @@ def _print_table(ranked: list[Advice], agent: str) -> None:
 
 
 def _run(flags: argparse.Namespace) -> None:
-    if flags.players is None:
-        flags.players = len(flags.others) + 1
-    details = "seen", "pending_draw", "attack_rank", "colour", "drawn_card", "round", "scores"
-    view = describe_view(
-        flags.hand,
-        flags.top,
-        flags.others,
-        rules=rules_from_flags(flags),
-        **{name: getattr(flags, name) for name in details},
-    )
+    record = None if flags.record is None else Record.load(flags.record)
+    view = _described_view(flags) if record is None else _recorded_view(record, flags.move)
     ranked = advise(view, deals=flags.deals, agent=flags.agent, seed=flags.seed)
     if flags.json:
         print(json.dumps({"version": 1, "moves": [dataclasses.asdict(move) for move in ranked]}))
-    else:
-        _print_table(ranked, flags.agent)
+        return
+    if record is not None:
+        print(render.text(view, names=record.names))
+    elif is_naming_colour(view):
+        print("No --colour was given, so the wild is the round's first card, and you name one.")
+    _print_table(ranked, flags.agent)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    flags = _parser().parse_args(arguments)
-    return run_command("onecard-advise", lambda: _run(flags))
+    return run_command("onecard-advise", lambda: _run(_parse(arguments)))

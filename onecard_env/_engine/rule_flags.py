@@ -1,55 +1,86 @@
-"""The command-line flags that choose a game and its settings."""
+"""The command-line flags that choose a game and its settings, made from the rules' declaration."""
 
 import argparse
+from collections.abc import Container
+from typing import Any
 
 from .._support.commands import Parser
-from ..rules import Rules
-from .settings import rules_class_of, setting_names
+from ..rules import Rules, UnoRules, make_rules
+from .settings import OFFICIAL, RULES_CLASSES, Setting, changed_settings, setting_names, settings_of
 
 _RELEASED = (
     "--game --players --initial-cards --decks --rounds --max-turns --action-copies --target-score "
     "--free-draw --mixed-stacking --stacking"
 )
-_NUMBERS = {
-    "players": "seats at the table (default 4)",
-    "initial_cards": "cards dealt to each seat (default 5, or 7 in UNO)",
-    "decks": "decks in the pack (default 2, or 1 in UNO)",
-    "rounds": "rounds in a game (default 1)",
-    "max_turns": "the most turns in a round (default 100 for each card in the pack)",
-    "action_copies": "UNO: copies of each coloured action card in a deck, 1 or 2 (default 2)",
-    "target_score": "UNO: play rounds until a total reaches N",
-}
-_SWITCHES = {
-    "free_draw": "a seat may draw even when it can play",
-    "mixed_stacking": "One Card: a 2 and a 3 may answer each other",
-    "stacking": "UNO: a draw card may be answered with another",
-}
 
 
-def add_rule_flags(parser: Parser) -> None:
-    """Add ``--game`` and a flag for each setting. A flag that is not given parses as None."""
+def declarations() -> dict[str, dict[type[Rules], Setting]]:
+    """For each setting's name, its declaration in each game that has it."""
+    found: dict[str, dict[type[Rules], Setting]] = {}
+    for rules_class in RULES_CLASSES.values():
+        for setting in settings_of(rules_class):
+            found.setdefault(setting.name, {})[rules_class] = setting
+    return found
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def add_rule_flags(parser: Parser, *, without: Container[str] = ()) -> None:
+    """Add ``--game``, ``--official`` and a flag for each setting. One not given parses as None."""
     parser.released.update(_RELEASED.split())
-    group = parser.add_argument_group("rules")
-    group.add_argument("--game", metavar="NAME", help="onecard (default) or uno")
-    for name, meaning in _NUMBERS.items():
-        group.add_argument(_flag(name), type=int, metavar="N", help=meaning)
-    for name, meaning in _SWITCHES.items():
-        group.add_argument(_flag(name), action="store_true", default=None, help=meaning)
+    add = parser.add_argument_group("rules").add_argument
+    add("--game", metavar="NAME", help="onecard (default) or uno")
+    printed = f"UNO by its printed rules: --game uno {' '.join(map(flag_of, OFFICIAL))}"
+    add("--official", action="store_true", default=None, help=printed)
+    for name, by_game in declarations().items():
+        if name in without:
+            continue
+        if all(setting.limits is None for setting in by_game.values()):
+            add(flag_of(name), action="store_true", default=None, help=_help(by_game))
+        else:
+            add(flag_of(name), type=int, metavar="N", help=_help(by_game))
+
+
+def settings_from_flags(args: argparse.Namespace) -> tuple[type[Rules], dict[str, Any]]:
+    """The game, and the settings that were given. A flag of the other game is a ValueError."""
+    named = make_rules(("uno" if args.official else "onecard") if args.game is None else args.game)
+    rules_class = type(named)
+    if args.official and rules_class is not UnoRules:
+        raise ValueError(f"--official is for --game uno, not for {rules_class.title}")
+    settings = changed_settings(named) | (OFFICIAL if args.official else {})
+    for name, by_game in declarations().items():
+        if (value := getattr(args, name, None)) is None:
+            continue
+        if name not in setting_names(rules_class):
+            raise ValueError(
+                f"{rules_class.title} has no setting {flag_of(name)}; "
+                f"it is for --game {next(iter(by_game)).game}"
+            )
+        settings[name] = value
+    return rules_class, settings
 
 
 def rules_from_flags(args: argparse.Namespace) -> Rules:
-    """The rules that the flags ask for. A flag of the other game is a ValueError."""
-    rules_class = rules_class_of("onecard" if args.game is None else args.game)
-    given = {name: getattr(args, name) for name in (*_NUMBERS, *_SWITCHES)}
-    settings = {name: value for name, value in given.items() if value is not None}
-    for name in settings:
-        if name not in setting_names(rules_class):
-            other = "uno" if rules_class.game == "onecard" else "onecard"
-            raise ValueError(
-                f"{rules_class.title} has no setting {_flag(name)}; it goes with --game {other}"
-            )
+    rules_class, settings = settings_from_flags(args)
     return rules_class(**settings)
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def given_rule_flags(args: argparse.Namespace) -> list[str]:
+    """The names of those that were given, for a command that takes its rules from a record."""
+    names = ("game", "official", *declarations())
+    return [name for name in names if getattr(args, name, None) is not None]
+
+
+def _help(by_game: dict[type[Rules], Setting]) -> str:
+    (first_game, first), *others = by_game.items()
+    words = first.meaning if others else f"{first_game.title}: {first.meaning}"
+    if first.limits is not None and first.default is not None:
+        differing = [(game, each) for game, each in others if each.default != first.default]
+        defaults = [
+            first.default,
+            *(f"or {each.default} in {game.title}" for game, each in differing),
+        ]
+        words += f" (default {', '.join(map(str, defaults))})"
+    return words.replace("%", "%%")

@@ -1,4 +1,4 @@
-"""The table: dealing, turns, action cards and the recycled pile."""
+"""The interpreter: dealing, turns, action cards and the recycled pile."""
 
 import enum
 import itertools

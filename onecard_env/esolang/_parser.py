@@ -1,4 +1,4 @@
-"""Source text to a program: a pile of cards and the table that plays it."""
+"""Source text to a program: a pile of cards and the settings for dealing it."""
 
 import difflib
 import re

@@ -17,7 +17,7 @@ _NUMBERS_SHOWN = 20
 
 
 class Trace:
-    """Writes the table as dealt, and again after each step."""
+    """Writes the hands, piles and stack after the deal, and again after each step."""
 
     def __init__(self, machine: Machine, file: TextIO) -> None:
         self._machine = machine

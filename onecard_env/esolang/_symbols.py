@@ -1,4 +1,4 @@
-"""The language's card table: which symbol is which card, and which card goes on which."""
+"""The language's cards: which symbol is which card, and which card goes on which."""
 
 from ..cards import COLOURS, KINDS, WILD, WILD_DRAW_FOUR, card_id, card_name, rank_of, suit_of
 

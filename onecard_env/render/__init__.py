@@ -2,7 +2,7 @@
 
 from ._gif import gif
 from ._picture import _png as _png
-from ._picture import image, picture
+from ._picture import card_image, image, picture
 from ._text import text
 
-__all__ = ["gif", "image", "picture", "text"]
+__all__ = ["card_image", "gif", "image", "picture", "text"]

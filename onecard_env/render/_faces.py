@@ -78,7 +78,7 @@ _ICONS: dict[str, list[Points]] = {
 }
 
 
-class _Sheet:
+class _Drawing:
     """An oversampled drawing, in units of a hundredth of its width."""
 
     def __init__(self, width: int, height: int) -> None:
@@ -120,49 +120,49 @@ def face(game: str, card: int | None, width: int, dimmed: bool = False) -> Image
         dim = Image.blend(bright, Image.new("RGBA", bright.size, INK), 0.28)
         dim.putalpha(bright.getchannel("A"))
         return dim
-    sheet = _Sheet(width, height_of(width))
-    sheet.fill(GREY, 0)
-    sheet.fill(WHITE, 100 / width)
+    drawing = _Drawing(width, height_of(width))
+    drawing.fill(GREY, 0)
+    drawing.fill(WHITE, 100 / width)
     if card is None:
-        _back(sheet)
+        _back(drawing)
     elif game == "uno":
-        _uno_face(sheet, card, width < _SMALL)
+        _uno_face(drawing, card, width < _SMALL)
     else:
-        _french_face(sheet, card, width < _SMALL)
-    return sheet.finished()
+        _french_face(drawing, card, width < _SMALL)
+    return drawing.finished()
 
 
-def _back(sheet: _Sheet) -> None:
-    sheet.fill(NAVY, 6)
+def _back(drawing: _Drawing) -> None:
+    drawing.fill(NAVY, 6)
     for size, colour in [(42, WHITE), (38, NAVY), (22, GOLD)]:
-        sheet.shape(_SUIT_SHAPES["diamond"], 50, 70, size, colour)
+        drawing.shape(_SUIT_SHAPES["diamond"], 50, 70, size, colour)
 
 
-def _french_face(sheet: _Sheet, card: int, small: bool) -> None:
+def _french_face(drawing: _Drawing, card: int, small: bool) -> None:
     suit, rank = SUITS[card // 13], RANKS[card % 13]
     pip, colour = _SUIT_SHAPES[suit], RED if suit in ("heart", "diamond") else INK
     index = rank if rank in _PIPS else rank[0]
     if small:
-        sheet.label(index, 23, 25, 44, colour)
-        sheet.shape(pip, 23, 62, 15, colour)
-        sheet.shape(pip, 68, 106, 23, colour)
+        drawing.label(index, 23, 25, 44, colour)
+        drawing.shape(pip, 23, 62, 15, colour)
+        drawing.shape(pip, 68, 106, 23, colour)
         return
-    sheet.label(index, 14, 17, 26, colour)
-    sheet.shape(pip, 14, 37, 6.5, colour)
-    sheet.label(index, 86, 123, 26, colour)
-    sheet.shape(pip, 86, 103, 6.5, colour)
+    drawing.label(index, 14, 17, 26, colour)
+    drawing.shape(pip, 14, 37, 6.5, colour)
+    drawing.label(index, 86, 123, 26, colour)
+    drawing.shape(pip, 86, 103, 6.5, colour)
     if rank in _PIPS:
         for x, y in _PIPS[rank]:
-            sheet.shape(pip, 50 + 14 * x, 70 + 39 * y, -9.5 if y > 0 else 9.5, colour)
+            drawing.shape(pip, 50 + 14 * x, 70 + 39 * y, -9.5 if y > 0 else 9.5, colour)
     elif rank in _HEADWEAR:
-        sheet.shape([_HEADWEAR[rank]], 50, 42, 20, GOLD)
-        sheet.label(index, 50, 76, 48, colour)
-        sheet.shape(pip, 50, 110, 11, colour)
+        drawing.shape([_HEADWEAR[rank]], 50, 42, 20, GOLD)
+        drawing.label(index, 50, 76, 48, colour)
+        drawing.shape(pip, 50, 110, 11, colour)
     else:
-        sheet.shape(pip, 50, 70, 26, colour)
+        drawing.shape(pip, 50, 70, 26, colour)
 
 
-def _uno_face(sheet: _Sheet, card: int, small: bool) -> None:
+def _uno_face(drawing: _Drawing, card: int, small: bool) -> None:
     colour = INK if card >= WILD else UNO_COLOURS[card // 13]
     wild_mark = "+4" if card == WILD_DRAW_FOUR else "W"
     kind = wild_mark if card >= WILD else KINDS[card % 13].replace("draw two", "+2")
@@ -170,28 +170,28 @@ def _uno_face(sheet: _Sheet, card: int, small: bool) -> None:
 
     def mark(x: float, y: float, size: float, paint: Colour) -> None:
         if kind in _ICONS:
-            sheet.shape(_ICONS[kind], x, y, 0.4 * size, paint)
+            drawing.shape(_ICONS[kind], x, y, 0.4 * size, paint)
         else:
-            sheet.label(kind, x, y, size * (0.8 if kind == "W" else 1), paint)
+            drawing.label(kind, x, y, size * (0.8 if kind == "W" else 1), paint)
 
-    sheet.fill(colour, 4)
+    drawing.fill(colour, 4)
     x, y, size = (67, 98, 35) if small else (50, 72, 50)
-    sheet.shape([_oval(_circle(0, 0, 1))], x, y, size, WHITE)
+    drawing.shape([_oval(_circle(0, 0, 1))], x, y, size, WHITE)
     if card >= WILD:
         for quarter, paint in enumerate(UNO_COLOURS):
             wedge = [(0, 0), *_circle(0, 0, 0.92, 90 * quarter, 90 * quarter + 90)]
-            sheet.shape([_oval(wedge)], x, y, size, paint)
+            drawing.shape([_oval(wedge)], x, y, size, paint)
     else:
         mark(x, y, 1.15 * size, colour)
     # The colour's initial is for readers who cannot tell the colours apart.
     initial = "" if card >= WILD else COLOURS[card // 13][0].upper()
     if small:
         mark(24, 26, 43, ink)
-        sheet.label(initial, 24, 62, 28, ink)
+        drawing.label(initial, 24, 62, 28, ink)
     else:
         mark(19, 20, 28, ink)
         mark(81, 121, 28, ink)
-        sheet.label(initial, 14, 43, 15, ink)
+        drawing.label(initial, 14, 43, 15, ink)
 
 
 @functools.cache
@@ -200,6 +200,6 @@ def direction_arrows(direction: int, width: int) -> Image.Image:
     arc = _circle(0, 0, 0.82, 24, 150) + _circle(0, 0, 0.64, 24, 150)[::-1]
     head = _turned([(0.48, 0.02), (0.98, 0.02), (0.7, -0.42)], 24)
     ring = [_turned(part, turn) for part in (arc, head) for turn in (0, 180)]
-    sheet = _Sheet(width, width)
-    sheet.shape([[(direction * x, y) for x, y in part] for part in ring], 50, 50, 50, WHITE)
-    return sheet.finished()
+    drawing = _Drawing(width, width)
+    drawing.shape([[(direction * x, y) for x, y in part] for part in ring], 50, 50, 50, WHITE)
+    return drawing.finished()

@@ -3,15 +3,18 @@
 import functools
 import itertools
 import numbers
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import GifImagePlugin, Image
 
 from .._support.files import PathLike, replacing
 from .._support.validation import whole_number
-from ..records import Record
 from ._paint import FELT, GOLD, GREY, INK, NAVY, NIGHT, PALE, PANEL, UNO_COLOURS, WHITE
 from ._picture import HEIGHT, WIDTH, image
+
+if TYPE_CHECKING:
+    from ..records import Record
 
 MAX_MOVES = 5_000
 _LAST_FRAME_MS = 3_000
@@ -20,7 +23,7 @@ _KEEP_FRAME = 1  # GIF's disposal method that draws the next frame over this one
 
 
 def gif(
-    record: Record,
+    record: "Record",
     path: PathLike,
     *,
     seat: int | None = None,
@@ -29,11 +32,11 @@ def gif(
     fps: float = 1.5,
     width: int = WIDTH,
 ) -> None:
-    """Write a looping GIF of the table after `start` moves, and after each move up to `stop`.
+    """Write a looping GIF of the game after `start` moves, and after each move up to `stop`.
 
     With `seat`, it shows only what that seat sees. It takes at most 5,000 moves.
     """
-    if not isinstance(record, Record):
+    if not hasattr(record, "game_after"):
         raise TypeError(
             f"a GIF is made from a Record, not from a {type(record).__name__}; "
             "see Record.from_game and Record.load"

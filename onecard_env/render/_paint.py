@@ -1,4 +1,4 @@
-"""Colours, lettering and smooth shapes."""
+"""Colours, text and antialiased shapes."""
 
 import functools
 import unicodedata
@@ -61,7 +61,7 @@ def _font_for(words: str) -> tuple[str | None, str]:
 
 
 @functools.lru_cache(maxsize=512)
-def _lettering(words: str, size: int, room: int) -> Image.Image:
+def _text_mask(words: str, size: int, room: int) -> Image.Image:
     file, words = _font_for(words)
     face = font(size, file)
     if face.getlength(words) > room:
@@ -85,9 +85,10 @@ def write(
 ) -> int:
     """Write a line, cut to `room` pixels, and return its width.
 
-    `at` is at half its height, and at the share `align` of its width.
+    The line is centred vertically on `at`. With `align` 0 it starts there, with 0.5 it is centred
+    there, and with 1 it ends there.
     """
-    mask = _lettering(words, size, room)
+    mask = _text_mask(words, size, room)
     canvas.paste(colour, (at[0] - round(align * mask.width), at[1] - size), mask)
     return mask.width
 
@@ -100,12 +101,14 @@ def _rounded(width: int, height: int, radius: int) -> Image.Image:
     return mask.reduce(OVERSAMPLE)
 
 
-def plate(canvas: Image.Image, box: Box, colour: Colour, radius: int = 12, grow: int = 0) -> None:
+def fill_rounded(
+    canvas: Image.Image, box: Box, colour: Colour, radius: int = 12, grow: int = 0
+) -> None:
     """Fill a rounded rectangle, `grow` pixels larger all round than `box`."""
     left, top, width, height = box
     mask = _rounded(width + 2 * grow, height + 2 * grow, radius + grow)
     canvas.paste(colour, (left - grow, top - grow), mask)
 
 
-def stamp(canvas: Image.Image, sprite: Image.Image, left: int, top: int) -> None:
+def paste_sprite(canvas: Image.Image, sprite: Image.Image, left: int, top: int) -> None:
     canvas.paste(sprite, (left, top), sprite)

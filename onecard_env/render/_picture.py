@@ -1,4 +1,4 @@
-"""The table as a picture: seats in a ring, with the piles between them."""
+"""A game as a picture: seats in a ring, with the piles between them."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -6,9 +6,19 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from PIL import Image
 
-from ..cards import COLOURS, card_name
+from .._engine.settings import rules_class_of
+from .._engine.wording import (
+    attack_words,
+    counted,
+    direction_words,
+    house_rules,
+    round_words,
+    status_words,
+)
+from .._support.validation import whole_number
+from ..cards import COLOURS, card_id, card_name
 from ._faces import direction_arrows, face, height_of
-from ._fan import draw_hand
+from ._hands import draw_hand
 from ._paint import (
     FELT,
     GOLD,
@@ -20,23 +30,11 @@ from ._paint import (
     UNO_COLOURS,
     WHITE,
     Box,
-    plate,
-    stamp,
+    fill_rounded,
+    paste_sprite,
     write,
 )
-from ._scene import (
-    Seat,
-    Table,
-    attack_words,
-    counted,
-    direction_words,
-    house_rules,
-    last_move_words,
-    round_words,
-    seat_names,
-    seats_of,
-    status_words,
-)
+from ._scene import GameOrView, Seat, last_move_words, seat_names, seats_of
 
 WIDTH, HEIGHT = 1280, 720
 _HEADER, _GAP, _SIDE = 44, 12, 232  # _SIDE is the height of the seats above, and of those below
@@ -44,8 +42,8 @@ _MIDDLE = (_HEADER + HEIGHT) // 2
 _PILE = 98  # the width of the top card
 
 
-def image(game: Table, *, names: Iterable[str] | None = None) -> Image.Image:
-    """The table as a Pillow image, which notebooks show inline.
+def image(game: GameOrView, *, names: Iterable[str] | None = None) -> Image.Image:
+    """The game as a Pillow image, which notebooks show inline.
 
     It has every hand of a `Game`, or what a `View` shows.
     """
@@ -59,12 +57,19 @@ def image(game: Table, *, names: Iterable[str] | None = None) -> Image.Image:
     return canvas
 
 
-def picture(game: Table, *, names: Iterable[str] | None = None) -> np.ndarray:
+def picture(game: GameOrView, *, names: Iterable[str] | None = None) -> np.ndarray:
     """`image` as a uint8 array of shape (720, 1280, 3): the ``rgb_array`` frame."""
     return np.array(image(game, names=names))
 
 
-def _png(game: Table) -> bytes:
+def card_image(card: str | int | None, game: str = "onecard", *, width: int = 96) -> Image.Image:
+    """One card as the pictures draw it, or with None its back: an RGBA image of 5 by 7."""
+    name = rules_class_of(game).game
+    number = None if card is None else card_id(card, name)
+    return face(name, number, whole_number("width", width, 32, 512)).copy()
+
+
+def _png(game: GameOrView) -> bytes:
     file = io.BytesIO()
     image(game).save(file, "PNG")
     return file.getvalue()
@@ -86,7 +91,7 @@ def seat_boxes(players: int) -> list[Box]:
     return boxes
 
 
-def _draw_header(canvas: Image.Image, game: Table, names: Sequence[str]) -> None:
+def _draw_header(canvas: Image.Image, game: GameOrView, names: Sequence[str]) -> None:
     canvas.paste(NIGHT, (0, 0, WIDTH, _HEADER))
     y, rules = _HEADER // 2, game.rules
     x = 36 + write(canvas, (20, y), rules.title, 24)
@@ -95,29 +100,29 @@ def _draw_header(canvas: Image.Image, game: Table, names: Sequence[str]) -> None
     write(canvas, (WIDTH - 20, y + 1), last_move_words(game, names), 18, WHITE, 1, WIDTH - x - 60)
 
 
-def _draw_piles(canvas: Image.Image, game: Table) -> None:
+def _draw_piles(canvas: Image.Image, game: GameOrView) -> None:
     name, height = game.rules.game, height_of(_PILE)
     top = _MIDDLE - height // 2 - 13
     stock, discard = WIDTH // 2 - _PILE - 20, WIDTH // 2 + 20
-    plate(canvas, (stock, top, _PILE, height), PANEL)
+    fill_rounded(canvas, (stock, top, _PILE, height), PANEL)
     for depth in reversed(range(min(game.stock_size, 3))):
-        stamp(canvas, face(name, None, _PILE), stock - 3 * depth, top)
+        paste_sprite(canvas, face(name, None, _PILE), stock - 3 * depth, top)
     if game.colour:
         colour = UNO_COLOURS[COLOURS.index(game.colour)]
-        plate(canvas, (discard, top, _PILE, height), colour, 10, grow=5)
-    stamp(canvas, face(name, game.top_card, _PILE), discard, top)
+        fill_rounded(canvas, (discard, top, _PILE, height), colour, 10, grow=5)
+    paste_sprite(canvas, face(name, game.top_card, _PILE), discard, top)
     for left, words in [(stock, f"stock {game.stock_size:,}"), (discard, _top_words(game))]:
         write(canvas, (left + _PILE // 2, top + height + 18), words, 16, WHITE, 0.5)
 
-    stamp(canvas, direction_arrows(game.direction, 92), 364, _MIDDLE - 59)
+    paste_sprite(canvas, direction_arrows(game.direction, 92), 364, _MIDDLE - 59)
     write(canvas, (410, top + height + 18), direction_words(game), 16, WHITE, 0.5)
 
 
-def _top_words(game: Table) -> str:
+def _top_words(game: GameOrView) -> str:
     return card_name(game.top_card, game.rules.game)
 
 
-def _draw_state(canvas: Image.Image, game: Table, names: Sequence[str]) -> None:
+def _draw_state(canvas: Image.Image, game: GameOrView, names: Sequence[str]) -> None:
     """Left of the piles, what the next card must answer. Right of them, the turn."""
     notices = []
     if game.pending_draw:
@@ -128,9 +133,9 @@ def _draw_state(canvas: Image.Image, game: Table, names: Sequence[str]) -> None:
         notices.append((f"Colour: {game.colour}", colour, ink, WHITE))
     for index, (words, fill, ink, edge) in enumerate(notices):
         y = _MIDDLE + 64 * index - 32 * (len(notices) - 1)
-        plate(canvas, (28, y - 23, 296, 46), edge, 22, grow=3)
-        plate(canvas, (28, y - 23, 296, 46), fill, 22)
-        write(canvas, (176, y), words, 22, ink, 0.5, 284)
+        fill_rounded(canvas, (28, y - 23, 296, 46), edge, 22, grow=3)
+        fill_rounded(canvas, (28, y - 23, 296, 46), fill, 22)
+        write(canvas, (176, y), words, 22 if len(words) < 27 else 18, ink, 0.5, 284)
 
     status = status_words(game, names)
     size = 32 if len(status) < 26 else 21
@@ -143,8 +148,8 @@ def _draw_seat(canvas: Image.Image, box: Box, seat: Seat, game: str) -> None:
     left, top, width, height = box
     marked = seat.on_turn or seat.has_won
     if marked:
-        plate(canvas, box, GOLD, grow=3)
-    plate(canvas, box, NIGHT if marked else PANEL)
+        fill_rounded(canvas, box, GOLD, grow=3)
+    fill_rounded(canvas, box, NIGHT if marked else PANEL)
     facts, colour = f"{counted(seat.size)}, score {seat.score:,}", GOLD if marked else WHITE
     if width >= 400:
         taken = write(canvas, (left + width - 14, top + 22), facts, 18, PALE, 1)

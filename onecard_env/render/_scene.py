@@ -1,115 +1,84 @@
-"""What there is to show of a game or a view, and the words for it."""
+"""What there is to show of a game or a view.
+
+`Game` imports this package to show itself in a notebook. So nothing here imports `Game`, `View`
+or `Record` at run time, and a view is known by its ``seat``.
+"""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from .._engine.facts import PublicFacts
 from .._engine.record_format import checked_names
+from .._engine.wording import event_words, is_naming_colour
 from .._support.text import printable
-from ..cards import KEEP, action_card, card_name
-from ..game import Game
-from ..history import Event
-from ..rules import Rules, UnoRules
-from ..view import View
+from ..cards import KEEP, action_card
 
-Table = Game | View
+if TYPE_CHECKING:
+    from ..game import Game
+    from ..view import View
 
-_HOUSE_RULES = ("free_draw", "mixed_stacking", "stacking")
+GameOrView: TypeAlias = "Game | View"
 
 
 class Seat(NamedTuple):
     name: str
     size: int
     hand: list[int] | None  # None where it is hidden
+    shown: list[int]  # of a hidden hand, the cards that the viewer saw in a challenge
     playable: set[int]
     score: int
     on_turn: bool
     has_won: bool
 
 
-def seat_names(table: Table, names: Iterable[str] | None) -> list[str]:
+def seat_names(position: GameOrView, names: Iterable[str] | None) -> list[str]:
     """Printable names, by default "Seat 0" and so on."""
-    if not isinstance(table, Game | View):
-        raise TypeError(f"expected a Game or a View, not a {type(table).__name__}")
-    given = checked_names(names, table.rules) or [""] * table.rules.players
+    if not isinstance(position, PublicFacts):
+        raise TypeError(f"expected a Game or a View, not a {type(position).__name__}")
+    given = checked_names(names, position.rules) or [""] * position.rules.players
     return [printable(name).strip() or f"Seat {seat}" for seat, name in enumerate(given)]
 
 
-def seats_of(table: Table, names: Sequence[str]) -> list[Seat]:
-    playable = {card for card in map(action_card, table.legal_actions()) if card is not None}
-    sizes, scores, winners = table.hand_sizes, table.scores, table.winners
-    seats = []
-    for seat, name in enumerate(names):
-        if isinstance(table, Game):
-            hand: list[int] | None = table.hand(seat)
-        else:
-            hand = table.hand if seat == table.seat else None
-        on_turn = seat == table.current_player and not table.is_over
-        marked = playable if on_turn else set()
-        seats.append(Seat(name, sizes[seat], hand, marked, scores[seat], on_turn, seat in winners))
-    return seats
+def seats_of(position: Any, names: Sequence[str]) -> list[Seat]:
+    if hasattr(position, "seat"):
+        hands, shown = {position.seat: position.hand}, position.shown_hands
+    else:
+        hands, shown = {seat: position.hand(seat) for seat in range(len(names))}, {}
+    actions = [] if is_naming_colour(position) else position.legal_actions()
+    playable = {card for card in map(action_card, actions) if card is not None}
+    sizes, scores, winners = position.hand_sizes, position.scores, position.winners
+    on_turn = None if position.is_over else position.current_player
+    return [
+        Seat(
+            name=name,
+            size=sizes[seat],
+            hand=hands.get(seat),
+            shown=shown.get(seat, []),
+            playable=playable if seat == on_turn else set(),
+            score=scores[seat],
+            on_turn=seat == on_turn,
+            has_won=seat in winners,
+        )
+        for seat, name in enumerate(names)
+    ]
 
 
-def counted(count: int, noun: str = "card") -> str:
-    return f"{count:,} {noun}" + "s" * (abs(count) != 1)
-
-
-def house_rules(rules: Rules) -> list[str]:
-    return [name.replace("_", " ") for name in _HOUSE_RULES if getattr(rules, name, False)]
-
-
-def round_words(rules: Rules, number: int) -> str:
-    if isinstance(rules, UnoRules) and rules.target_score:
-        return f"Round {number:,}, playing to {rules.target_score:,}"
-    return f"Round {number:,} of {rules.rounds:,}"
-
-
-def attack_words(table: Table) -> str:
-    rank = "" if table.attack_rank is None else f", from a {table.attack_rank}"
-    return counted(table.pending_draw) + rank
-
-
-def direction_words(table: Table) -> str:
-    return "counter-clockwise" if table.direction > 0 else "clockwise"
-
-
-def status_words(table: Table, names: Sequence[str]) -> str:
-    """Whose turn it is, or how the game ended."""
-    if table.truncated:
-        return "Stopped at the turn limit: no winner"
-    if table.is_over:
-        *others, last = (names[seat] for seat in table.winners)
-        return f"{', '.join(others)} and {last} win" if others else f"{last} wins"
-    name = names[table.current_player]
-    if table.drawn_card is not None:
-        return f"{name} may play or keep {card_name(table.drawn_card, 'uno')}"
-    return f"{name} to play"
-
-
-def event_words(event: Event, names: Sequence[str], game: str, dash: str = "") -> str:
-    """One event as a sentence. `dash` goes before a card's name."""
-    if event.kind == "reshuffle":
-        return f"The discard pile is shuffled into a new stock of {counted(event.cards)}"
-    name = "" if event.seat is None else names[event.seat]
-    if event.card is None:
-        return f"{name} draws {counted(event.cards)}"
-    card = dash + card_name(event.card, game)
-    if event.kind == "turn_up":
-        return f"The first card is {card}"
-    if event.kind == "cut":
-        return f"{name} cuts {card}"
-    return f"{name} plays {card}" + (f" and names {event.colour}" if event.colour else "")
-
-
-def last_move_words(table: Table, names: Sequence[str]) -> str:
+def last_move_words(position: Any, names: Sequence[str]) -> str:
     """The last move; empty before the first."""
-    if isinstance(table, View):
-        events = [event for event in table.history[-1:] if event.kind in ("play", "draw")]
-        return "".join(event_words(event, names, table.rules.game) for event in events)
-    move = table._state["move"]
-    events = [event for event in table.last_events if event.kind != "reshuffle"]
-    words = "; ".join(event_words(event, names, table.rules.game) for event in events)
+    is_view = hasattr(position, "seat")
+    events = [
+        event
+        for event in (position.history[-3:] if is_view else position.last_events)
+        if event.kind not in ("cut", "turn_up", "reshuffle")
+    ]
+    if is_view:  # only a challenge is one move of two events
+        events = events[-2:] if events[1:] and "challenge" in events[-2].kind else events[-1:]
+    words = "; ".join(event_words(event, names, position.rules.game) for event in events)
+    if is_view:
+        return words
+    move = position._state["move"]
     if move["action"] == KEEP:
         words = f"{names[move['seat']]} keeps the card"
-    if move["ended_round"] and not table.is_over:
-        words += f", which ends round {table.round - 1:,}"
+    if move["ended_round"] and not position.is_over:
+        words += f", which ends round {position.round - 1:,}"
     return words

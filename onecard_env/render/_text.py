@@ -2,27 +2,18 @@
 
 from collections.abc import Iterable
 
+from .._engine.wording import attack_words, counted, house_rules, round_words, status_words
 from ..cards import WILD, card_name
-from ._scene import (
-    Table,
-    attack_words,
-    counted,
-    house_rules,
-    last_move_words,
-    round_words,
-    seat_names,
-    seats_of,
-    status_words,
-)
+from ._scene import GameOrView, last_move_words, seat_names, seats_of
 
 
-def text(game: Table, *, names: Iterable[str] | None = None) -> str:
-    """The table as plain text: every hand of a `Game`, or what a `View` shows."""
+def text(game: GameOrView, *, names: Iterable[str] | None = None) -> str:
+    """The game as plain text: every hand of a `Game`, or what a `View` shows."""
     seated = seat_names(game, names)
     rules = game.rules
     top = card_name(game.top_card, rules.game)
     if game.top_card >= WILD:
-        top += f" (colour: {game.colour})"
+        top += f" (colour: {game.colour or 'to be named'})"
     lines = [
         " | ".join([rules.title, round_words(rules, game.round), *house_rules(rules)]),
         f"Top card: {top} | stock {game.stock_size:,} | discard {game.discard_size:,} | "
@@ -37,6 +28,8 @@ def text(game: Table, *, names: Iterable[str] | None = None) -> str:
         cards = ", ".join(
             card_name(card, rules.game) + "*" * (card in seat.playable) for card in seat.hand or ()
         )
+        if seat.shown:
+            cards = "shown: " + ", ".join(card_name(card, rules.game) for card in seat.shown)
         lines.append(
             f"{'>' if seat.on_turn else ' '} {seat.name:{name_width}}  "
             f"score {seat.score:{score_width}}  {counted(seat.size):{size_width}}  {cards}".rstrip()

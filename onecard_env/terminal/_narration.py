@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..cards import DRAW, KEEP, action_card, card_name
+from .._engine.wording import counted, direction_words, event_words, round_words
+from ..cards import CHALLENGE, DRAW, KEEP, card_name
 from ..game import Game
-from ..render._scene import counted, direction_words, event_words, round_words
 
 
 class Line(NamedTuple):
-    full: str  # for the log, and for a table with no secrets
-    public: str | None  # what everyone at the table may read, if anything
-    drawer: int | None = None  # the seat that may read `full`, having drawn those cards
-    skipped: int | None = None
+    full: str  # for the log, and for the screen when no hand is secret
+    public: str | None  # what every player may read, if anything
+    reader: int | None = None  # the one seat that may read `full`
+    skipped: int | None = None  # the seat that this line says is skipped
 
 
 def _public(words: str) -> Line:
@@ -24,8 +24,8 @@ def cards_words(cards: Iterable[int], game: str) -> str:
     return ", ".join("-" + card_name(card, game) for card in cards)
 
 
-class Story:
-    """It makes the moves, as telling one takes a look at the game before and after."""
+class Narrator:
+    """It makes the moves itself, because describing one needs the game before and after it."""
 
     def __init__(self, game: Game, names: Sequence[str]) -> None:
         self._game, self._names, self._kind = game, names, game.rules.game
@@ -46,24 +46,29 @@ class Story:
     def step(self, action: int) -> list[Line]:
         game = self._game
         mover, number, direction = game.current_player, game.round, game.direction
-        pending, hand = game.pending_draw, game.hand(mover) if action == DRAW else []
+        pending, previous = game.pending_draw, (mover - direction) % game.rules.players
+        hands = {seat: game.hand(seat) for seat in (mover, previous) if action in (DRAW, CHALLENGE)}
         game.step(action)
         redealt = game.round != number
         lines = []
-        for event in game.last_events:
+        for event in (events := game.last_events):
             words = event_words(event, self._names, self._kind, "-")
-            if event.kind == "draw" and action == DRAW and event.cards:
-                drawn = Counter(game.hand(mover)) - Counter(hand)
+            if event.kind == "draw" and event.seat in hands and event.cards:
+                drawn = Counter(game.hand(event.seat)) - Counter(hands[event.seat])
                 full = f"{words}: {cards_words(drawn.elements(), self._kind)}"
-                lines.append(Line(full, words, drawer=mover))
+                lines.append(Line(full, words, reader=event.seat))
             else:
                 lines.append(_public(words))
+            if event.kind.startswith("challenge"):
+                words = f"{self._names[previous]} shows the hand to {self._names[mover]}"
+                full = f"{words}: {cards_words(hands[previous], self._kind)}"
+                lines.append(Line(full, words, reader=mover))
         if action == KEEP:  # to the others, the same as a card that could not be played
             lines.append(Line(f"{self._names[mover]} keeps the card", None))
         if redealt or game.is_over:
             lines += map(_public, self._results(number, mover))
             lines += self._deal() if redealt else map(_public, self._final())
-        elif action_card(action) is not None:
+        elif events and events[0].kind == "play":
             lines += self._effects(mover, direction, pending)
         return lines
 
@@ -75,7 +80,22 @@ class Story:
             yield Line(f"{name} is dealt {cards_words(game.hand(seat), self._kind)}", None)
         for event in game.view(0).history:
             yield _public(event_words(event, self._names, self._kind, "-"))
+        starter = int(game._state["starter"])
+        has_effect = getattr(game.rules, "opening_effects", False) and not game.turns
+        if has_effect and game.direction < 0:
+            yield _public(f"Play goes {direction_words(game)}")
+        elif has_effect and game.current_player != starter:
+            yield self._skip(starter)
         yield _public(f"{self._names[game.current_player]} starts")
+        if game.pending_draw:
+            yield self._attack()
+
+    def _skip(self, seat: int) -> Line:
+        return _public(f"{self._names[seat]} is skipped")._replace(skipped=seat)
+
+    def _attack(self) -> Line:
+        victim = self._names[self._game.current_player]
+        return _public(f"{victim} faces an attack of {counted(self._game.pending_draw)}")
 
     def _effects(self, mover: int, direction: int, pending: int) -> Iterator[Line]:
         game = self._game
@@ -83,10 +103,9 @@ class Story:
             yield _public(f"Play now goes {direction_words(game)}")
         following = (mover + game.direction) % game.rules.players
         if game.current_player != following:
-            yield _public(f"{self._names[following]} is skipped")._replace(skipped=following)
+            yield self._skip(following)
         if game.pending_draw:
-            victim = self._names[game.current_player]
-            yield _public(f"{victim} faces an attack of {counted(game.pending_draw)}")
+            yield self._attack()
         elif pending:
             yield _public("The attack is cancelled")
 

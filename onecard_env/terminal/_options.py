@@ -3,38 +3,37 @@
 import argparse
 from collections.abc import Sequence
 
-from .._engine.settings import rules_class_of, setting_names
+from .._engine.rule_flags import (
+    add_rule_flags,
+    declarations,
+    flag_of,
+    given_rule_flags,
+    settings_from_flags,
+)
+from .._engine.settings import Setting, settings_of
 from .._support.commands import Parser
 from .._support.numbers import real, whole, within
-from ..rules import OneCardRules, Rules, UnoRules
+from ..rules import OneCardRules, Rules
 
 DEFAULT_LOG = "onecard.log"
 
 _CLASSIC_MINIMUMS = {"players": 3, "initial_cards": 2, "decks": 2}
-_SIZES = {
-    "players": ("-n", "--player-number", "players: 3 to 32, default 4 (UNO: 2 to 10)"),
-    "initial_cards": ("-c", "--initial-cards", "cards dealt: at least 2, default 5 (UNO: 1 and 7)"),
-    "decks": ("-d", "--decks", "decks: 2 to 64, default 2 (UNO: 1 to 32, default 1)"),
-    "rounds": ("-r", "--rounds", "rounds: 1 to 1,000,000, default 1"),
+_CLASSIC_FLAGS = {
+    "players": ("-n", "--player-number"),
+    "initial_cards": ("-c", "--initial-cards"),
+    "decks": ("-d", "--decks"),
+    "rounds": ("-r", "--rounds"),
 }
-_HOUSE_RULES = {
-    "free_draw": "a player may draw while holding a playable card",
-    "mixed_stacking": "One Card: a 2 answers a 3, and a 3 a 2, in the top card's suit",
-    "stacking": "UNO: a draw two answers a draw two, and a wild draw four another",
-    "action_copies": "UNO: 2 for the 108-card deck (default), 1 for the 96-card deck",
-    "target_score": "UNO: play rounds until a total reaches N; 500 is usual",
-    "max_turns": "stop without a winner if a round takes N turns (default: 100 for each card)",
-}
-_FIXED_BY_A_RECORD = (*_SIZES, *_HOUSE_RULES, "game", "seed", "bots", "record")
 
 _EPILOG = """\
 At the prompt, type a card (spade 2, 2 of spades, 2s; red 5, wild blue),
-NaN draw or draw, hint, help or quit.
+NaN draw or draw, keep, challenge, hint, help or quit.
 
 other commands:
   onecard-train   train an agent
   onecard-arena   compare agents over many games
   onecard-advise  get advice on a position
+  onecard-review  find the mistakes in a saved game
   unolang         run programs in the UNO language
 """
 
@@ -48,8 +47,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             options.rules = _rules(options)
             check_seats("--bots", options.bots, options.rules)
             check_seats("--names", options.names, options.rules)
-        for name in _FIXED_BY_A_RECORD:
-            if options.replay is not None and getattr(options, name) is not None:
+        else:
+            others = [
+                name for name in ("seed", "bots", "record") if vars(options)[name] is not None
+            ]
+            for name in [*given_rule_flags(options), *others]:
                 raise ValueError(
                     f"{_flag(name)} does not go with --replay, which shows a past game"
                 )
@@ -74,12 +76,11 @@ def _parser() -> Parser:
     )
     add = parser.add_argument
     add("--log", type=_file, metavar="filename", help=f"the game as text (default: {DEFAULT_LOG})")
-    for name, (short, long, summary) in _SIZES.items():
-        add(short, long, dest=name, type=int, metavar=short[1], help=summary)
+    for name, (short, long) in _CLASSIC_FLAGS.items():
+        add(short, long, dest=name, type=int, metavar=short[1], help=_classic_help(name))
     add("-a", "--auto", action="store_true", help="demo mode: agents play every seat")
 
-    add = parser.add_argument_group("the table").add_argument
-    add("--game", metavar="{onecard,uno}", help="default: onecard")
+    add = parser.add_argument_group("players, display and files").add_argument
     add(
         "--bots",
         type=_bots,
@@ -100,34 +101,40 @@ def _parser() -> Parser:
     add("--record", type=_file, metavar="FILE", help="save the game as JSON")
     add("--replay", type=_file, metavar="FILE", help="show a saved game, move by move")
 
-    add = parser.add_argument_group("house rules").add_argument
-    for name, summary in _HOUSE_RULES.items():
-        if name in OneCardRules._RANGES | UnoRules._RANGES:
-            add(_flag(name), type=int, metavar="N", help=summary)
-        else:
-            add(_flag(name), action="store_true", default=None, help=summary)
+    add_rule_flags(parser, without=_CLASSIC_FLAGS)
     return parser
 
 
+def _classic_help(name: str) -> str:
+    by_game = declarations()[name]
+    ranges = {
+        kind.title: "{:,} to {:,}, default {}".format(*_limits(kind, setting), setting.default)
+        for kind, setting in by_game.items()
+    }
+    first, *_ = ranges.values()
+    others = "".join(f" ({title}: {words})" for title, words in ranges.items() if words != first)
+    return f"{by_game[OneCardRules].meaning}: {first}{others}"
+
+
+def _limits(kind: type[Rules], setting: Setting) -> tuple[int, int]:
+    low, high = setting.limits or (0, 1)
+    return _CLASSIC_MINIMUMS.get(setting.name, low) if kind is OneCardRules else low, high
+
+
 def _rules(options: argparse.Namespace) -> Rules:
-    kind = rules_class_of("onecard" if options.game is None else options.game)
-    given = {name: getattr(options, name) for name in (*_SIZES, *_HOUSE_RULES)}
-    given = {name: value for name, value in given.items() if value is not None}
-    for name, value in given.items():
-        if name not in setting_names(kind):
-            owner = "uno" if kind is OneCardRules else "onecard"
-            raise ValueError(f"{_flag(name)} is for --game {owner}, not for {kind.title}")
-        if name in kind._RANGES:
-            low, high = kind._RANGES[name]
-            low = _CLASSIC_MINIMUMS.get(name, low) if kind is OneCardRules else low
-            if not low <= value <= high:
-                limit = f"at least {low}" if value < low else f"at most {high:,}"
-                raise ValueError(f"{_flag(name)} must be {limit} in {kind.title}, not {value:,}")
+    kind, given = settings_from_flags(options)
+    for setting in settings_of(kind):
+        low, high = _limits(kind, setting)
+        if not low <= (value := given.get(setting.name, low)) <= high:
+            limit = f"at least {low}" if value < low else f"at most {high:,}"
+            raise ValueError(
+                f"{_flag(setting.name)} must be {limit} in {kind.title}, not {value:,}"
+            )
     return kind(**given)
 
 
 def _flag(name: str) -> str:
-    return "/".join(_SIZES[name][:2]) if name in _SIZES else "--" + name.replace("_", "-")
+    return "/".join(_CLASSIC_FLAGS.get(name, [flag_of(name)]))
 
 
 def _file(text: str) -> str:

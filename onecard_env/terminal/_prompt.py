@@ -2,19 +2,21 @@
 
 import contextlib
 
+from .._engine.wording import counted, is_naming_colour, move_words
 from ..agent import make_agent
 from ..cards import (
+    CHALLENGE,
     DRAW,
     KEEP,
+    WILD,
     WILD_DRAW_FOUR,
     action_card,
     action_id,
-    action_name,
     card_actions,
     card_id,
     card_name,
+    colour_id,
 )
-from ..render._scene import counted
 from ..view import View
 from ._narration import cards_words
 from ._screen import Screen
@@ -23,6 +25,7 @@ _EXAMPLES = {
     "onecard": "Type a card (spade 2, 2 of spades, 2s), NaN draw, hint or quit.",
     "uno": "Type a card (red 5, blue skip, g+2, wild red, +4 blue), draw, keep, hint or quit.",
 }
+_NAME_A_COLOUR = "The first card is a wild, so first type a colour: red, yellow, green or blue."
 
 
 class Quit(Exception):
@@ -40,7 +43,7 @@ def choose(screen: Screen, view: View, name: str) -> int:
     while True:
         answer = ask(screen, f"{name}, {_request(view)}:")
         if answer.lower() in ("", "help", "?"):
-            screen.say(_EXAMPLES[view.rules.game])
+            screen.say(_help(view))
         elif answer.lower() == "hint":
             screen.say(_hint(view))
         else:
@@ -53,6 +56,10 @@ def choose(screen: Screen, view: View, name: str) -> int:
 def legal_action(answer: str, view: View) -> int:
     """The action that `answer` names. A ValueError says why it is none, or is not legal."""
     kind = view.rules.game
+    if is_naming_colour(view):
+        return _opening_colour(answer)
+    if view.colour_before and "".join(answer.lower().split()) in ("draw4", "drawfour"):
+        return DRAW  # as the prompt puts it, and not the card of that name
     action = None
     with contextlib.suppress(ValueError):
         action = card_actions(card_id(answer, kind))[0]  # a wild may still lack its colour
@@ -66,7 +73,30 @@ def legal_action(answer: str, view: View) -> int:
     return action
 
 
+def _opening_colour(answer: str) -> int:
+    with contextlib.suppress(ValueError):
+        return card_actions(WILD)[colour_id(answer)]
+    with contextlib.suppress(ValueError):
+        if action_card(action := action_id(answer, "uno")) == WILD:
+            return action
+    raise ValueError(_NAME_A_COLOUR)
+
+
+def _help(view: View) -> str:
+    if view.colour_before is not None:
+        return (
+            "Type draw to take the 4 cards, or challenge to see the hand that played it. "
+            f"If that hand has a {view.colour_before} card, its owner draws the 4 and you play on. "
+            "If not, you draw 6."
+        )
+    return _NAME_A_COLOUR if is_naming_colour(view) else _EXAMPLES[view.rules.game]
+
+
 def _request(view: View) -> str:
+    if is_naming_colour(view):
+        return "name the colour"
+    if view.colour_before is not None:
+        return "draw 4 or challenge"
     if view.drawn_card is not None:
         return f"play -{card_name(view.drawn_card, 'uno')} or keep it"
     if view.legal_actions() == [DRAW]:
@@ -79,8 +109,9 @@ def _hint(view: View) -> str:
     try:
         action = make_agent("champion", seed=0).act(view)
     except (OSError, ValueError) as error:
-        return f"No hint is at hand: {error}"
-    return f"Hint: {'-' * (action not in (DRAW, KEEP))}{action_name(action, view.rules.game)}"
+        return f"No hint is available: {error}"
+    plays_a_card = action_card(action) is not None and not is_naming_colour(view)
+    return f"Hint: {'-' * plays_a_card}{move_words(view, action)}"
 
 
 def _reason(action: int, view: View) -> str:
@@ -90,6 +121,12 @@ def _reason(action: int, view: View) -> str:
     choices = cards_words(playable, kind)
     if view.drawn_card is not None:
         return f"After drawing you may only play {choices}, or type keep."
+    if view.colour_before is not None:
+        return "No card answers a wild draw four here: type draw or challenge."
+    if action == CHALLENGE:
+        if getattr(view.rules, "challenge", False):
+            return "There is no wild draw four to challenge."
+        return "This game has no challenges: they come with --official or --challenge."
     if action == KEEP:
         return "There is no card to keep: that choice comes after you draw a playable card."
     if card is None:

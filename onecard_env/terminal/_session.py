@@ -1,4 +1,4 @@
-"""A game from its options to its files, however it ends."""
+"""Running one game or replay, and saving its log and record however it ends."""
 
 import argparse
 import contextlib
@@ -17,7 +17,7 @@ from ._options import DEFAULT_LOG, check_seats
 from ._prompt import Quit
 from ._screen import Screen
 from ._seats import ask_names, check_names, distinct, seat_bots
-from ._table import Table
+from ._turns import Turns
 
 
 def play(options: argparse.Namespace) -> None:
@@ -34,18 +34,18 @@ def play(options: argparse.Namespace) -> None:
 
     with contextlib.closing(Log(log_path)) as log, _early_ends(screen, log):
         names = ask_names(screen, options.names or [], bots, options.auto)
-        table = Table(
+        turns = Turns(
             game, names, people, screen, log, show_hands=options.show_hands, delay=options.delay
         )
         moves = 0
         try:
-            table.open(["" if bot is None else bot.label for bot in bots])
+            turns.open(["" if bot is None else bot.label for bot in bots])
             while not game.is_over:
                 if moves == record_format.MAX_MOVES and record_path is not None:
                     Record.from_game(game, names).save(record_path)
                     print(f"onecard: the record is full at {moves:,} moves", file=sys.stderr)
                     record_path = None
-                table.take_turn(bots[game.current_player])
+                turns.take_turn(bots[game.current_player])
                 moves += 1
         finally:
             if record_path is not None:
@@ -64,12 +64,12 @@ def replay(options: argparse.Namespace) -> None:
     game, screen = record.game_after(0), Screen()
 
     with contextlib.closing(Log(options.log)) as log, _early_ends(screen, log):
-        table = Table(
+        turns = Turns(
             game, names, set(), screen, log, show_hands=options.show_hands, delay=options.delay
         )
-        table.open([""] * len(names))
+        turns.open([""] * len(names))
         for action in record.actions:
-            table.show_move(action)
+            turns.show_move(action)
         if not game.is_over:
             log.write([words := "The record ends here, before the end of the game"])
             screen.say(words)
@@ -77,7 +77,7 @@ def replay(options: argparse.Namespace) -> None:
 
 @contextlib.contextmanager
 def _early_ends(screen: Screen, log: Log) -> Iterator[None]:
-    """Turn `quit` and the end of input into messages, and let signals unwind like Ctrl-C."""
+    """Turn `quit` and the end of input into messages, and treat SIGTERM and SIGHUP like Ctrl-C."""
     handlers = {}
     if threading.current_thread() is threading.main_thread():
         for name in ("SIGTERM", "SIGHUP"):

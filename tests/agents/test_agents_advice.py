@@ -2,12 +2,19 @@
 
 import json
 import shlex
+import signal
+import time
 
+import numpy as np
 import pytest
+from playing import finish, midgame
 
 from onecard_agents.advice import advise, describe_view
+from onecard_agents.advice._estimates import ranking
 from onecard_agents.advice.command import main
-from onecard_env import Game, OneCardRules, UnoRules, card_id, make_agent
+from onecard_env import AgentError, Game, OneCardRules, Record, UnoRules, card_id, make_agent
+from onecard_env._engine.compiled_agent import CompiledAgent
+from onecard_env._engine.kernel import kernel
 
 POSITION = '--hand "spade 4, spade Jack" --top "spade 9" --others 1'
 
@@ -68,19 +75,123 @@ def test_the_command_prints_a_table_or_json(capsys):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--seen 4s,4s", "spade 4 is given 3 times, but the pack has 2"),
+        ("--seen 4s --seen 4s", "spade 4 is given 3 times, but the pack has 2"),
         ("--others 90,90", "only 101 are unaccounted for"),
         ("--others 0", "at least 1"),
-        ("--hand ,", "no cards"),
         ("--hand spde", "spde"),
+        ("--hand r5", "belongs to UNO"),
         ("--pending 2", "no attack can be pending on spade 9"),
         ("--players 3", "table of 3"),
         ("--colour red", "belongs to UNO"),
+        ("--colour-before red", "add --official"),
+        ("--shown-next 2h", "these rules have none"),
         ("--rounds 5000", "at most 100 rounds"),
         ("--deals 1000000000", "deals"),
         ("--agent chmpion", "champion"),
+        ("--others 1,1,1,1,1,1,1,1 --decks 1 --rounds 2", "2 decks would do"),
     ],
 )
 def test_an_impossible_position_is_explained(capsys, flags, message):
     assert main(shlex.split(f"{POSITION} {flags}")) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.fixture
+def moves(capsys):
+    def run(flags):
+        assert main(shlex.split(f"{flags} --deals 100 --agent first --json")) == 0
+        return {move["name"]: move for move in json.loads(capsys.readouterr().out)["moves"]}
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [
+        ("--hand r5,b5 --top 'wild red' --others 2", ["red 5"]),
+        ("--hand r5,b5 --top wild --colour b --others 2 --seen '+4 green'", ["blue 5"]),
+        (
+            "--hand 'red plus 2' --hand 'blue 2+' --top r+2 --oth 2",
+            ["red draw two", "blue draw two"],
+        ),
+        ("--hand 2s --top 9s --others 1,1,1,1,1,1,1,1,1 --decks 1", ["spade 2"]),
+        ("--hand 2s --top 9s --others 1 --rounds 2 --round 2 --scores -3,0", ["spade 2"]),
+        ("--official --hand r5 --top wild --others 7", ["red", "yellow", "green", "blue"]),
+        ("--official --hand r5 --top '+4 red' --colour-before g --o 2", ["draw", "challenge"]),
+    ],
+)
+def test_positions_as_people_type_them(moves, flags, names):
+    assert sorted(moves(flags)) == sorted(names)
+
+
+def test_a_colour_is_needed_and_only_one():
+    with pytest.raises(ValueError, match="names red, but"):
+        describe_view(["r5"], "wild red", [2], colour="b")
+    with pytest.raises(ValueError, match="give the colour"):
+        describe_view(["r5"], "wild", [2], rules=UnoRules.official(players=2), seen=["r1"])
+
+
+def test_a_shown_hand_settles_a_challenge(moves):
+    position = "--official --hand r5 --top '+4 red' --colour-before green --others 9,2"
+    bluff, honest = (moves(f"{position} --shown-previous {cards}") for cards in ("g1,b1", "y1,b1"))
+    assert bluff["challenge"]["chance"] == 1
+    assert honest["challenge"]["chance"] < 0.4
+
+
+def test_equal_moves_seldom_look_different():
+    view = describe_view(["wild", "+4"], "red 5", [2])
+    rng, runs = np.random.default_rng(0), 400
+    rankings = [ranking(view, rng.binomial(1, 0.4, (300, 8)), 300) for _ in range(runs)]
+    assert sum(any(move.behind_ci95[0] > 0 for move in each) for each in rankings) <= 0.07 * runs
+    assert sum(each[0].ci95[0] <= 0.4 <= each[0].ci95[1] for each in rankings) >= 0.93 * runs
+
+
+@kernel
+def _always_zero(state, parameters):
+    return state.turns * 0
+
+
+@kernel
+def _raising(state, parameters):
+    if state.players:
+        raise IndexError("out of cards")
+    return state.turns * 0
+
+
+@pytest.mark.parametrize(("policy", "cause"), [(_always_zero, "illegal"), (_raising, "out of")])
+def test_a_faulty_compiled_policy_is_named(policy, cause):
+    faulty = type("Faulty", (CompiledAgent,), {"_policy": policy})
+    with pytest.raises(AgentError, match=f"Faulty failed.*{cause}"):
+        advise(Game(seed=0).view(), agent=faulty)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer of CPU time")
+def test_ctrl_c_ends_long_playouts():
+    view = Game(UnoRules(target_score=500), 0).view()
+    advise(describe_view(["spade 4"], "spade 9", [1]), deals=100, agent="search")  # compiles
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    started = time.process_time()
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            advise(view, agent="search")
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert time.process_time() - started < 2
+
+
+def test_a_position_from_a_record(tmp_path, moves, capsys):
+    game, path = midgame("uno"), tmp_path / "game.json"
+    (record := Record.from_game(game, ["Ann", "Ben", "Cy", "Di"])).save(path)
+    for flags, position in [("", game), ("--move 3", record.game_after(2))]:
+        advised = [move["action"] for move in moves(f"--record {path} {flags}").values()]
+        assert sorted(advised) == position.legal_actions()
+    assert main(["--record", str(path), "--deals", "100"]) == 0
+    assert f"> {record.names[game.current_player]}" in capsys.readouterr().out
+    with pytest.raises(SystemExit):
+        main(["--record", str(path), "--official"])
+    finish(game)
+    Record.from_game(game).save(path)
+    assert main(["--record", str(path)]) == main(["--record", str(path), "--move", "0"]) == 1
+    assert "choose a move with --move" in capsys.readouterr().err

@@ -10,7 +10,7 @@ from playing import ENV_IDS, GAMES, midgame, positions
 
 from onecard_env import Game, OneCardRules, Record, UnoRules, action_id, make_rules, render
 from onecard_env.cards import COLOURS
-from onecard_env.render import _fan, _gif
+from onecard_env.render import _gif, _hands
 from onecard_env.render._faces import INDEX_HEIGHT, INDEX_WIDTH, face
 from onecard_env.render._paint import UNO_COLOURS
 from onecard_env.render._picture import seat_boxes
@@ -70,6 +70,42 @@ def test_a_views_picture_ignores_hidden_cards():
     assert render.image(position().view(0)) == render.image(other.view(0))
 
 
+def test_a_challenge_and_the_hand_that_it_shows():
+    def challenged(card):
+        hands, rules = [["r5"], ["g4", "y1"], ["g9", card]], UnoRules.official(players=3)
+        position = {"colour": "red", "colour_before": "green", "pending_draw": 4}
+        game = Game.from_position(
+            rules, hands, "+4", seed=0, stock=["r1", "r2", "r3", "r4"], **position
+        )
+        assert "4 cards, played on green" in render.text(game)
+        game.step(action_id("challenge"))
+        return game
+
+    one, other = challenged("b1"), challenged("b2")
+    lines = render.text(one.view(0)).splitlines()
+    assert lines[0].endswith("official rules")
+    assert lines[-2].endswith("6 cards  shown: green 9, blue 1")
+    assert lines[-1].startswith("Seat 0 challenges, and it was a bluff; Seat 2 draws 4 cards")
+    assert render.image(one.view(0)) != render.image(other.view(0))
+    assert render.image(one.view(1)) == render.image(other.view(1))
+
+
+def test_an_opening_wild_has_no_colour_and_makes_no_card_playable():
+    rules = UnoRules.official(players=2)
+    text = render.text(Game.from_position(rules, [["wild", "r1"], ["g1"]], "wild", seed=0))
+    assert "colour: to be named" in text
+    assert "*" not in text
+
+
+def test_a_cards_image_is_the_callers_own():
+    image = render.card_image("red 5", "UNO", width=50)
+    assert (image.size, image.mode) == ((50, 70), "RGBA")
+    image.paste(0, (0, 0, 50, 70))
+    assert (
+        image != render.card_image(5, "uno", width=50) != render.card_image(None, "uno", width=50)
+    )
+
+
 @pytest.mark.parametrize("colour", COLOURS)
 def test_the_colour_named_with_a_wild_shows(colour):
     game = Game.from_position(UnoRules(players=2), [["wild", "r1"], ["g1"]], "b5", seed=0)
@@ -90,7 +126,9 @@ def test_every_card_has_its_own_corner(name, width):
 
 def test_forty_cards_at_a_table_of_ten_all_keep_their_corners_in_sight(monkeypatch):
     stamped = []
-    monkeypatch.setattr(_fan, "stamp", lambda _, card, x, y: stamped.append((x, y, *card.size)))
+    monkeypatch.setattr(
+        _hands, "paste_sprite", lambda _, card, x, y: stamped.append((x, y, *card.size))
+    )
     hands = [list(range(40)), *[[40 + seat] for seat in range(9)]]
     render.image(Game.from_position(OneCardRules(players=10), hands, "spade 5", seed=0))
     assert len(stamped) == 49

@@ -12,6 +12,7 @@ import pytest
 from playing import GAMES, positions
 
 from onecard_env import (
+    CHALLENGE,
     DRAW,
     Game,
     OneCardRules,
@@ -23,7 +24,7 @@ from onecard_env import (
 )
 from onecard_env._engine import record_format
 from onecard_env.terminal._log import Log
-from onecard_env.terminal._narration import Story
+from onecard_env.terminal._narration import Narrator
 from onecard_env.terminal._prompt import legal_action
 from onecard_env.terminal.command import main
 
@@ -68,6 +69,12 @@ def test_help_names_the_other_commands(onecard):
         ("-n 3 -c 1e1 --max-turns 1.5k", OneCardRules(3, 10, max_turns=1500)),
         ("--game UNO", UnoRules(4, 7, 1)),
         ("--game uno -n 2 -c 1 -d 1 --action-copies 1", UnoRules(2, 1, 1, 1)),
+        ("--official -n 2", UnoRules.official(players=2)),
+        (
+            "--game UnoOfficial-v0 --draw-until-playable",
+            UnoRules.official(draw_until_playable=True),
+        ),
+        ("--game uno --stacking --cross-stacking", UnoRules(stacking=True, cross_stacking=True)),
         ("--game uno --stacking --target-score 200", UnoRules(stacking=True, target_score=200)),
     ],
 )
@@ -91,6 +98,9 @@ def test_flags_set_the_rules(onecard, arguments, rules):
         ("--game uno -n 11", 2, "at most 10"),
         ("--game poker", 2, "unknown game"),
         ("--stacking", 2, "is for --game uno"),
+        ("--game onecard --official", 2, "is for --game uno"),
+        ("--official --stacking", 2, "does not go with stacking"),
+        ("--replay game.json --official", 2, "--official does not go with --replay"),
         ("--seed -1", 2, "--seed"),
         ("--delay nan", 2, "--delay"),
         ("--bots first,,first", 2, "between commas"),
@@ -220,9 +230,9 @@ def test_a_failing_agent_is_named_and_the_record_kept(onecard, monkeypatch, body
     assert Record.load("game.json").game_after().current_player == 3
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", ["onecard -r 2", "uno -r 2", "uno --official -r 20"])
 def test_a_replay_tells_the_same_game_and_leaves_the_log(onecard, name):
-    onecard(f"-a --game {name} -r 2 --bots random --names Ann --record game.json")
+    onecard(f"-a --game {name} --bots random --names Ann --record game.json")
     log = LOG.read_text()
     assert onecard("--replay game.json") == re.sub(r" \((first|random)\)", "", log)
     assert LOG.read_text() == log
@@ -273,6 +283,48 @@ def uno(top, **position):
     return Game.from_position(UnoRules(players=2), hands, top, seed=0, **position)
 
 
+def official(top, **position):
+    hands = [["red 5", "blue 7"], ["green 4", "yellow 1"], ["green 9", "blue 1"]]
+    return Game.from_position(UnoRules.official(players=3), hands, top, seed=0, **position)
+
+
+CHALLENGED = {"colour": "red", "colour_before": "green", "pending_draw": 4}
+
+
+def test_the_answers_of_the_printed_rules():
+    for typed in ("green", "G", "wild green"):
+        assert action_name(legal_action(typed, official("wild").view()), "uno") == "wild green"
+    for typed in ("draw", "Draw 4"):
+        assert legal_action(typed, official("+4", **CHALLENGED).view()) == DRAW
+
+
+@pytest.mark.parametrize(
+    ("before", "verdict", "penalty"),
+    [("green", "and it was a bluff", "C draws 4"), ("yellow", "but it was no bluff", "A draws 6")],
+)
+def test_a_challenge_shows_the_hand_to_the_challenger_alone(before, verdict, penalty):
+    game = official("+4", **CHALLENGED | {"colour_before": before})
+    lines = Narrator(game, "ABC").step(CHALLENGE)
+    public = [f"A challenges, {verdict}", "C shows the hand to A", f"{penalty} cards"]
+    assert [line.public for line in lines] == public
+    assert lines[1].full == "C shows the hand to A: -green 9, -blue 1"
+    assert [line.reader for line in lines] == [None, 0, "ABC".index(penalty[0])]
+
+
+def test_the_first_cards_effect_is_told():
+    told = {}
+    for seed in range(120):
+        game = Game(UnoRules.official(players=3), seed)
+        lines = [line.public for line in Narrator(game, "ABC").opening([""] * 3) if line.public]
+        first = next(index for index, line in enumerate(lines) if "first card" in line)
+        kind = card_name(game.top_card, "uno").partition(" ")[2]
+        told[kind] = re.sub("[ABC]", "X", "; ".join(lines[first + 1 :]))
+    assert told["5"] == "X starts"
+    assert told["skip"] == "X is skipped; X starts"
+    assert told["reverse"] == "Play goes clockwise; X starts"
+    assert told["draw two"] == "X starts; X faces an attack of 2 cards"
+
+
 @pytest.mark.parametrize("typed", ["spade 2", "-spade 2", "SPADES 2", "2 of spades", "2s", "♠2"])
 def test_cards_are_understood_as_people_type_them(typed):
     assert legal_action(typed, one_card("spade 5").view()) == 0
@@ -287,6 +339,10 @@ def test_cards_are_understood_as_people_type_them(typed):
         (one_card, "spade 5", {}, "red 5", "Not understood"),
         (uno, "red 1", {}, "wild", "needs a colour"),
         (uno, "red 1", {}, "+4", "while you hold a red card"),
+        (uno, "red 1", {}, "challenge", "come with --official"),
+        (official, "red 1", {}, "challenge", "no wild draw four to challenge"),
+        (official, "+4", CHALLENGED, "r5", "type draw or challenge"),
+        (official, "wild", {}, "r5", "first type a colour"),
         (uno, "red 1", {}, "keep", "no card to keep"),
         (uno, "wild", {"colour": "green"}, "b7", "is not green"),
         (uno, "red 1", {"drawn_card": "red 5"}, "wild red", "only play -red 5, or type keep"),
@@ -312,9 +368,9 @@ def test_the_prompt_accepts_exactly_the_legal_moves(name):
 def test_the_table_cannot_tell_a_kept_card_from_an_unplayable_one():
     def told(card):
         game = Game.from_position(UnoRules(players=2), [["b7"], ["g4"]], "r1", stock=[card])
-        story, lines = Story(game, ["A", "B"]), []
+        narrator, lines = Narrator(game, ["A", "B"]), []
         while game.current_player == 0:
-            lines += story.step(game.legal_actions()[-1])
+            lines += narrator.step(game.legal_actions()[-1])
         return len(lines), [line.public for line in lines if line.public]
 
     assert told("red 9") == (2, ["A draws 1 card"])

@@ -9,7 +9,18 @@ import sys
 
 import pytest
 
-from onecard_env import Game, OneCardRules, Record, action_name, card_name, make_agent, make_rules
+from onecard_env import (
+    CHALLENGE,
+    Game,
+    OneCardRules,
+    Record,
+    UnoRules,
+    action_id,
+    action_name,
+    card_name,
+    make_agent,
+    make_rules,
+)
 
 pty = pytest.importorskip("pty")
 
@@ -19,7 +30,8 @@ COMMAND = [
     "import sys; from onecard_env.terminal.command import main; sys.exit(main())",
 ]
 CLEAR = "\x1b[H\x1b[2J\x1b[3J"
-PROMPT = re.compile(r"(your name is:|your move[^\n]*:|keep it:|your hand\.|Press Enter\.) $")
+PROMPT = re.compile(r"(is:|your move[^\n]*:|keep it:|challenge:|colour:|your hand\.|Enter\.) $")
+PLUS_FOUR = action_id("+4 red")
 PATIENCE = 300  # seconds; a first run compiles
 
 
@@ -117,6 +129,30 @@ def test_people_play_a_whole_game_and_see_only_their_own_hands(terminal, tmp_pat
     assert unstyled(table.shown) != table.shown
     assert Record.load(tmp_path / "game.json") == Record.from_game(game, names)
     assert "\x1b" not in (tmp_path / "onecard.log").read_text("utf-8")
+
+
+def test_on_a_shared_screen_only_the_challenger_sees_the_hand(terminal):
+    table = terminal("--official -n 3 --names A,B,C --seed 1")
+    game, verdicts, text = Game(UnoRules.official(players=3), 1), set(), table.read()
+    for _ in range(10):
+        while text.endswith(("Press Enter. ", "your hand. ")):
+            if text.endswith("your hand. "):
+                screen = unstyled(table.shown.rpartition(CLEAR)[2])
+                assert not re.search(r"Your hand|(shows|showed|draws) .*:", screen)
+            text = table.type("\n")
+        assert ("showed you" in text) == bool(game.view().shown_hands)
+        seat, legal = game.current_player, game.legal_actions()
+        action = CHALLENGE if CHALLENGE in legal else PLUS_FOUR if PLUS_FOUR in legal else legal[0]
+        accused = (seat - game.direction) % 3
+        hand = ", ".join("-" + card_name(card, "uno") for card in game.hand(accused))
+        text = table.type(action_name(action, "uno") + "\n")
+        game.step(action)
+        if action == CHALLENGE:
+            verdicts.add(game.last_events[0].kind)
+            assert f"shows the hand to {'ABC'[seat]}: {hand}\n" in unstyled(text)
+            assert CLEAR not in text
+            assert f"{'ABC'[accused]} draws 4 cards:" not in unstyled(text)
+    assert verdicts == {"challenge_upheld", "challenge_failed"}
 
 
 def test_one_person_plays_bots_by_hints_on_a_screen_that_is_never_cleared(terminal):

@@ -1,4 +1,4 @@
-"""One sitting: whom to ask for each move, and who may read what."""
+"""Taking turns at the terminal: whom to ask for each move, and who may read each line."""
 
 import sys
 import time
@@ -6,16 +6,17 @@ from collections import deque
 from collections.abc import Sequence
 
 from .._support.text import printable
+from ..cards import CHALLENGE
 from ..game import Game
 from . import _prompt
 from ._board import board
 from ._log import Log
-from ._narration import Line, Story
+from ._narration import Line, Narrator
 from ._screen import Screen
 from ._seats import Bot
 
 
-class Table:
+class Turns:
     def __init__(
         self,
         game: Game,
@@ -29,17 +30,17 @@ class Table:
     ) -> None:
         self._game, self._people, self._screen, self._log = game, people, screen, log
         self._names = [printable(name) for name in names]
-        self._story = Story(game, self._names)
+        self._narrator = Narrator(game, self._names)
         self._show_hands, self._delay = show_hands, delay
-        self._is_open = show_hands or not people
-        self._takes_turns = len(people) > 1 and screen.is_terminal and not show_hands
-        # While people take turns at one screen:
+        self._has_no_secrets = show_hands or not people
+        self._is_shared = len(people) > 1 and screen.is_terminal and not show_hands
+        # While several people share the screen:
         self._viewer: int | None = None  # whose hand is on it
         self._recent: deque[str] = deque(maxlen=10)  # public lines, shown again after a clear
-        self._unread: dict[int, tuple[int, str]] = {}  # by seat, the round and its last draw
+        self._unread: dict[int, tuple[int, str]] = {}  # by seat: the round, and a private line
 
     def open(self, players: Sequence[str]) -> None:
-        self._tell(self._story.opening(players))
+        self._tell(self._narrator.opening(players))
 
     def take_turn(self, bot: Bot | None) -> None:
         """Let the agent move, or with None the person on turn."""
@@ -47,26 +48,34 @@ class Table:
             self.show_move(bot.choose(self._game))
             return
         game, seat = self._game, self._game.current_player
-        if self._takes_turns and self._viewer != seat:
+        if self._is_shared and self._viewer != seat:
             _prompt.ask(self._screen, f"{self._names[seat]}, press Enter to see your hand.")
             self._viewer = seat
         drawn_in, words = self._unread.pop(seat, (None, ""))
         if drawn_in == game.round:
             self._screen.say(f"On your last turn: {words}")
         self._show_board()
-        lines = self._story.step(_prompt.choose(self._screen, game.view(), self._names[seat]))
-        if self._takes_turns and game.drawn_card is None:
+        action = _prompt.choose(self._screen, game.view(), self._names[seat])
+        turn = game.round, game.turns
+        lines = self._narrator.step(action)
+        if not self._is_shared or turn == (game.round, game.turns):
+            self._tell(lines)
+        elif action == CHALLENGE:  # it failed, and the hand is shown before the screen is passed on
+            self._tell(lines)
+            _prompt.ask(self._screen, f"{self._names[seat]}, only you may see this. Press Enter.")
             self._clear()
-        self._tell(lines)
+        else:
+            self._clear()
+            self._tell(lines)
 
     def show_move(self, action: int) -> None:
-        """Make a move that no person at the table chose."""
+        """Make a move that no person here chose."""
         if self._show_hands and not self._people:
             self._show_board()
         if self._delay:
             sys.stdout.flush()
             time.sleep(self._delay)
-        self._tell(self._story.step(action))
+        self._tell(self._narrator.step(action))
 
     def _show_board(self) -> None:
         shown = self._game if self._show_hands else self._game.view()
@@ -82,10 +91,10 @@ class Table:
     def _tell(self, lines: Sequence[Line]) -> None:
         self._log.write(line.full for line in lines)
         for line in lines:
-            words = line.full if self._is_open else line.public
-            if line.drawer is not None and line.drawer in self._people:
-                if self._takes_turns and line.drawer != self._viewer:
-                    self._unread[line.drawer] = self._game.round, line.full
+            words = line.full if self._has_no_secrets else line.public
+            if line.reader is not None and line.reader in self._people:
+                if self._is_shared and line.reader != self._viewer:
+                    self._unread[line.reader] = self._game.round, line.full
                 else:
                     words = line.full
             if words is not None:
