@@ -9,6 +9,7 @@ from collections import Counter
 import gymnasium
 import numpy as np
 
+import onecard_env
 from onecard_agents._network.features import describe_batch as move_features  # noqa: F401
 from onecard_env import CHALLENGE, DRAW, KEEP, Game, action_id, make_rules
 from onecard_env._engine.settings import rules_class_of, settings_of
@@ -179,3 +180,66 @@ def rollout(envs, steps, seed=0):
 def lowest_card(view):
     """The agent "first", in Python."""
     return min(view.legal_actions(), key=lambda action: (action in (DRAW, KEEP, CHALLENGE), action))
+
+
+class Interface:
+    """One game in one of the four interfaces, behind the same few calls.
+
+    `reset` and `step` give the observation and the info of the seat to move, as a single env does.
+    """
+
+    KINDS = ("single", "vector", "sb3", "aec")
+
+    def __init__(self, kind, env_id, **settings):
+        self.kind, self.ended = kind, False
+        if kind == "single":
+            self.env = gymnasium.make(env_id, disable_env_checker=True, **settings).unwrapped
+        elif kind == "vector":
+            self.env = gymnasium.make_vec(env_id, 1, **settings)
+        elif kind == "sb3":
+            self.env = onecard_env.sb3.make_vec_env(env_id, 1, **settings)
+        else:
+            self.env = onecard_env.aec_env(env_id, **settings)
+
+    @property
+    def game(self):
+        return self.env.game if self.kind in ("single", "aec") else self.env.game(0)
+
+    def suggest(self, agent):
+        return int(np.ravel(self.env.suggest(agent))[0])
+
+    def reset(self, seed=None, game=None):
+        if self.kind == "sb3":
+            self.env.seed(seed)
+            self.env.set_options({"game": game})
+            results = self._first(self.env.reset()), self.env.reset_infos[0]
+        elif self.kind == "vector":
+            results = map(self._first, self.env.reset(seed=seed, options={"games": [game]}))
+        else:
+            results = self.env.reset(seed=seed, options={"game": game}) or self._on_turn()
+        self.ended = False
+        return tuple(results)
+
+    def step(self, action):
+        if self.kind == "aec":
+            self.env.step(action)
+            self.ended = any(self.env.last()[2:4])
+            return self._on_turn()
+        if self.kind == "single":
+            observation, _, terminated, truncated, info = self.env.step(action)
+            self.ended = terminated or truncated
+            return observation, info
+        observations, _, *ends, infos = self.env.step(np.array([action]))
+        self.ended = bool(np.any(ends))
+        return self._first(observations), self._first(infos)
+
+    def _on_turn(self):
+        seen, *_, info = self.env.last()
+        seat = int(self.env.agent_selection.removeprefix("player_"))
+        info = info | {"action_mask": seen.pop("action_mask"), "seat": seat}
+        return seen if "history" in seen else seen["observation"], info
+
+    def _first(self, rows):
+        if isinstance(rows, dict):
+            return {name: self._first(part) for name, part in rows.items()}
+        return rows[0]

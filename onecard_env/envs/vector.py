@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
+from numpy.lib.stride_tricks import as_strided
 
 from .._engine.observers import split_rows
 from .._support.validation import choice, whole_number
@@ -202,7 +203,8 @@ def _stacked(single: Any, count: int) -> Any:
     stacked = spaces.Box(single.low[None], single.high[None], dtype=single.dtype)
     stacked._shape = shape = (count, *single.shape)
     for bound in ("low", "high", "bounded_below", "bounded_above"):
-        setattr(stacked, bound, np.broadcast_to(getattr(stacked, bound), shape))
+        row = getattr(stacked, bound)
+        setattr(stacked, bound, as_strided(row, shape, (0, *row.strides[1:])))
     return stacked
 
 

@@ -155,10 +155,10 @@ def test_no_setting_is_ignored(name):
         envs = gymnasium.make_vec(ENV_IDS[name], 16, opponents=None, **settings)
         return b"".join(step[-1]["action_mask"].tobytes() for step in rollout(envs, 100))
 
-    usual = play()
     for field in dataclasses.fields(make_rules(name)):
-        change = {field.name: CHANGES[field.name]}
-        assert play(**change) != usual, field.name
+        needed = {"stacking": True} if field.name == "cross_stacking" else {}
+        change = {field.name: CHANGES.get(field.name, True), **needed}
+        assert play(**change) != play(**needed), field.name
         for make in interfaces(name):
             assert make(**change).rules == make_rules(name, **change)
             with pytest.raises(TypeError, match=f"did you mean '{field.name}'"):
@@ -359,6 +359,8 @@ def test_the_vector_environment_equals_single_ones_across_endings(name, mode, se
         (*arrays, infos), (*expected, expected_infos) = native.step(actions), plain.step(actions)
         for array, wanted in zip(arrays, expected, strict=True):
             assert_array_equal(array, wanted, strict=True)
+        if "rewards" in (final := expected_infos.get("final_info", {})):
+            expected_infos["rewards"] += final["rewards"]  # they belong to the step, not the reset
         assert_same_infos(infos, expected_infos)
         ended = arrays[2] | arrays[3]
         endings += arrays[2].sum(), arrays[3].sum()

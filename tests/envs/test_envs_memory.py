@@ -1,6 +1,7 @@
 """Large batches use memory again, but never memory that the caller still holds."""
 
 import copy
+import weakref
 
 import gymnasium
 import numpy as np
@@ -31,5 +32,11 @@ def test_what_is_held_never_changes(hold):
 
 
 def test_what_is_dropped_is_used_again():
-    addresses = [observations.ctypes.data for observations, _ in steps(30)]
-    assert len(set(addresses[5:])) <= 3
+    """New memory often has an old address too, so this follows the arrays that own the memory."""
+    owners = [
+        weakref.ref(observations.base)
+        for observations, _ in steps(30)
+        if observations.base is not None
+    ]
+    assert len(owners) == 30
+    assert len(set(map(id, owners[5:]))) <= 3  # an object has one plain weak reference

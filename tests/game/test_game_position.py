@@ -20,7 +20,10 @@ def test_every_position_that_play_reaches_is_accepted(name):
     for game in positions(name, games=25, every=3, limit=120):
         if game.is_over:
             continue
-        given = {key: getattr(game, key) for key in (*plain, "scores", "discard", "turns")}
+        given = {
+            key: getattr(game, key)
+            for key in (*plain, "scores", "discard", "turns", "colour_before")
+        }
         twin = Game.from_position(
             game.rules, hands_of(game), game.top_card, drawn_card=game.drawn_card, **given
         )

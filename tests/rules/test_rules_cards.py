@@ -123,7 +123,11 @@ def test_any_text_is_a_card_of_one_game_at_most_or_a_short_error(text):
         (lambda: card_name(0, "poker"), "game must be"),
         (lambda: action_id("wild"), "needs a colour"),
         (lambda: action_id("keep", "onecard"), "no One Card action"),
-        (lambda: action_name(62, "uno"), "from 0 to 61"),
+        (lambda: action_name(63, "uno"), "from 0 to 62"),
+        (lambda: card_id("kings"), "add the suit"),
+        (lambda: action_id("Twos"), "add the suit"),
+        (lambda: card_id("red 5", "onecard"), "belongs to UNO"),
+        (lambda: card_id("wild red"), "without a colour"),
         (lambda: suit_of(54), "from 0 to 53"),
     ],
 )
@@ -140,3 +144,14 @@ def test_an_id_is_a_whole_number(value):
 
 def test_the_games_name_takes_any_case():
     assert (card_name(5, "UNO"), card_id("s2", "One Card")) == ("red 5", 0)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        *((typed, "red draw two") for typed in ("red plus 2", "red 2+", "R plus two")),
+        *((typed, "wild draw four") for typed in ("plus 4", "4+", "wild plus four")),
+    ],
+)
+def test_a_plus_on_either_side_or_as_a_word(typed, name):
+    assert card_name(card_id(typed), "uno") == name
