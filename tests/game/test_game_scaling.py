@@ -47,4 +47,4 @@ def slowest_sample(rules):
 
 
 def test_a_sample_of_the_largest_pack_costs_about_as_much_a_card_as_a_small_one():
-    assert slowest_sample(OneCardRules(32, 102, 64)) < 12 * slowest_sample(OneCardRules(16, 24, 8))
+    assert slowest_sample(OneCardRules(32, 102, 64)) < 10 * slowest_sample(OneCardRules(16, 24, 8))

@@ -29,7 +29,9 @@ _new_deal = record_maker(
             ("places", "i8"),
             ("allowed", "i8", MAX_PACK),  # the set of cards that a place in a hand may hold
             ("cards", "i2", MAX_PACK),
-            ("queue", "i2", MAX_PACK),
+            ("misfit_count", "i8"),
+            ("misfits", "i2", MAX_PACK),  # the places whose first card did not fit
+            ("queue", "i2", 2 * _PINNED),
             ("came_from", "i2", MAX_PACK),
             ("searched", "u1", 2 * _PINNED),
             ("stock_counts", "i2", LANES),
@@ -129,39 +131,47 @@ def _lay_out(deal: Any, state: State, viewer: int) -> None:
             deal.hand_places += 1
 
 
+@inline
+def _first_misfit_for(deal: Any, card: int, first: int) -> int:
+    """The first place that the card fits, among the ``misfits[first:]`` that are left."""
+    for index in range(first, deal.misfit_count):
+        place = int64(deal.misfits[index])
+        if _fits(deal, card, place) and not _fits(deal, deal.cards[place], place):
+            return place
+    return NONE
+
+
 @kernel
-def _rehouse(deal: Any, start: int) -> None:
-    """Move the misfit at `start` along a shortest chain of places that ends at a misfit's place.
+def _rehouse(deal: Any, misfit: int) -> None:
+    """Move ``misfits[misfit]`` along a shortest chain of places that ends at a misfit's place.
 
     This is an augmenting path of bipartite matching: the true deal fits, so there always is one.
+    Copies of a card reach the same places, so the search takes only the first of each.
     """
-    for place in range(deal.places):
-        deal.came_from[place] = NONE
-    deal.queue[0] = start
+    start = last = int64(deal.misfits[misfit])
     clear(deal.searched)
+    deal.queue[0], deal.searched[deal.cards[start]] = start, True
     queued, visited = 1, 0
-    while visited < queued:
+    end = _first_misfit_for(deal, int64(deal.cards[start]), misfit)
+    while end == NONE:
+        if visited == queued:
+            raise ValueError("no deal agrees with this view")
         source = deal.queue[visited]
         visited += 1
-        if deal.searched[deal.cards[source]]:  # another copy has reached all the same places
-            continue
-        deal.searched[deal.cards[source]] = True
         for place in range(deal.places):
-            if deal.came_from[place] != NONE or not _fits(deal, deal.cards[source], place):
-                continue
-            deal.came_from[place] = source
-            if _fits(deal, deal.cards[place], place):
-                deal.queue[queued] = place
+            card = int64(deal.cards[place])
+            if not deal.searched[card] and _fits(deal, deal.cards[source], place):
+                deal.queue[queued], deal.searched[card], deal.came_from[place] = place, True, source
                 queued += 1
-                continue
-            is_ring = place == start
-            while deal.came_from[place] != start:
-                _swap(deal, place, deal.came_from[place])
-                place = deal.came_from[place]
-            if not is_ring:
-                _swap(deal, place, start)
-            return
-    raise ValueError("no deal agrees with this view")
+                last, end = place, _first_misfit_for(deal, card, misfit)
+                if end != NONE:
+                    break
+    deal.came_from[end], place = last, end
+    while deal.came_from[place] != start:
+        _swap(deal, place, deal.came_from[place])
+        place = deal.came_from[place]
+    if end != start:
+        _swap(deal, place, start)
 
 
 @kernel
@@ -172,9 +182,14 @@ def _shuffle(deal: Any) -> None:
             _swap(deal, place, place + random_below(deal, deal.places - place))
             if _fits(deal, deal.cards[place], place):
                 break
+    deal.misfit_count = 0
     for place in range(deal.places):
+        deal.misfits[deal.misfit_count] = place
+        deal.misfit_count += not _fits(deal, deal.cards[place], place)
+    for misfit in range(deal.misfit_count):
+        place = deal.misfits[misfit]
         while not _fits(deal, deal.cards[place], place):
-            _rehouse(deal, place)
+            _rehouse(deal, misfit)
     # Filling places in turn favours the early ones. Random swaps even that out.
     for sweep in range(4):
         for place in range(deal.hand_places):
