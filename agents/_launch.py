@@ -45,6 +45,10 @@ def arena() -> int:
     return launch("onecard-arena", "onecard_agents.arena.command")
 
 
+def review() -> int:
+    return launch("onecard-review", "onecard_agents.review.command")
+
+
 def train() -> int:
     return launch("onecard-train", "onecard_agents.training.command")
 

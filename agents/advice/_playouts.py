@@ -66,5 +66,8 @@ def margin(samples: np.ndarray, deals: int, tail: float = 0.025) -> float:
 
     It is never less than 3 / deals, the most that can be shown by deals that all agree.
     """
-    error = samples.std(ddof=1, dtype=float) / len(samples) ** 0.5
-    return float(max(-NormalDist().inv_cdf(tail) * error, 3 / deals))
+    return max(-NormalDist().inv_cdf(tail) * standard_error(samples), 3 / deals)
+
+
+def standard_error(samples: np.ndarray) -> float:
+    return float(samples.std(ddof=1, dtype=float) / len(samples) ** 0.5)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from .._support.text import printable
 from ..cards import COLOURS, WILD, action_name, action_suit, card_name
 from ..rules import Rules, UnoRules
 from .facts import PublicFacts
@@ -14,6 +15,12 @@ if TYPE_CHECKING:
 
 def counted(count: int, noun: str = "card") -> str:
     return f"{count:,} {noun}" + "s" * (abs(count) != 1)
+
+
+def seat_names(rules: Rules, names: Sequence[str] | None) -> list[str]:
+    """Printable names, by default "Seat 0" and so on."""
+    given = names or [""] * rules.players
+    return [printable(name).strip() or f"Seat {seat}" for seat, name in enumerate(given)]
 
 
 def house_rules(rules: Rules) -> list[str]:

@@ -34,7 +34,7 @@ from ._paint import (
     paste_sprite,
     write,
 )
-from ._scene import GameOrView, Seat, last_move_words, seat_names, seats_of
+from ._scene import GameOrView, Seat, last_move_words, names_for, seats_of
 
 WIDTH, HEIGHT = 1280, 720
 _HEADER, _GAP, _SIDE = 44, 12, 232  # _SIDE is the height of the seats above, and of those below
@@ -47,7 +47,7 @@ def image(game: GameOrView, *, names: Iterable[str] | None = None) -> Image.Imag
 
     It has every hand of a `Game`, or what a `View` shows.
     """
-    seated = seat_names(game, names)
+    seated = names_for(game, names)
     canvas = Image.new("RGB", (WIDTH, HEIGHT), FELT)
     _draw_header(canvas, game, seated)
     _draw_piles(canvas, game)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .._engine.facts import PublicFacts
 from .._engine.record_format import checked_names
-from .._engine.wording import event_words, is_naming_colour
-from .._support.text import printable
+from .._engine.wording import event_words, is_naming_colour, seat_names
 from ..cards import KEEP, action_card
 
 if TYPE_CHECKING:
@@ -31,12 +30,11 @@ class Seat(NamedTuple):
     has_won: bool
 
 
-def seat_names(position: GameOrView, names: Iterable[str] | None) -> list[str]:
-    """Printable names, by default "Seat 0" and so on."""
+def names_for(position: GameOrView, names: Iterable[str] | None) -> list[str]:
+    """Check a public function's arguments, and give each seat a printable name."""
     if not isinstance(position, PublicFacts):
         raise TypeError(f"expected a Game or a View, not a {type(position).__name__}")
-    given = checked_names(names, position.rules) or [""] * position.rules.players
-    return [printable(name).strip() or f"Seat {seat}" for seat, name in enumerate(given)]
+    return seat_names(position.rules, checked_names(names, position.rules))
 
 
 def seats_of(position: Any, names: Sequence[str]) -> list[Seat]:

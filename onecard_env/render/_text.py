@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from .._engine.wording import attack_words, counted, house_rules, round_words, status_words
 from ..cards import WILD, card_name
-from ._scene import GameOrView, last_move_words, seat_names, seats_of
+from ._scene import GameOrView, last_move_words, names_for, seats_of
 
 
 def text(game: GameOrView, *, names: Iterable[str] | None = None) -> str:
     """The game as plain text: every hand of a `Game`, or what a `View` shows."""
-    seated = seat_names(game, names)
+    seated = names_for(game, names)
     rules = game.rules
     top = card_name(game.top_card, rules.game)
     if game.top_card >= WILD:

@@ -1,0 +1,94 @@
+"""Judging one move from its player's view.
+
+A first set of deals finds the move that looks best. If that is not the move played, a second,
+independent set measures the gap between the two. Measuring on the first set would overstate it,
+because the move that looks best has usually been a little lucky.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from onecard_env._engine.wording import move_words
+from onecard_env._support.seeding import stream
+from onecard_env.view import View
+
+from ..advice._playouts import Playouts, margin, standard_error
+
+SEARCH_SHARE = 4  # the first set has a quarter of the deals
+_MISTAKE_TAIL = 0.0005  # how often a move that is as good as the best is called a mistake
+_SUSPECT_TAIL = 0.1
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One move of a record. Chances are of winning the game, as far as its player could know.
+
+    `move` counts from 1. `given_up` is the chance of `best_action` less that of `action`, and
+    `is_mistake` says that it is too large to be noise.
+    """
+
+    move: int
+    seat: int
+    options: int  # legal actions; with one, the move was forced
+    action: int
+    name: str
+    chance: float
+    best_action: int
+    best_name: str
+    given_up: float
+    given_up_ci95: tuple[float, float]
+    is_mistake: bool
+    # For totals: the gap as measured, which may be negative, and its standard error.
+    _gap: float = field(repr=False)
+    _error: float = field(repr=False)
+
+
+def judge(view: View, action: int, move: int, playouts: Playouts, deals: int, seed: int) -> Choice:
+    actions, first_deals = view.legal_actions(), deals // SEARCH_SHARE
+    wins = playouts.wins(view, actions, first_deals, stream("advice", seed, move, 0))
+    played = wins[:, actions.index(action)]
+    leads = wins - played[:, None]
+    rival = int(leads.mean(axis=0, dtype=float).argmax())
+
+    def choice(
+        best: int, gap: float, error: float, interval: tuple[float, float], is_mistake: bool
+    ) -> Choice:
+        return Choice(
+            move=move,
+            seat=view.seat,
+            options=len(actions),
+            action=action,
+            name=move_words(view, action),
+            chance=_mean(played),
+            best_action=best,
+            best_name=move_words(view, best),
+            given_up=max(gap, 0.0),
+            given_up_ci95=(max(interval[0], 0.0), min(max(interval[1], 0.0), 1.0)),
+            is_mistake=is_mistake,
+            _gap=gap,
+            _error=error,
+        )
+
+    if _mean(leads[:, rival]) <= 0:
+        others = [lead for other, lead in zip(actions, leads.T, strict=True) if other != action]
+        tail = 0.025 / max(len(others), 1)
+        bounds = (_mean(lead) + margin(lead, first_deals, tail) for lead in others)
+        return choice(action, 0.0, 0.0, (0.0, max(bounds, default=0.0)), False)
+
+    is_suspect = _mean(leads[:, rival]) > margin(leads[:, rival], first_deals, _SUSPECT_TAIL)
+    deals = deals * 2 if is_suspect else deals // 2
+    pair = playouts.wins(view, [action, actions[rival]], deals, stream("advice", seed, move, 1))
+    played, lead = pair[:, 0], pair[:, 1] - pair[:, 0]
+    gap, reach = _mean(lead), margin(lead, deals)
+    return choice(
+        actions[rival] if gap > 0 else action,
+        gap,
+        standard_error(lead),
+        (gap - reach, gap + reach),
+        gap > margin(lead, deals, _MISTAKE_TAIL),
+    )
+
+
+def _mean(samples: np.ndarray) -> float:
+    return float(samples.mean(dtype=float))

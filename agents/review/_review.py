@@ -1,0 +1,148 @@
+"""Judging every move of a record."""
+
+import html
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from loky import cpu_count
+
+from onecard_env._engine.kernel import run_cancellable
+from onecard_env._support.validation import suggestion, whole_number
+from onecard_env.records import Record
+from onecard_env.view import View
+
+from ..advice._playouts import MAX_DEALS, Playouts
+from ._choices import SEARCH_SHARE, Choice, judge
+from ._page import page
+
+MAX_MOVES = 5_000
+MIN_DEALS = 400
+# By default a record gets about this many playouts, within these limits on one choice's deals.
+_PLAYOUTS, _FEWEST_DEALS, _MOST_DEALS = 160_000, 800, 8_000
+
+
+@dataclass(frozen=True, repr=False)
+class Review:
+    """The judged moves of a record. At the end of a notebook cell, it shows as a page."""
+
+    record: Record
+    seats: tuple[int, ...]  # those reviewed
+    moves: tuple[Choice, ...]  # all of theirs, forced ones too
+    deals: int
+    agent: str
+
+    @property
+    def choices(self) -> list[Choice]:
+        """The moves that were not forced."""
+        return [move for move in self.moves if move.options > 1]
+
+    @property
+    def mistakes(self) -> list[Choice]:
+        return [move for move in self.moves if move.is_mistake]
+
+    def to_html(self) -> str:
+        """One self-contained page that steps through the game."""
+        return page(self.record, self.seats, self.moves, self.agent)
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe title="Game review" sandbox="allow-scripts" width="100%" height="820" '
+            f'style="border: 0" srcdoc="{html.escape(self.to_html())}"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        return f"<Review: {len(self.choices):,} choices, {len(self.mistakes):,} of them mistakes>"
+
+
+def review(
+    record: Record,
+    *,
+    seat: int | str | None = None,
+    deals: int | None = None,
+    agent: Any = "champion",
+    seed: int = 0,
+    workers: int | None = None,
+) -> Review:
+    """Judge the moves of one seat, given by number or name, or by default of all seats.
+
+    Each move is judged from its player's view, as in `advise`. `deals` sets the precision for each
+    choice; by default, a shorter game gets more. The result does not depend on `workers`.
+    """
+    return Reviewer(record, seat, deals, agent, seed, workers).run()
+
+
+class Reviewer:
+    """Checks everything first, so that a command can refuse a record before any long work."""
+
+    def __init__(
+        self,
+        record: Record,
+        seat: int | str | None,
+        deals: int | None,
+        agent: Any,
+        seed: int,
+        workers: int | None,
+    ) -> None:
+        if not isinstance(record, Record):
+            raise TypeError(
+                f"a review is made from a Record, not from a {type(record).__name__}; "
+                "see Record.from_game and Record.load"
+            )
+        if len(record.actions) > MAX_MOVES:
+            raise ValueError(
+                f"a review takes at most {MAX_MOVES:,} moves, not {len(record.actions):,}"
+            )
+        self._record, self._seats = record, _seats(record, seat)
+        self._deals = deals if deals is None else whole_number("deals", deals, MIN_DEALS, MAX_DEALS)
+        self._seed = whole_number("seed", seed, 0, 2**64 - 1)
+        self._workers = whole_number(
+            "workers", cpu_count() if workers is None else workers, 1, 1024
+        )
+        self._playouts = Playouts(record.rules, record.game_after(0).round, agent)
+
+    def run(self, report: Callable[[float], object] = lambda share: None) -> Review:
+        """`report` is told the share of the moves that are done."""
+        turns = list(self._turns())
+        deals = self._deals or _default_deals([len(view.legal_actions()) for view, *_ in turns])
+        tasks = [(*turn, self._playouts, deals, self._seed) for turn in turns]
+        # The first runs here: it may have to compile, and only this thread hears Ctrl-C then.
+        moves = [judge(*task) for task in tasks[:1]]
+        pool, stop = ThreadPoolExecutor(self._workers), threading.Event()
+        try:
+            for future in [pool.submit(run_cancellable, stop, judge, *task) for task in tasks[1:]]:
+                moves.append(future.result())
+                report(len(moves) / len(tasks))
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+        return Review(self._record, self._seats, tuple(moves), deals, self._playouts.label)
+
+    def _turns(self) -> Iterator[tuple[View, int, int]]:
+        game = self._record.game_after(0)
+        for number, action in enumerate(self._record.actions, 1):
+            if game.current_player in self._seats:
+                yield game.view(), action, number
+            game.step(action)
+
+
+def _seats(record: Record, seat: int | str | None) -> tuple[int, ...]:
+    if seat is None:
+        return tuple(range(record.rules.players))
+    if not isinstance(seat, str):
+        return (whole_number("seat", seat, 0, record.rules.players - 1),)
+    names = [name.strip() for name in record.names or ()]
+    for spelling in (str.strip, lambda name: name.strip().casefold()):
+        if found := [index for index, name in enumerate(names) if spelling(name) == spelling(seat)]:
+            return tuple(found)
+    hint = suggestion(seat, names) if any(names) else "it has no names, so give a number from 0"
+    raise ValueError(f"the record has no player {seat!r}; {hint}")
+
+
+def _default_deals(options: list[int]) -> int:
+    """Each legal move is played out on the first set, and about one for each choice on `deals`."""
+    playouts_per_deal = sum(options) / SEARCH_SHARE + sum(count > 1 for count in options)
+    deals = round(_PLAYOUTS / max(playouts_per_deal, 1) / MIN_DEALS) * MIN_DEALS
+    return min(max(deals, _FEWEST_DEALS), _MOST_DEALS)
