@@ -10,6 +10,7 @@ from onecard_env._engine.agent_loading import agent_label
 from onecard_env._engine.compiled_agent import bind, is_compiled
 from onecard_env._engine.kernel import IllegalPolicyMove, came_from_interrupt
 from onecard_env._engine.rows import rows_of
+from onecard_env._support.extras import MissingExtra
 from onecard_env.agent import AgentError, make_agent
 from onecard_env.rules import Rules
 from onecard_env.view import View
@@ -59,6 +60,16 @@ class Playouts:
             kind = "" if isinstance(error, IllegalPolicyMove) else f"{type(error).__name__}: "
             raise AgentError(f"agent {self.label} failed: {kind}{error}") from error
         return wins
+
+
+def check_loads(spec: str) -> None:
+    """For commands: whatever stops a user's agent from being made becomes a ValueError."""
+    try:
+        make_agent(spec, 0)
+    except (OSError, ValueError, MissingExtra):
+        raise
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"cannot load {spec}: {type(error).__name__}: {error}") from None
 
 
 def margin(samples: np.ndarray, deals: int, tail: float = 0.025) -> float:

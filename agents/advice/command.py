@@ -24,6 +24,7 @@ from onecard_env._support.text import printable
 from onecard_env._support.validation import whole_number
 
 from ._estimates import DEFAULT_DEALS, Advice, advise
+from ._playouts import check_loads
 from ._position import describe_view, game_of, rules_for_position
 
 __all__ = ["main"]
@@ -102,6 +103,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             parser.error("--move needs --record")
         if missing := [flag_of(name) for name in _REQUIRED if getattr(flags, name) is None]:
             parser.error(f"the following arguments are required: {', '.join(missing)}")
+        if not flags.others:
+            parser.error("--others needs the size of at least one other hand")
     elif given := [*_given(flags, *_REQUIRED, *_DETAILS, *_SHOWN), *given_rule_flags(flags)]:
         parser.error(f"{flag_of(given[0])} does not go with --record, which has the whole position")
     return flags
@@ -166,6 +169,7 @@ def _print_table(ranked: list[Advice], agent: str) -> None:
 def _run(flags: argparse.Namespace) -> None:
     record = None if flags.record is None else Record.load(flags.record)
     view = _described_view(flags) if record is None else _recorded_view(record, flags.move)
+    check_loads(flags.agent)
     ranked = advise(view, deals=flags.deals, agent=flags.agent, seed=flags.seed)
     if flags.json:
         print(json.dumps({"version": 1, "moves": [dataclasses.asdict(move) for move in ranked]}))

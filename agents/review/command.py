@@ -17,7 +17,7 @@ from onecard_env._support.files import why_unwritable, write_atomically
 from onecard_env._support.numbers import NumberError, whole, within
 from onecard_env._support.text import printable
 
-from ..advice._playouts import MAX_DEALS
+from ..advice._playouts import MAX_DEALS, check_loads
 from ._report import as_json, print_review, print_totals
 from ._review import MIN_DEALS, Review, Reviewer
 
@@ -63,6 +63,7 @@ def _seat(text: str) -> int | str:
 def _run(flags: argparse.Namespace) -> None:
     if flags.html is not None:
         _check_page(flags.html, flags.records)
+    check_loads(flags.agent)
     reviewers = [_reviewer(path, flags) for path in flags.records]
     reviews = []
     for path, reviewer in zip(flags.records, reviewers, strict=True):
@@ -93,7 +94,7 @@ def _reviewer(path: str, flags: argparse.Namespace) -> Reviewer:
     record = Record.load(path)
     try:
         return Reviewer(record, flags.seat, flags.deals, flags.agent, flags.seed, flags.workers)
-    except (TypeError, ValueError) as error:
+    except ValueError as error:
         raise ValueError(f"{path}: {error}" if flags.records[1:] else str(error)) from None
 
 

@@ -38,6 +38,10 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {printable(message)} (see --help)\n")
 
+    def print_help(self, file: Any = None) -> None:
+        with guarded_streams(outlive_output=True):
+            super().print_help(file)
+
     def _get_option_tuples(self, option_string: str) -> list[Any]:
         """Argparse's hook for the flags that an abbreviation fits, as (action, flag, ...)."""
         matches = super()._get_option_tuples(option_string)

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
+from .._engine.agent_loading import AGENTS, BUNDLED
 from .._engine.rule_flags import (
     add_rule_flags,
     declarations,
@@ -85,8 +86,8 @@ def _parser() -> Parser:
         "--bots",
         type=_bots,
         metavar="AGENT,...",
-        help="agents for the last seats: random, first, aggressive, defensive, heuristic, "
-        "champion, search, saved weights or module:Thing (other seats in demo mode: first)",
+        help=f"agents for the last seats: {', '.join(BUNDLED[AGENTS])}, "
+        "saved weights or module:Thing (other seats in demo mode: first)",
     )
     add("--names", type=_listed, metavar="NAME,...", help="names, from the first seat on")
     add("--seed", type=within(whole, 0, 2**64 - 1), metavar="N", help="repeat the same deals")

@@ -87,6 +87,7 @@ def test_the_command_prints_a_table_or_json(capsys):
         ("--shown-next 2h", "these rules have none"),
         ("--rounds 5000", "at most 100 rounds"),
         ("--deals 1000000000", "deals"),
+        ("--agent math:pi", "is no agent"),
         ("--agent chmpion", "champion"),
         ("--others 1,1,1,1,1,1,1,1 --decks 1 --rounds 2", "2 decks would do"),
     ],

@@ -1,6 +1,7 @@
 """Commands as processes: Ctrl-C at awkward moments, and streams that fail."""
 
 import importlib.metadata
+import io
 import os
 import signal
 import subprocess
@@ -109,3 +110,13 @@ def test_a_background_job_goes_on_ignoring_ctrl_c():
     ignoring = PRELUDE.replace("signal.default_int_handler", "signal.SIG_IGN")
     body = f"lambda: signal.raise_signal({int(signal.SIGINT)})"
     assert python(f"{ignoring}\nsys.exit(run_command('try', {body}))") == (0, "", "")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_commands_help_in_ascii(name, monkeypatch):
+    screen = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", screen)
+    monkeypatch.setattr(sys, "argv", [name, "--help"])
+    with pytest.raises(SystemExit, match="0"):
+        COMMANDS[name].load()()
+    assert screen.buffer.getvalue().startswith(f"usage: {name}".encode())
