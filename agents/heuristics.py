@@ -4,7 +4,7 @@ import functools
 import json
 import math
 from collections.abc import Mapping
-from pathlib import Path
+from importlib import resources
 from types import MappingProxyType
 
 import numpy as np
@@ -25,8 +25,6 @@ __all__ = [
     "RandomAgent",
 ]
 
-_TUNED = Path(__file__).parent / "weights" / "heuristic.json"
-
 
 class RandomAgent(CompiledAgent):
     """Takes each legal action with the same chance."""
@@ -42,10 +40,25 @@ class FirstAgent(CompiledAgent):
     _observes = False
 
 
+# These are set by reasoning, not tuned: against itself, the choice hardly changes a win rate.
+# A bluff needs a small hand, which makes it credible, and a target close to going out.
+# A challenge needs a probability well above a half that a hand like the accused's has the colour.
+_CHALLENGE_WEIGHTS = {
+    "bluffs": 12.0,
+    "bluff_exposure": -20.0,
+    "bluffs_danger": 12.0,
+    "challenges": -0.5,
+    "challenge_odds": 1.0,
+    "challenge_certain": 1.0,
+    "challenges_danger": -0.3,
+}
+
+
 @functools.cache
 def _tuned_weights(game: str) -> dict[str, float]:
-    weights: dict[str, float] = json.loads(_TUNED.read_text())[game]
-    return weights
+    file = resources.files("onecard_agents") / "weights" / "heuristic.json"
+    weights: dict[str, float] = json.loads(file.read_bytes())[game]
+    return weights | _CHALLENGE_WEIGHTS
 
 
 class HeuristicAgent(CompiledAgent):
@@ -72,15 +85,30 @@ class HeuristicAgent(CompiledAgent):
 
 
 class AggressiveAgent(HeuristicAgent):
-    """Attacks whenever it can, hardest first, and otherwise skips or reverses."""
+    """Attacks whenever it can, hardest first, and otherwise skips or reverses.
+
+    It bluffs, and challenges a player who more likely than not holds the colour.
+    """
 
     _weights = MappingProxyType(
-        {"passes": -9, "attack": 4, "big_attack": 1, "skips": 3, "reverses": 2, "suit_mates": 0.5}
+        {
+            "passes": -9,
+            "attack": 4,
+            "big_attack": 1,
+            "skips": 3,
+            "reverses": 2,
+            "suit_mates": 0.5,
+            "challenges": -0.5,
+            "challenge_odds": 1,
+        }
     )
 
 
 class DefensiveAgent(HeuristicAgent):
-    """Sheds plain cards first, and keeps its answers to an attack for last."""
+    """Sheds plain cards first, and keeps its answers to an attack for last.
+
+    It never bluffs, and challenges only a certain bluff.
+    """
 
     _weights = MappingProxyType(
         {
@@ -90,6 +118,9 @@ class DefensiveAgent(HeuristicAgent):
             "reverses": -2,
             "cancels": -3,
             "wild": -3,
+            "bluffs": -9,
+            "challenges": -0.5,
+            "challenge_certain": 1,
             "suit_mates": 0.5,
         }
     )

@@ -1,49 +1,108 @@
 """Agents that play a trained network, compiled and without torch."""
 
-import functools
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from onecard_env._engine.compiled_agent import CompiledAgent
-from onecard_env._engine.settings import TITLES
+from onecard_env._engine.compiled_agent import CompiledAgent, require_turn
+from onecard_env._engine.kernel import SIZE
+from onecard_env._engine.observers import layout_of
+from onecard_env._engine.rows import rows_of
 from onecard_env._support.files import PathLike
 from onecard_env.rules import Rules
+from onecard_env.view import View
 
-from ._network.inference import play_network
+from ._network.features import ACTIONS, score_observations, score_view
+from ._network.inference import blank_networks, play_network
+from ._network.shipped import champion_network, require_game
+from ._network.situation import LAYOUTS
 from ._network.weights_file import load_network
 
 __all__ = ["ChampionAgent", "NetworkAgent"]
 
 
-class NetworkAgent(CompiledAgent):
-    """Plays the move that saved weights score highest. `path` is a file or a run's folder.
+class _Network(CompiledAgent):
+    _policy = play_network
+
+    def _network_for(self, layout: str) -> np.ndarray:
+        raise NotImplementedError
+
+    def _parameters(self, rules: Rules) -> np.ndarray:
+        return self._network_for(layout_of(rules))
+
+    def scores(self, observations: Any) -> np.ndarray:
+        """The network's score for every action, as float32, with -inf for the illegal ones.
+
+        `observations` is an array of vector observations, with the batch in its first dimensions,
+        or a list of views of the seat on turn. A network that reads recent moves needs views.
+        The scores are logits: only their differences within one decision have a meaning.
+        """
+        if isinstance(observations, View):
+            return self._score_views([observations])[0]
+        if (
+            isinstance(observations, Sequence)
+            and observations
+            and isinstance(observations[0], View)
+        ):
+            return self._score_views(observations)
+        try:
+            values = np.require(observations, np.float32, ["C", "W", "A"])
+        except (TypeError, ValueError):
+            raise ValueError("scores needs an array of observations, or a list of views") from None
+        layout = next((name for name in LAYOUTS if values.shape[-1:] == (SIZE[name],)), None)
+        if layout is None:
+            sizes = " or ".join(str(SIZE[name]) for name in LAYOUTS)
+            raise ValueError(f"vector observations have {sizes} values, not shape {values.shape}")
+        if not np.isfinite(values).all():
+            raise ValueError("the observations have values that are not finite")
+        network = self._network_for(layout)
+        if network["reads_history"][0]:
+            raise ValueError(
+                "this network reads the recent moves, which observations lack: give it views"
+            )
+        rows = values.reshape(-1, SIZE[layout])
+        scores = np.full((len(rows), ACTIONS[layout]), -np.inf, np.float32)
+        score_observations(rows, LAYOUTS.index(layout), network.ctypes.data, scores)
+        return scores.reshape(*values.shape[:-1], ACTIONS[layout])
+
+    def _score_views(self, views: Sequence[View]) -> np.ndarray:
+        layout = layout_of(views[0].rules)
+        network = self._network_for(layout)
+        scores = np.full((len(views), ACTIONS[layout]), -np.inf, np.float32)
+        for view, row in zip(views, scores, strict=True):
+            require_turn(view)
+            if layout_of(view.rules) != layout:
+                raise ValueError("the views must be of one game, with one set of actions")
+            score_view(rows_of(view), network.ctypes.data, row)
+        return scores
+
+
+class NetworkAgent(_Network):
+    """Plays by the scores of saved weights. `path` is a file or a run's folder.
 
     The weights serve any settings of the game that they were trained for, which is `game`.
     """
-
-    _policy = play_network
 
     def __init__(self, path: PathLike, seed: int | None = None) -> None:
         super().__init__(seed)
         self.game, self._network = load_network(path)
         self._source = str(path)
 
-    def _parameters(self, rules: Rules) -> np.ndarray:
-        if rules.game != self.game:
-            raise ValueError(f"{self._source} plays {TITLES[self.game]}, not {rules.title}")
+    def _network_for(self, layout: str) -> np.ndarray:
+        require_game(self._source, self.game, layout)
         return self._network
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        """Kernels read the weights by address, and older pickles hold a shorter record."""
+        self.__dict__.update(saved)
+        self._network = blank_networks()
+        for name in set(saved["_network"].dtype.names) - {"padding"}:
+            self._network[name] = saved["_network"][name]
 
-@functools.cache
-def _champion(game: str) -> np.ndarray:
-    return load_network(Path(__file__).parent / "weights" / f"champion-{game}.safetensors")[1]
 
+class ChampionAgent(_Network):
+    """A shipped network for the game in play. It reads only the vector observation."""
 
-class ChampionAgent(CompiledAgent):
-    """The strongest shipped network for the game in play."""
-
-    _policy = play_network
-
-    def _parameters(self, rules: Rules) -> np.ndarray:
-        return _champion(rules.game)
+    def _network_for(self, layout: str) -> np.ndarray:
+        return champion_network("champion", layout)

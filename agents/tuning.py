@@ -38,6 +38,8 @@ FIXED = {
     "uno": {"passes": -1000, "cancels": 0, "cancels_attack": 0, "counterattack": 0},
 }
 PAIRS, GAMES_PER_TRIAL, STEP = 16, 10_000, 1.5
+# The weights for bluffs and challenges come last, and play no part under these rules.
+TUNED = list(CONSIDERATIONS)[: list(CONSIDERATIONS).index("bluffs")]
 
 
 class _Adjustable(HeuristicAgent):
@@ -62,23 +64,23 @@ def tune(game: str, generations: int, seed: int) -> dict[str, float]:
     ]
 
     def wins(weights: np.ndarray, deals: np.ndarray) -> float:
-        trial.values[:] = weights
+        trial.values[: len(TUNED)] = weights
         return sum(
             play_matches(batch, seeds, np.arange(games) % batch.rules.players).wins[:, 0].sum()
             for batch, seeds in zip(batches, deals, strict=True)
         )
 
-    tuned = np.array([name not in FIXED[game] for name in CONSIDERATIONS])
-    path = [np.array([FIXED[game].get(name, 0) for name in CONSIDERATIONS], float)]
+    tuned = np.array([name not in FIXED[game] for name in TUNED])
+    path = [np.array([FIXED[game].get(name, 0) for name in TUNED], float)]
     for _ in track(range(generations), game, console=Console(stderr=True)):
-        current.values[:] = weights = path[-1]
+        current.values[: len(TUNED)] = weights = path[-1]
         deals = rng.integers(2**63, size=(len(batches), games))
         changes = rng.normal(size=(PAIRS, len(weights))) * tuned
         gains = np.array([wins(weights + by, deals) - wins(weights - by, deals) for by in changes])
         spread = max(np.sqrt(np.mean(gains**2)), 1)
         path.append(weights + STEP * gains @ changes / (PAIRS * spread))
     settled = np.mean(path[3 * len(path) // 4 :], axis=0)
-    return dict(zip(CONSIDERATIONS, settled.round(2).tolist(), strict=True))
+    return dict(zip(TUNED, settled.round(2).tolist(), strict=True))
 
 
 def _run(arguments: Sequence[str] | None) -> None:

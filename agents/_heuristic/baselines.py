@@ -1,7 +1,7 @@
 """The two simplest policies."""
 
 from onecard_env._engine.kernel import (
-    DRAW_OR_KEEP,
+    CARDLESS_ACTIONS,
     State,
     count_bits,
     kernel,
@@ -20,4 +20,4 @@ def play_at_random(state: State, _parameters: int) -> int:
 
 @kernel
 def play_first_card(state: State, _parameters: int) -> int:
-    return lowest_bit(state.legal & ~DRAW_OR_KEEP)
+    return lowest_bit(state.legal & ~CARDLESS_ACTIONS or state.legal)

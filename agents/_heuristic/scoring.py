@@ -8,6 +8,7 @@ from numba import float32, int64
 from onecard_env._engine.kernel import (
     ATTACKING,
     CARD_OF_ACTION,
+    LANES,
     NONE,
     ONE_SUIT,
     SUIT_LANE,
@@ -18,6 +19,7 @@ from onecard_env._engine.kernel import (
     cards_of_suit,
     count_bits,
     effect_of,
+    has_bit,
     inline,
     kernel,
     load_at,
@@ -27,12 +29,15 @@ from onecard_env._engine.kernel import (
     seat_after,
     seat_before,
     seat_of,
+    shown_cards,
+    shown_of,
     skips_next,
     suits_among,
     total,
     without_lowest,
 )
-from onecard_env.cards import WILD
+from onecard_env._kernel.machine.memory import keep_out_of_line
+from onecard_env.cards import CHALLENGE, WILD, WILD_DRAW_FOUR
 
 # The target is whoever moves next after the card. A seat's danger is 1 / its number of cards.
 CONSIDERATIONS = {
@@ -59,6 +64,13 @@ CONSIDERATIONS = {
     "danger_lacks_rank": "the same for the rank",
     "others_lack_suit": "the same for the suit, summed over the other neighbours",
     "keeps_attack": "an attack card remains",
+    "bluffs": "a wild draw four from a hand with the colour in force",
+    "bluff_exposure": "for a bluff, the probability that a hand of its size has that colour",
+    "bluffs_danger": "the target's danger, for a bluff",
+    "challenges": "challenging a wild draw four, in addition to `passes`",
+    "challenge_odds": "for a challenge, the probability that the accused holds the old colour",
+    "challenge_certain": "for a challenge, an earlier one has shown that the accused does",
+    "challenges_danger": "the accused's danger, for a challenge",
 }
 WEIGHTS = np.dtype([(name, "f4") for name in CONSIDERATIONS])
 _weights_at = record_viewer(WEIGHTS)
@@ -90,11 +102,58 @@ def _danger_lacking(seat: Seat, lane: int) -> Any:
 
 
 @inline
+def _holds_any(state: State, suit: int, cards: int) -> Any:
+    """The probability that so many random cards, of those not played, include the suit."""
+    hidden = load_at(state.hidden, 0, LANES)
+    miss = float32(1) - total(only(hidden, cards_of_suit(suit))) / max(total(hidden), float32(1))
+    lacks = float32(1)
+    for _ in range(min(cards, 16)):
+        lacks *= miss
+    return float32(1) - lacks
+
+
+@kernel
+def _score_challenge(weights: Any, state: State) -> Any:
+    keep_out_of_line()
+    mover, suit = int64(state.current_player), int64(state.suit_before)
+    index = seat_before(state, mover)
+    accused = seat_of(state, index)
+    is_certain = has_bit(shown_of(state, index).proved_suits, suit)
+    unknown = int64(accused.size)
+    for card in range(WILD_DRAW_FOUR + 1):
+        copies = shown_cards(state, index, mover, card)
+        is_certain |= (copies > 0) & has_bit(cards_of_suit(suit), card)
+        unknown -= copies
+    unknown = min(unknown, accused.size - int64(accused.ruled_out[SUIT_LANE + suit]))
+    return (
+        weights.challenges
+        + weights.challenge_odds * (float32(1) if is_certain else _holds_any(state, suit, unknown))
+        + weights.challenge_certain * float32(is_certain)
+        + weights.challenges_danger * _share(1, accused.size)
+    )
+
+
+@kernel
+def _score_bluff(weights: Any, state: State) -> Any:
+    keep_out_of_line()
+    mover, suit = int64(state.current_player), int64(state.suit)
+    own = seat_of(state, mover)
+    if not own.held & cards_of_suit(suit):
+        return float32(0)
+    return (
+        weights.bluffs
+        + weights.bluff_exposure * _holds_any(state, suit, own.size - 1)
+        + weights.bluffs_danger * _share(1, seat_of(state, seat_after(state, mover)).size)
+    )
+
+
+@inline
 def score_move(state: State, parameters: int, action: int) -> Any:
     weights = _weights_at(parameters)
     card, suit = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
     if card == NONE:
-        return weights.passes
+        extra = _score_challenge(weights, state) if action == CHALLENGE else float32(0)
+        return weights.passes + extra
     mover = int64(state.current_player)
     own, effect = seat_of(state, mover), effect_of(state.is_uno, card)
     attacked = state.pending_draw > 0
@@ -111,6 +170,9 @@ def score_move(state: State, parameters: int, action: int) -> Any:
         + weights.suit_unseen * _share(suit_unseen, state.pack_size) * float32(4)
         + _score_hand(weights, own, card, suit, state.is_uno)
     )
+
+    if state.challenge and card == WILD_DRAW_FOUR:
+        score += _score_bluff(weights, state)
 
     following, previous = seat_after(state, mover), seat_before(state, mover)
     beyond = seat_after(state, following)

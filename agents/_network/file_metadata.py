@@ -10,15 +10,15 @@ def label(kind: str, version: int, game: str) -> dict[str, str]:
     return {_KEY: f"format=onecard-{kind} version={version} game={game}"}
 
 
-def labelled_game(path: Path, file: Any, kind: str, version: int) -> str:
-    """The game that an open file is for, if it is of this kind and version."""
+def read_label(path: Path, file: Any, kind: str, versions: tuple[int, ...]) -> tuple[str, int]:
+    """The game and the version of an open file, which must be of this kind."""
     entries = (file.metadata() or {}).get(_KEY, "").split()
     facts = dict(entry.partition("=")[::2] for entry in entries)
     if facts.get("format") != f"onecard-{kind}":
         raise ValueError(f"{path} holds no onecard-env {kind}")
-    if facts.get("version") != str(version):
+    if facts.get("version") not in map(str, versions):
         raise ValueError(
             f"{path} has format version {facts.get('version')}, and this onecard-env reads "
-            f"version {version}: upgrade it"
+            f"up to version {max(versions)}: upgrade it"
         )
-    return str(facts.get("game"))
+    return str(facts.get("game")), int(facts["version"])

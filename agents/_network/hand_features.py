@@ -32,7 +32,7 @@ def floats(*fields: str | tuple[str, np.dtype]) -> np.dtype:
 
 
 HAND = floats(
-    "nearness",  # 1 / the number of cards
+    "inverse_hand_size",  # 1 / the number of cards
     "one_left",
     "two_left",
     "size",
@@ -53,13 +53,13 @@ def share(part: Any, whole: Any) -> Any:
 
 
 @inline
-def few(cards: int) -> Any:
+def scaled_count(cards: int) -> Any:
     """How many cards the set has, as a feature near unit size."""
     return float32(min(count_bits(cards), 6)) * float32(0.5)
 
 
 @inline
-def amount(counts: Any, cards: int) -> Any:
+def sum_over(counts: Any, cards: int) -> Any:
     """The sum of a per-card array field over a set of cards."""
     return total(only(load(counts, LANES), cards))
 
@@ -71,32 +71,32 @@ def followed_by(held: int) -> int:
 
 
 @kernel
-def sum_up(hand: Any, held: int, size: int, suit: int, unseen: Any, is_uno: bool) -> None:
+def describe_hand(hand: Any, held: int, size: int, suit: int, unseen: Any, is_uno: bool) -> None:
     """Fill a `HAND` from the set of cards held; `unseen` counts the cards that may come."""
     game = int64(is_uno)
     attacks = ATTACKING[game]
     answered = ranks_among(held & attacks) * ONE_RANK | held & WILDS
     if not is_uno:
         answered |= suits_among(held & DEFENCES)
-    hand.nearness = share(1, max(size, 1))
+    hand.inverse_hand_size = share(1, max(size, 1))
     hand.one_left = size == 1
     hand.two_left = size == 2
     hand.size = float32(min(size, 24)) * float32(0.125)
-    hand.cover = share(amount(unseen, followed_by(held)), amount(unseen, -1))
-    hand.guard = share(amount(unseen, attacks & answered), amount(unseen, attacks))
+    hand.cover = share(sum_over(unseen, followed_by(held)), sum_over(unseen, -1))
+    hand.guard = share(sum_over(unseen, attacks & answered), sum_over(unseen, attacks))
     hand.suits = float32(count_bits(suits_among(held))) * float32(1 / 39)
-    hand.in_suit = few(held & cards_of_suit(suit))
-    hand.attacks = few(held & attacks)
-    hand.rescues = few(held & (CANCELLING[game] | WILDS))
-    hand.skips = few(held & SKIPPING[game])
-    hand.reverses = few(held & REVERSING[game])
+    hand.in_suit = scaled_count(held & cards_of_suit(suit))
+    hand.attacks = scaled_count(held & attacks)
+    hand.rescues = scaled_count(held & (CANCELLING[game] | WILDS))
+    hand.skips = scaled_count(held & SKIPPING[game])
+    hand.reverses = scaled_count(held & REVERSING[game])
 
 
 SHAPE = floats(
     "longest_suit",
     "rank_pairs",  # cards beyond the first of their rank
     "copies",  # cards beyond the first of their kind
-    "bare_specials",  # cards with an effect and no other card of their suit
+    "lone_specials",  # cards with an effect and no other card of their suit
     "special_in_suit",  # an effect, other than an attack, in the suit in force
     "attack_in_suit",
     "big_attacks",  # 3s, or wild draw fours
@@ -120,8 +120,8 @@ def describe_shape(shape: Any, held: int, size: int, suit: int, is_uno: bool) ->
         float32(min(count_bits(held & ~WILDS) - count_bits(ranks_among(held)), 4)) / 2
     )
     shape.copies = float32(min(size - count_bits(held), 4)) / 2
-    shape.bare_specials = few(bare & (guards | attacks))
-    shape.special_in_suit = few(guards & cards_of_suit(suit))
-    shape.attack_in_suit = few(attacks & cards_of_suit(suit))
-    shape.big_attacks = few(attacks & (WILDS if is_uno else ONE_RANK << 1))
+    shape.lone_specials = scaled_count(bare & (guards | attacks))
+    shape.special_in_suit = scaled_count(guards & cards_of_suit(suit))
+    shape.attack_in_suit = scaled_count(attacks & cards_of_suit(suit))
+    shape.big_attacks = scaled_count(attacks & (WILDS if is_uno else ONE_RANK << 1))
     shape.guarded_suits = float32(count_bits(suits_among(guards))) * float32(1 / 26)

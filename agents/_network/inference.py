@@ -1,5 +1,6 @@
-"""The small network that scores one move, and the compiled policy that plays its best."""
+"""The small network that scores one move, and the compiled policy that plays by its scores."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,10 @@ from onecard_env._engine.kernel import (
     State,
     above,
     address_of,
+    cards_of_suit,
     encode,
+    encode_challenge,
+    has_bit,
     inline,
     kernel,
     load,
@@ -19,18 +23,35 @@ from onecard_env._engine.kernel import (
     lowest_bit,
     maximum,
     multiply_add,
+    random_fraction,
     record_maker,
     record_viewer,
+    seat_of,
     store_row,
     total,
     without_lowest,
 )
 from onecard_env._engine.rows import aligned_zeros
+from onecard_env.cards import CHALLENGE, WILD_DRAW_FOUR, action_card
 
-from .features import CONTEXT_WIDTH, WIDTH, describe_context, describe_move, features_at
-from .situation import new_situation, read_observation
+from .belief import BELIEF_HIDDEN, EMBEDDINGS, forget, new_predictions
+from .challenge_features import CHALLENGE_FEATURES, CHALLENGE_WIDTH, describe_challenge
+from .hand_features import floats
+from .history_features import HISTORY, HISTORY_WIDTH, describe_history
+from .move_features import CONTEXT, CONTEXT_WIDTH, MOVE, WIDTH, describe_context, describe_move
+from .situation import ONE_CARD, UNO, UNO_CHALLENGE, new_situation, read_observation
 
 HIDDEN, NARROW = 96, 32
+_PLAYS_FOUR = sum(
+    1 << action for action in range(CHALLENGE) if action_card(action) == WILD_DRAW_FOUR
+)
+
+# Every network reads the first two parts. The other two are optional.
+INPUTS = floats(
+    ("context", CONTEXT), ("move", MOVE), ("challenge", CHALLENGE_FEATURES), ("history", HISTORY)
+)
+HISTORY_START, FULL_WIDTH = WIDTH + CHALLENGE_WIDTH, INPUTS.itemsize // 4
+inputs_at = record_viewer(INPUTS)
 
 # score = relu(relu(features @ first + first_bias) @ second + second_bias) @ last + last_bias
 NETWORK = np.dtype(
@@ -40,15 +61,28 @@ NETWORK = np.dtype(
         ("second", "f4", (HIDDEN, NARROW)),
         ("second_bias", "f4", (NARROW,)),
         ("last", "f4", (NARROW,)),
+        ("first_challenge", "f4", (CHALLENGE_WIDTH, HIDDEN)),  # more rows of `first`
+        ("first_history", "f4", (HISTORY_WIDTH, HIDDEN)),
+        ("belief_first", "f4", (EMBEDDINGS, BELIEF_HIDDEN)),
+        ("belief_last", "f4", (2, BELIEF_HIDDEN)),
         ("last_bias", "f4", (1,)),
-        ("padding", "f4", (15,)),  # keeps each network of an array on a cache line
+        # For the softmax over scores: in ordinary decisions, and where a bluff or a challenge is
+        # legal. At 0 the network plays its best move.
+        ("temperatures", "f4", (2,)),
+        ("reads_challenge", "?"),
+        ("reads_history", "?"),
+        ("padding", "u1", (50,)),  # keeps each network of an array on a cache line
     ]
 )
-TENSORS = [name for name in NETWORK.names or () if name != "padding"]
+TENSORS = ["first", "first_bias", "second", "second_bias", "last", "last_bias"]  # of every network
 network_at = record_viewer(NETWORK)
 
+# The kernels below load these widths as whole vectors.
+if (CONTEXT_WIDTH, WIDTH - CONTEXT_WIDTH, HIDDEN, NARROW) != (32, LANES, 96, 32):
+    raise AssertionError("the compiled network needs 32 context and 64 move features, 96 by 32")
+
 new_activations = record_maker(
-    np.dtype([("inputs", "f4", WIDTH), ("context", "f4", (3, 32)), ("hidden", "f4", (3, 32))])
+    np.dtype([("inputs", "f4", FULL_WIDTH), ("context", "f4", (3, 32)), ("hidden", "f4", (3, 32))])
 )
 _new_observation = record_maker(np.dtype([("values", "f4", max(SIZE.values()))]))
 new_scores = record_maker(np.dtype([("of", "f4", LANES)]))  # by action
@@ -59,18 +93,21 @@ def blank_networks(count: int = 1) -> np.ndarray:
 
 
 @inline
-def _add_inputs(sums: Any, start: Any, network: Any, inputs: Any, first: int, active: int) -> None:
-    """``sums = start + inputs @ weights``, over the inputs that are not zero: about half.
+def _add_inputs(
+    sums: Any, start: Any, weights: Any, first_row: int, inputs: Any, first: int, active: int
+) -> None:
+    """``sums = start + inputs[first:] @ weights[first_row:]``, over the `active` inputs.
 
-    The layer goes in thirds, since LLVM keeps lanes in registers only for powers of two.
+    About half of the inputs are zero, and are skipped. The layer is computed in thirds, because
+    LLVM keeps a vector in registers only if its length is a power of two.
     """
     low, middle, high = load_at(start, 0, 32), load_at(start, 32, 32), load_at(start, 64, 32)
     while active:
-        index = first + lowest_bit(active)
-        row, value = index * HIDDEN, inputs[index]
-        low = multiply_add(load_at(network.first, row, 32), value, low)
-        middle = multiply_add(load_at(network.first, row + 32, 32), value, middle)
-        high = multiply_add(load_at(network.first, row + 64, 32), value, high)
+        index = lowest_bit(active)
+        row, value = (first_row + index) * HIDDEN, inputs[first + index]
+        low = multiply_add(load_at(weights, row, 32), value, low)
+        middle = multiply_add(load_at(weights, row + 32, 32), value, middle)
+        high = multiply_add(load_at(weights, row + 64, 32), value, high)
         active = without_lowest(active)
     store_row(sums, 0, low)
     store_row(sums, 1, middle)
@@ -82,7 +119,10 @@ def take_context(network: Any, activations: Any) -> None:
     """Do the part of the first layer that all moves of a position share."""
     inputs = activations.inputs
     active = above(load_at(inputs, 0, CONTEXT_WIDTH), 0)
-    _add_inputs(activations.context, network.first_bias, network, inputs, int64(0), active)
+    start = int64(0)
+    _add_inputs(
+        activations.context, network.first_bias, network.first, start, inputs, start, active
+    )
 
 
 @kernel
@@ -90,7 +130,14 @@ def finish_score(network: Any, activations: Any) -> Any:
     """The network's output, after `take_context`."""
     inputs, hidden = activations.inputs, activations.hidden
     active = above(load_at(inputs, CONTEXT_WIDTH, LANES), 0)
-    _add_inputs(hidden, activations.context, network, inputs, int64(CONTEXT_WIDTH), active)
+    start = int64(CONTEXT_WIDTH)
+    _add_inputs(hidden, activations.context, network.first, start, inputs, start, active)
+    if network.reads_challenge:
+        active = above(load_at(inputs, WIDTH, CHALLENGE_WIDTH), 0)
+        _add_inputs(hidden, hidden, network.first_challenge, int64(0), inputs, int64(WIDTH), active)
+    if network.reads_history:
+        active, start = above(load_at(inputs, HISTORY_START, HISTORY_WIDTH), 0), HISTORY_START
+        _add_inputs(hidden, hidden, network.first_history, int64(0), inputs, int64(start), active)
     # Two running sums keep the processor from waiting on one.
     even = load(network.second_bias, NARROW)
     odd = even * 0
@@ -108,22 +155,39 @@ def finish_score(network: Any, activations: Any) -> Any:
 def read_turn(situation: Any, state: State) -> None:
     """Fill a situation with what the seat on turn observes."""
     observation = address_of(_new_observation())
-    encode(state, int64(state.current_player), state.legal, observation)
-    read_observation(situation, observation, state.is_uno)
+    if state.challenge:
+        encode_challenge(state, int64(state.current_player), state.legal, observation)
+    else:
+        encode(state, int64(state.current_player), state.legal, observation)
+    layout = UNO_CHALLENGE if state.challenge else UNO if state.is_uno else ONE_CARD
+    read_observation(situation, observation, layout)
+
+
+@inline
+def describe_action(
+    inputs: Any, predictions: Any, network: Any, state: State, situation: Any, action: int
+) -> None:
+    """Fill the parts of an `INPUTS` that depend on the action, as far as the network reads them."""
+    describe_move(inputs.move, situation, action)
+    if network.reads_challenge:
+        describe_challenge(inputs.challenge, situation, action)
+    if network.reads_history:
+        describe_history(inputs.history, predictions, network, state, situation, action)
 
 
 @kernel
 def score_actions(state: State, parameters: int, scores: Any) -> int:
     """Score each legal action with the network at `parameters`. Returns the lowest best one."""
     network, situation, activations = network_at(parameters), new_situation(), new_activations()
-    features = features_at(address_of(activations))
+    features, predictions = inputs_at(address_of(activations)), new_predictions()
+    forget(predictions)
     read_turn(situation, state)
     describe_context(features.context, situation)
     take_context(network, activations)
     actions, best_action, best_score = state.legal, lowest_bit(state.legal), float32(-np.inf)
     while actions:
         action = lowest_bit(actions)
-        describe_move(features.move, situation, action)
+        describe_action(features, predictions, network, state, situation, action)
         scores.of[action] = score = finish_score(network, activations)
         best_action = action if score > best_score else best_action
         best_score = max(score, best_score)
@@ -131,6 +195,40 @@ def score_actions(state: State, parameters: int, scores: Any) -> int:
     return best_action
 
 
+@inline
+def temperature_for(network: Any, state: State) -> float:
+    holds_suit = seat_of(state, state.current_player).held & cards_of_suit(state.suit) != 0
+    may_bluff = state.challenge & holds_suit & (state.legal & _PLAYS_FOUR != 0)
+    return float(network.temperatures[int64(may_bluff | has_bit(state.legal, CHALLENGE))])
+
+
+@kernel
+def softmax(scores: Any, actions: int, best: int, temperature: float) -> None:
+    """Turn the scores of these actions into probabilities."""
+    top, whole, rest = float(scores.of[best]), 0.0, actions
+    while rest:
+        action = lowest_bit(rest)
+        gap = scores.of[action] - top
+        scores.of[action] = math.exp(gap / temperature) if temperature > 0 else action == best
+        whole += scores.of[action]
+        rest = without_lowest(rest)
+    while actions:
+        scores.of[lowest_bit(actions)] /= whole
+        actions = without_lowest(actions)
+
+
 @kernel
 def play_network(state: State, parameters: int) -> int:
-    return score_actions(state, parameters, new_scores())
+    scores = new_scores()
+    best = score_actions(state, parameters, scores)
+    temperature = temperature_for(network_at(parameters), state)
+    if temperature == 0:
+        return best
+    softmax(scores, state.legal, best, temperature)
+    actions, draw = state.legal, random_fraction(seat_of(state, state.current_player))
+    while actions:
+        draw -= scores.of[lowest_bit(actions)]
+        if draw < 0:
+            return lowest_bit(actions)
+        actions = without_lowest(actions)
+    return best

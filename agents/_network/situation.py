@@ -20,6 +20,7 @@ from onecard_env._engine.kernel import (
     THREE,
     TWO,
     above,
+    challenge_observation_at,
     has_bit,
     inline,
     kernel,
@@ -34,10 +35,13 @@ from onecard_env._engine.kernel import (
     total,
     uno_observation_at,
 )
+from onecard_env._kernel.machine.memory import keep_out_of_line
 from onecard_env.cards import KEEP, WILD
 
 from .hand_features import share
 
+LAYOUTS = ("onecard", "uno", "uno-challenge")  # kernels get the index
+ONE_CARD, UNO, UNO_CHALLENGE = range(3)
 UNINFORMED = NEIGHBOURS  # the row of `beliefs` for seats that the observation says little about
 
 # Places count from the viewer, at 0, in the order of play.
@@ -46,6 +50,7 @@ SITUATION = np.dtype(
         ("beliefs", "f4", (NEIGHBOURS + 1, LANES)),  # the chances of what one card of a hand is
         ("hand", "f4", LANES),
         ("unseen", "f4", LANES),
+        ("shown", "f4", (2, LANES)),  # by challenges, of the next and the previous seat's hands
         ("ruled_out", "f4", (5, 13)),  # scratch: by suit and rank, and then the wilds
         ("sizes", "i4", OPPONENTS + 1),
         ("score_gaps", "f4", OPPONENTS + 1),
@@ -59,6 +64,11 @@ SITUATION = np.dtype(
         ("top_card", "i8"),
         ("pending_draw", "i8"),
         ("attack_rank", "i8"),
+        ("suit_before", "i8"),  # this, `shown` and the next two are set only with `challenge`
+        ("proved_suits", "i8"),  # four bits for each row of `shown`
+        ("has_shown", "?"),
+        ("challenge", "?"),
+        ("naming_colour", "?"),
         ("is_uno", "?"),
         ("free_draw", "?"),
         ("stacking", "?"),
@@ -66,6 +76,7 @@ SITUATION = np.dtype(
     ],
     align=True,
 )
+_UNO_CARDS = WILD + 2
 new_situation = record_maker(SITUATION)
 
 
@@ -89,7 +100,7 @@ def belief_row(situation: Any, place: int) -> int:
 
 
 @inline
-def _believe(situation: Any, row: int) -> None:
+def _fill_belief(situation: Any, row: int) -> None:
     """A card of the hand is an unseen card, the more likely the less it is ruled out."""
     unseen = load(situation.unseen, LANES)
     possible = unseen - unseen * load_at(situation.ruled_out, 0, LANES)
@@ -104,7 +115,8 @@ def _read_shared(situation: Any, seen: Any, ranks: int) -> None:
     situation.legal = above(load(seen.legal, LANES), 0.5)
     situation.deciding = has_bit(situation.legal, KEEP)
     situation.players = players = _whole(seen.players * PLAYER_UNIT, 2, MAX_PLAYERS)
-    situation.suit = lowest_bit(above(load(seen.suit, 4), 0.5)) & 3
+    suits = above(load(seen.suit, 4), 0.5)
+    situation.suit, situation.naming_colour = lowest_bit(suits) & 3, suits == 0
     rank = min(lowest_bit(above(load(seen.top_rank, 16), 0.5)), ranks - 1)
     situation.top_card = 13 * situation.suit + rank if rank < 13 else WILD + rank - 13
     situation.pending_draw = _whole(seen.pending_draw * CARD_UNIT, 0, MAX_PACK)
@@ -125,17 +137,38 @@ def _read_shared(situation: Any, seen: Any, ranks: int) -> None:
             store_row(situation.ruled_out, suit, maximum(by_rank, seen.lacks_suit[row - 1, suit]))
         wilds = load_at(seen.lacks_rank, (neighbour + 1) * ranks - 2, 2)
         store_row(situation.ruled_out, 4, wilds * int64(situation.is_uno))
-        _believe(situation, neighbour)
+        _fill_belief(situation, neighbour)
+
+
+@inline
+def _read_uno(situation: Any, seen: Any) -> None:
+    _read_shared(situation, seen, len(seen.top_rank))
+    situation.target_gap = seen.target_gap
+    situation.attack_rank = DRAW_TWO if situation.pending_draw else NONE
 
 
 @kernel
-def read_observation(situation: Any, address: int, is_uno: bool) -> None:
-    situation.is_uno = is_uno
-    if is_uno:
-        uno = uno_observation_at(address)
-        _read_shared(situation, uno, len(uno.top_rank))
-        situation.target_gap = uno.target_gap
-        situation.attack_rank = DRAW_TWO if situation.pending_draw else NONE
+def _read_with_challenges(situation: Any, address: int) -> None:
+    keep_out_of_line()
+    seen = challenge_observation_at(address)
+    _read_uno(situation, seen)
+    before = above(load(seen.colour_before, 4), 0.5)
+    situation.suit_before = lowest_bit(before) if before else NONE
+    situation.proved_suits = known = above(load_at(seen.proved_colours, 0, 8), 0.5)
+    for row in range(2):
+        for card in range(LANES):
+            situation.shown[row, card] = seen.shown_hands[row, card] if card < _UNO_CARDS else 0
+        known |= above(load_at(situation.shown, row * LANES, LANES), 0.5)
+    situation.has_shown = known != 0
+
+
+@kernel
+def read_observation(situation: Any, address: int, layout: int) -> None:
+    situation.is_uno, situation.challenge = layout != ONE_CARD, layout == UNO_CHALLENGE
+    if layout == UNO_CHALLENGE:
+        _read_with_challenges(situation, address)
+    elif layout == UNO:
+        _read_uno(situation, uno_observation_at(address))
     else:
         one_card = one_card_observation_at(address)
         _read_shared(situation, one_card, len(one_card.top_rank))

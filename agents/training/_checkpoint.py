@@ -6,16 +6,49 @@ from pathlib import Path
 import numpy as np
 import safetensors
 import safetensors.numpy
+import torch
 
 from onecard_env._engine.settings import TITLES
 from onecard_env._support.files import write_atomically
 
-from .._network.file_metadata import label, labelled_game
+from .._network.file_metadata import label, read_label
 
 KIND, VERSION = "checkpoint", 1
 MAX_BYTES = 2**28
+_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 _GROWING = ("curve",)  # any number of rows
 _NEVER_NEGATIVE = ("counts", "seconds", "curve", "step", "exp_avg_sq")
+
+
+def _named_weights(module: torch.nn.Module) -> list[tuple[str, torch.Tensor]]:
+    return [(name.lstrip("_"), weights) for name, weights in module.named_parameters()]
+
+
+def weights_and_moments(
+    module: torch.nn.Module, optimiser: torch.optim.Optimizer
+) -> dict[str, np.ndarray]:
+    """Copies of the module's weights and of Adam's state for them."""
+    tensors = {}
+    for name, weights in _named_weights(module):
+        tensors[name] = weights.detach().cpu().numpy()
+        moments = optimiser.state.get(weights)
+        for key in _ADAM_STATE:
+            blank = np.zeros(() if key == "step" else weights.shape, np.float32)
+            tensors[f"adam.{name}.{key}"] = moments[key].cpu().numpy() if moments else blank
+    return {name: tensor.copy() for name, tensor in tensors.items()}
+
+
+def restore_weights(
+    module: torch.nn.Module, optimiser: torch.optim.Optimizer, tensors: Mapping[str, np.ndarray]
+) -> None:
+    """Undo `weights_and_moments`. The optimiser must list the weights in the module's order."""
+    adam = optimiser.state_dict()
+    for index, (name, weights) in enumerate(_named_weights(module)):
+        weights.data.copy_(torch.tensor(tensors[name]))
+        adam["state"][index] = {
+            key: torch.tensor(tensors[f"adam.{name}.{key}"]) for key in _ADAM_STATE
+        }
+    optimiser.load_state_dict(adam)
 
 
 def save_checkpoint(path: Path, game: str, tensors: Mapping[str, np.ndarray]) -> None:
@@ -29,7 +62,7 @@ def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> di
         raise ValueError(f"{path} is no checkpoint: those are files of at most 256 MiB")
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            if labelled_game(path, file, KIND, VERSION) != game:
+            if read_label(path, file, KIND, (VERSION,))[0] != game:
                 raise ValueError(f"{path} is not from a run of {TITLES[game]}")
             if odd := set(file.keys()) ^ set(like):
                 raise ValueError(f"{path} does not fit the run's settings in tensor {min(odd)!r}")

@@ -15,6 +15,8 @@ from onecard_env._support.seeding import stream
 from onecard_env.sb3 import CardVecEnv
 
 from .._network.inference import TENSORS
+from .._network.weights_file import optional_tensors
+from ._checkpoint import restore_weights, weights_and_moments
 from ._league import League
 from ._rollouts import ChoiceBuffer, Collector
 from ._settings import SELF_PLAY, Settings
@@ -22,11 +24,10 @@ from .policy import CardPolicy
 
 SNAPSHOT_UPDATES = 16
 _WEIGHTS, _GAMES, _SNAPSHOTS = range(3)  # parts of the training stream
-_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
 class Learner:
-    """`deal` before the first `update`. `steps` counts decisions, and `games` finished games."""
+    """Call `deal` before the first `update`. `steps` counts decisions, and `games` whole games."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.steps, self.updates, self.games = settings, 0, 0, 0
@@ -87,6 +88,12 @@ class Learner:
         del figures["train/n_updates"]
         return figures | ({"rollout/win_rate": float(results.mean())} if len(results) else {})
 
+    def load_agent(self, source: PathLike) -> None:
+        self.policy.load_agent(source)
+
+    def save_agent(self, path: PathLike) -> None:
+        self.policy.save_agent(path)
+
     def save_model(self, path: PathLike) -> None:
         """Write a model that stock MaskablePPO loads, and goes on training with its own buffer."""
         self._model.num_timesteps, self._model._n_updates = self.steps, self.updates
@@ -94,31 +101,20 @@ class Learner:
             self._model.save(scratch, exclude=["rollout_buffer_class"])
 
     def state(self) -> dict[str, np.ndarray]:
-        tensors: dict[str, Any] = {
-            "counts": np.array([self.steps, self.updates, self.games], np.int64)
-        }
-        for name, weights in self._named_weights():
-            tensors[name] = weights.detach().cpu().numpy()
-            moments = self.policy.optimizer.state.get(weights)
-            for key in _ADAM_STATE:
-                blank = np.zeros(() if key == "step" else weights.shape, np.float32)
-                tensors[f"adam.{name}.{key}"] = moments[key].cpu().numpy() if moments else blank
+        tensors = weights_and_moments(self.policy, self.policy.optimizer)
+        tensors["counts"] = np.array([self.steps, self.updates, self.games], np.int64)
         if self.league and len(self.league.snapshots):
-            tensors |= {f"league.{name}": self.league.snapshots[name] for name in TENSORS}
+            names = TENSORS + optional_tensors(self.policy._actor.to_network())
+            tensors |= {f"league.{name}": self.league.snapshots[name] for name in names}
         return {name: tensor.copy() for name, tensor in tensors.items()}
 
     def restore(self, tensors: Mapping[str, np.ndarray]) -> None:
-        """Take up a `state`, which holds no games in play."""
+        """Restore a `state`. It holds no games in play."""
         self.steps, self.updates, self.games = tensors["counts"].tolist()
-        adam = self.policy.optimizer.state_dict()
-        for index, (name, weights) in enumerate(self._named_weights()):
-            weights.data.copy_(torch.tensor(tensors[name]))
-            adam["state"][index] = {
-                key: torch.tensor(tensors[f"adam.{name}.{key}"]) for key in _ADAM_STATE
-            }
-        self.policy.optimizer.load_state_dict(adam)
+        restore_weights(self.policy, self.policy.optimizer, tensors)
         if self.league and len(self.league.snapshots):
-            for name in TENSORS:
+            self.league.snapshots[:] = network = self.policy._actor.to_network()  # for its flags
+            for name in TENSORS + optional_tensors(network):
                 self.league.snapshots[name] = tensors[f"league.{name}"]
 
     def _inform_league(self) -> None:
@@ -128,9 +124,6 @@ class Learner:
         if self.updates % SNAPSHOT_UPDATES == 0:
             seed = stream("training", self.settings.seed, _SNAPSHOTS, self.updates)
             self.league.take_snapshot(self.updates // SNAPSHOT_UPDATES, np.random.default_rng(seed))
-
-    def _named_weights(self) -> list[tuple[str, torch.Tensor]]:
-        return [(name.lstrip("_"), weights) for name, weights in self.policy.named_parameters()]
 
 
 def _usable_device(name: str) -> torch.device:

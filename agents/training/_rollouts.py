@@ -12,6 +12,7 @@ from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.buffers import RolloutBuffer
 
 from onecard_env._engine.batch import batch_of
+from onecard_env._engine.observers import layout_of
 from onecard_env.sb3 import CardVecEnv
 
 from ._choices import Choices
@@ -48,9 +49,9 @@ class Collector:
 
     def __init__(self, env: CardVecEnv, policy: CardPolicy, seed: np.random.SeedSequence) -> None:
         deals, moves = seed.spawn(2)
-        self._table, self._policy, self._rng = batch_of(env), policy, np.random.default_rng(moves)
+        self._batch, self._policy, self._rng = batch_of(env), policy, np.random.default_rng(moves)
         seeds = deals.generate_state(env.num_envs, np.uint64).tolist()
-        self._next = self._describe(*self._table.reset(seeds)[:2])
+        self._next = self._describe(*self._batch.reset(seeds)[:2])
         self._ended = np.ones(env.num_envs, bool)
 
     @torch.no_grad()
@@ -59,7 +60,7 @@ class Collector:
 
         A game cut off by `max_turns` counts as ended, as it does in an evaluation.
         """
-        table, policy, results = self._table, self._policy, []
+        batch, policy, results = self._batch, self._policy, []
         buffer.reset()
         buffer.rng = self._rng
         for step in range(buffer.buffer_size):
@@ -73,13 +74,15 @@ class Collector:
             buffer.values[step] = policy._values(choices).cpu().numpy()[:, 0]
             buffer.episode_starts[step] = self._ended
 
-            observations, masks, _ = table.step(actions.cpu().numpy())
-            buffer.rewards[step], self._ended = table.episodes["reward"], table.ended()
+            observations, masks, _ = batch.step(actions.cpu().numpy())
+            buffer.rewards[step], self._ended = batch.episodes["reward"], batch.ended()
             results.append(buffer.rewards[step, self._ended])
-            table.restart_ended(observations, masks)
+            batch.restart_ended(observations, masks)
             self._next = self._describe(observations, masks)
         buffer.compute_returns_and_advantage(policy._values(self._next), self._ended)
         return np.concatenate(results)
 
     def _describe(self, observations: np.ndarray, masks: np.ndarray) -> Choices:
-        return Choices.describe(self._table.rules.game, observations, masks, self._policy.device)
+        return Choices.describe(
+            layout_of(self._batch.rules), observations, masks, self._policy.device
+        )

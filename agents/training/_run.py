@@ -10,7 +10,6 @@ from time import monotonic
 import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
-from torch.utils.tensorboard import SummaryWriter
 
 from onecard_env._support.text import printable
 
@@ -19,9 +18,13 @@ from . import _folder as files
 from ._checkpoint import load_checkpoint, save_checkpoint
 from ._curve import Point
 from ._learner import Learner
+from ._log import ScalarLog
 from ._settings import Settings, save_settings
+from .champion._learner import ChampionLearner
 
-_CURVE_UPDATES = 16  # between two points of the learning curve, after 1, 2, 4 and 8
+# The updates between two points of the learning curve, and between two of the TensorBoard log.
+# The champion's updates are much smaller. The curve also has points after 1, 2, 4, ... updates.
+_CURVE_UPDATES, _LOG_UPDATES = {"ppo": 16, "champion": 2048}, {"ppo": 1, "champion": 16}
 
 
 class Run:
@@ -30,7 +33,8 @@ class Run:
     folder: Path
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.learner = settings, Learner(settings)
+        self.settings = settings
+        self.learner = Learner(settings) if settings.method == "ppo" else ChampionLearner(settings)
         self.seconds, self.points = 0.0, list[Point]()
         self._console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
@@ -58,9 +62,15 @@ class Run:
         with _noting_signals() as signals:
             if self._share_done() < 1:
                 (self.folder / files.EVALUATION).unlink(missing_ok=True)
-                self._learn(lambda: bool(signals))
+                try:
+                    self._learn(lambda: bool(signals))
+                except OSError:  # such as a full disk, where a last checkpoint may still fit
+                    with contextlib.suppress(OSError):
+                        self._checkpoint()
+                    raise
             self._checkpoint()
-            self.learner.save_model(self.folder / files.MODEL)
+            if isinstance(self.learner, Learner):
+                self.learner.save_model(self.folder / files.MODEL)
             against = _evaluation.yardstick(self.settings)
             picture = self.folder / files.CURVE_PICTURE
             _curve.save_picture(picture, self.points, self.settings.rules, against)
@@ -79,9 +89,12 @@ class Run:
         columns = BarColumn(), TaskProgressColumn(), "{task.description}", TimeRemainingColumn()
         is_hidden = not self._console.is_terminal
         bar = Progress(*columns, console=self._console, transient=True, disable=is_hidden)
-        # Purging hides what a killed run logged after its last checkpoint.
-        log = SummaryWriter(self.folder / files.LOGS, purge_step=learner.steps + 1, flush_secs=10)
-        with bar, log:
+        spacing, log_spacing = (
+            _CURVE_UPDATES[self.settings.method],
+            _LOG_UPDATES[self.settings.method],
+        )
+        log = ScalarLog(self.folder / files.LOGS, learner.steps + 1)
+        with bar:
             task = bar.add_task("", total=1)
             started, saved_at = monotonic() - self.seconds, self.seconds
             games_at_point = learner.games
@@ -92,12 +105,12 @@ class Run:
                 self.seconds = monotonic() - started
                 figures["time/fps"] = speed = learner.steps / self.seconds
                 updates, is_last = learner.updates, self._share_done() == 1
-                is_due = updates % _CURVE_UPDATES == 0 or _CURVE_UPDATES % updates == 0 or is_last
+                is_due = updates % spacing == 0 or spacing % updates == 0 or is_last
                 if is_due and learner.games - games_at_point >= _evaluation.FEWEST_GAMES:
                     figures["eval/win_rate"] = self._add_point()
                     games_at_point = learner.games
-                for name, value in figures.items():
-                    log.add_scalar(name, value, learner.steps)
+                if is_due or updates % log_spacing == 0:
+                    log.add(figures, learner.steps)
                 if self.seconds - saved_at >= self.settings.checkpoint_seconds:
                     self._checkpoint()
                     saved_at = self.seconds
@@ -105,11 +118,12 @@ class Run:
                 bar.update(task, completed=self._share_done(), description=text)
 
     def _add_point(self) -> float:
-        """Measure on as many games as two updates finish, so that it stays cheap beside them."""
-        games = 2 * self.learner.games // self.learner.updates
+        """Measure on few enough games that it costs little beside the training between points."""
+        updates = 2 if self.settings.method == "ppo" else self.learner.updates // 2
+        games = updates * self.learner.games // self.learner.updates
         games = min(max(games, _evaluation.FEWEST_GAMES), _evaluation.CURVE_GAMES)
         steps, weights = self.learner.steps, self.folder / files.AGENT
-        self.learner.policy.save_agent(weights)
+        self.learner.save_agent(weights)
         result = _evaluation.measure_for_curve(weights, self.settings, games, steps)
         self.points.append(Point(steps, self.seconds, result.games, result.win_rate, *result.ci95))
         self._say(f"{steps:>12,} steps {self.seconds:5.0f} s  {_evaluation.win_rate_text(result)}")
@@ -120,7 +134,7 @@ class Run:
         if not all(np.isfinite(tensor).all() for tensor in state.values()):
             raise ValueError("training diverged; try a lower --learning-rate")
         save_checkpoint(self.folder / files.CHECKPOINT, self.settings.rules.game, state)
-        self.learner.policy.save_agent(self.folder / files.AGENT)
+        self.learner.save_agent(self.folder / files.AGENT)
         _curve.save_table(self.folder / files.CURVE_TABLE, self.points)
 
     def _state(self) -> dict[str, np.ndarray]:

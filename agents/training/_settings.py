@@ -10,7 +10,12 @@ from onecard_env._support.files import PathLike, read_text, write_atomically
 from onecard_env._support.validation import boolean, refuse_unknown, whole_number
 from onecard_env.rules import OneCardRules, Rules, make_rules
 
-FORMAT, VERSION = "onecard-run", 1
+from .champion._recipes import RECIPES
+
+FORMAT, VERSION = "onecard-run", 2
+_SINCE_VERSION_2 = ("method", "recipe", "recent_moves")
+METHODS = ("ppo", "champion")
+PPO_ONLY = ("envs", "rollout_steps", "gae_lambda", "entropy", "device")
 MAX_BYTES = 2**20
 MAX_ROLLOUT = 2**21  # decisions; each keeps about 2 KB of features
 DEFAULT_STEPS = 10_000_000
@@ -53,6 +58,9 @@ class Settings:
     threads: int = 1
     eval_games: int | None = None
     checkpoint_seconds: float = 15.0
+    method: str = "ppo"
+    recipe: str | None = None  # the champion's method then trains on that recipe's mix of rules
+    recent_moves: bool = False  # whether the champion's method trains a network that reads them
 
     def __post_init__(self) -> None:
         try:
@@ -70,6 +78,28 @@ class Settings:
             raise ValueError("'self' and 'league' fill all other seats, so name no other opponent")
         if self.exploit and (count > 1 or self.opponents[0] in SELF_PLAY):
             raise ValueError("exploit needs one frozen agent as the opponent")
+        self._check_method()
+
+    def _check_method(self) -> None:
+        if self.method not in METHODS:
+            raise ValueError(f"method must be ppo or champion, not {self.method!r}")
+        if self.method == "ppo":
+            if self.recipe is not None or self.recent_moves:
+                raise ValueError("a recipe and recent moves need the method 'champion'")
+            return
+        if self.recipe is not None:
+            if self.recipe not in RECIPES:
+                raise ValueError(
+                    f"unknown recipe {self.recipe!r}; choose from {', '.join(RECIPES)}"
+                )
+            if self.rules != RECIPES[self.recipe].main_rules:
+                raise ValueError(f"the recipe {self.recipe!r} has its own rules")
+        if changed := [name for name in PPO_ONLY if getattr(self, name) != getattr(Settings, name)]:
+            raise ValueError(f"{changed[0]} is a setting of the method 'ppo' only")
+        if len(self.opponents) > 1:
+            raise ValueError("the champion's method takes one opponent, for all other seats")
+        if self.recent_moves and self.rules.game != "uno":
+            raise ValueError("only a network for UNO can read the recent moves")
 
     def _check_each(self) -> None:
         for field in dataclasses.fields(self):
@@ -82,9 +112,10 @@ class Settings:
                 low, high = _REAL[name]
                 if type(value) not in (int, float) or not low <= value <= high:
                     raise ValueError(f"{name} must be from {low} to {high:,.0f}, not {value!r}")
-            elif name in ("init", "device") and not isinstance(value, str):
+            elif name in ("init", "device", "method", "recipe") and not isinstance(value, str):
                 raise ValueError(f"{name} must be text, not {value!r}")
         boolean("exploit", self.exploit)
+        boolean("recent_moves", self.recent_moves)
         if not isinstance(self.opponents, tuple) or set(map(type, self.opponents)) != {str}:
             raise ValueError('opponents must be a list of agents, such as ["heuristic"]')
 
@@ -95,8 +126,12 @@ class Settings:
 
 
 def save_settings(path: PathLike, settings: Settings) -> None:
+    """A PPO run is written as version 1, which holds all its settings."""
     content = {"format": FORMAT, "version": VERSION} | dataclasses.asdict(settings)
     content["rules"] = settings.rules.to_dict()
+    if settings.method == "ppo":
+        content = {name: content[name] for name in content if name not in _SINCE_VERSION_2}
+        content["version"] = 1
     write_atomically(path, json.dumps(content, indent=2) + "\n")
 
 
@@ -126,11 +161,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _from_content(content: Any) -> Settings:
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
         raise ValueError("these are not the settings of a training run")
-    if (version := whole_number("version", content.pop("version", None), 1)) != VERSION:
+    if (version := whole_number("version", content.pop("version", None), 1)) > VERSION:
         raise ValueError(
-            f"the format's version is {version}, and this onecard-env reads version {VERSION}"
+            f"the format's version is {version}, and this onecard-env reads up to version {VERSION}"
         )
     names = [field.name for field in dataclasses.fields(Settings)]
+    names = [name for name in names if version > 1 or name not in _SINCE_VERSION_2]
     refuse_unknown(content, names, "a run")
     if missing := [name for name in names if name not in content]:
         raise ValueError(f"{missing[0]!r} is missing")

@@ -1,17 +1,29 @@
-"""Telling the game from a model's spaces."""
+"""Telling from a model's spaces which observation it was trained on."""
+
+from typing import Any
 
 from gymnasium import spaces
 
-from onecard_env.observation import observation_space
+from onecard_env._engine.observers import Observer, layout_of
 from onecard_env.rules import OneCardRules, UnoRules
 
+RULES = {layout_of(rules): rules for rules in (OneCardRules(), UnoRules(), UnoRules.official())}
 
-def game_of(observations: spaces.Space, actions: spaces.Space) -> str:
-    for rules in (OneCardRules, UnoRules):
-        fits = observations.shape == observation_space(rules.game).shape
-        if fits and actions == spaces.Discrete(rules.num_actions):
-            return rules.game
+
+def observer_of(observations: spaces.Space, actions: spaces.Space) -> Observer:
+    """The form of observation that has these spaces."""
+    parts: Any = observations.spaces if isinstance(observations, spaces.Dict) else None
+    history = 0
+    if parts and set(parts) == {"observation", "history"} and parts["history"].shape[1:] == (4,):
+        observations, history = parts["observation"], parts["history"].shape[0]
+    for rules in RULES.values():
+        for kind in ("vector", "compact"):
+            observer = Observer(rules, kind, history)
+            if observations.shape == (observer.size,) and actions == spaces.Discrete(
+                rules.num_actions
+            ):
+                return observer
     raise ValueError(
         f"observations of shape {observations.shape} with actions {actions} "
-        "are those of neither OneCard-v0 nor Uno-v0"
+        "are those of neither OneCard-v0 nor Uno-v0 nor UnoOfficial-v0"
     )

@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import decimal
 import os
 import shlex
 import sys
@@ -16,7 +15,10 @@ from onecard_env._support.extras import require_extra
 from onecard_env._support.text import printable
 from onecard_env.agent import agent_names
 
+from .._network.shipped import champion_name
+from ._model_files import model_files
 from ._settings import DEFAULT_STEPS, SELF_PLAY, Settings, load_settings
+from .champion._recipes import RECIPES, schedule_for
 
 if TYPE_CHECKING:
     from ._run import Run
@@ -25,16 +27,26 @@ __all__ = ["main"]
 
 _NAME = "onecard-train"
 _EXTRA = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib", "filelock")
+_RELEASED = (
+    "--out --overwrite --resume --steps --minutes --seed --init --eval-games --checkpoint-seconds "
+    "--opponents --exploit --envs --rollout-steps --learning-rate --gae-lambda --entropy --device "
+    "--threads"
+)
 _FREE_ON_RESUME = ("steps", "minutes", "device", "threads", "eval_games", "checkpoint_seconds")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # A run goes on when the reader of its output has gone, as under ``| head -1``.
+    return run_command(_NAME, lambda: carry_out(argv), outlive_output=True)
+
+
+def carry_out(argv: Sequence[str] | None) -> int:
     args = _parser().parse_args(argv)
-    return run_command(_NAME, lambda: _resume(args) if args.resume else _begin(args))
+    return _resume(args) if args.resume else _begin(args)
 
 
 def _parser() -> Parser:
-    parser = Parser(prog=_NAME, description="Train an agent with MaskablePPO, and evaluate it.")
+    parser = Parser(prog=_NAME, description="Train an agent, and evaluate it.", released=_RELEASED)
     run, opponents = parser.add_argument_group("the run"), parser.add_argument_group("opponents")
     add_rule_flags(parser)
     learning, machine = parser.add_argument_group("learning"), parser.add_argument_group("machine")
@@ -51,14 +63,20 @@ def _parser() -> Parser:
     add(
         run,
         "--steps",
-        _count,
+        int,
         "N",
         f"decisions in all, as in 5e6 or 5M (default {DEFAULT_STEPS:,})",
     )
     add(run, "--minutes", float, "M", "train for this long instead")
     add(run, "--seed", int, "N", "decides the first weights and all deals")
-    add(run, "--init", _path, "PATH", "start from saved weights, or from those of a run")
-    add(run, "--eval-games", _count, "N", "for each last evaluation (default up to 400,000)")
+    add(
+        run,
+        "--init",
+        _path,
+        "WEIGHTS",
+        "start from a file of weights, a run, or a champion by name",
+    )
+    add(run, "--eval-games", int, "N", "for each last evaluation (default up to 400,000)")
     add(run, "--checkpoint-seconds", float, "S", "time between checkpoints")
     either = opponents.add_mutually_exclusive_group()
     either.add_argument(
@@ -66,15 +84,30 @@ def _parser() -> Parser:
         nargs="+",
         metavar="AGENT",
         help="self, league, or an agent for all other seats or for each: "
-        f"{', '.join(agent_names())}, saved weights, or module:Thing (default heuristic)",
+        f"{', '.join(agent_names())}, saved weights, or module:Thing (default heuristic, "
+        "or league with --method champion)",
     )
     add(either, "--exploit", str, "AGENT", "train a best response, and report its gain over chance")
-    add(learning, "--envs", _count, "N", "games played at once, which is also the minibatch")
-    add(learning, "--rollout-steps", int, "N", "decisions in each game between updates")
-    add(learning, "--learning-rate", float, "X", "Adam's, at the start; it falls to 0")
-    add(learning, "--gae-lambda", float, "X", "the advantage estimate's lambda")
-    add(learning, "--entropy", float, "X", "the weight of the entropy bonus")
-    add(machine, "--device", str, "NAME", "a torch device, or auto")
+    add(learning, "--method", _word, "NAME", "ppo, or champion, which is stronger")
+    add(learning, "--recipe", _word, "NAME", f"train as a champion was: {', '.join(RECIPES)}")
+    learning.add_argument(
+        "--recent-moves",
+        action="store_true",
+        default=None,
+        help="champion, in UNO: the network also reads the opponents' recent moves",
+    )
+    add(learning, "--envs", int, "N", "ppo: games played at once, which is also the minibatch")
+    add(learning, "--rollout-steps", int, "N", "ppo: decisions in each game between updates")
+    add(
+        learning,
+        "--learning-rate",
+        float,
+        "X",
+        "Adam's highest; champion: 0.003, 0.001 with --init",
+    )
+    add(learning, "--gae-lambda", float, "X", "ppo: the advantage estimate's lambda")
+    add(learning, "--entropy", float, "X", "ppo: the weight of the entropy bonus")
+    add(machine, "--device", str, "NAME", "ppo: a torch device, or auto")
     add(machine, "--threads", int, "N", "cores to use")
     return parser
 
@@ -85,15 +118,8 @@ def _path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def _count(text: str) -> int:
-    digits = text.strip().lower().replace(",", "").replace("k", "e3").replace("m", "e6")
-    try:
-        number = decimal.Decimal(digits)
-        if abs(number) < 10**18 and number == int(number):
-            return int(number)
-    except ArithmeticError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is no whole number such as 50000, 5e4 or 50k")
+def _word(text: str) -> str:
+    return text.strip().lower()
 
 
 def _agents(words: Sequence[str]) -> tuple[str, ...]:
@@ -119,14 +145,30 @@ def _given(args: argparse.Namespace) -> dict[str, Any]:
     if "opponents" in given:
         given["opponents"] = _agents(given["opponents"])
     if "init" in given:
-        given["init"] = os.path.abspath(given["init"])
+        given["init"] = champion_name(given["init"]) or os.path.abspath(given["init"])
     if "steps" in given or "minutes" in given:
         given = {"steps": None, "minutes": None} | given
     return given
 
 
+def _new_settings(args: argparse.Namespace) -> Settings:
+    """The flags, over the defaults of the recipe and of the method."""
+    given, rules = _given(args), rules_from_flags(args)
+    if recipe := RECIPES.get(given.get("recipe", "")):
+        if args.game is None and rules == Settings().rules:  # no rule was given
+            rules = recipe.main_rules
+        preset = {"steps": recipe.steps, "init": recipe.init, "recent_moves": recipe.recent_moves}
+        given = preset | given
+    if "recipe" in given:
+        given.setdefault("method", "champion")
+    if given.get("method") == "champion":
+        given.setdefault("opponents", ("league",))
+        given.setdefault("learning_rate", schedule_for(given.get("init")).learning_rate)
+    return Settings(rules, **given)
+
+
 def _begin(args: argparse.Namespace) -> int:
-    settings = Settings(rules_from_flags(args), **_given(args))
+    settings = _new_settings(args)
     if args.overwrite and not args.out:
         raise ValueError("--overwrite needs --out, to say which run to replace")
     require_extra("train", *_EXTRA)
@@ -136,17 +178,24 @@ def _begin(args: argparse.Namespace) -> int:
         files.require_unused(args.out)
     if args.out:
         own = {os.path.realpath(args.out / name) for name in ("", files.AGENT, files.MODEL)}
-        if own & {os.path.realpath(name.removeprefix("sb3:")) for name in settings.opponents}:
+        if own & set(map(_file_of, settings.opponents)):
             raise ValueError(f"the run would write over its opponent in {args.out}")
     run = _prepare(settings)
     if settings.init:
-        run.learner.policy.load_agent(settings.init)
+        run.learner.load_agent(settings.init)
     run.learner.deal()  # an opponent that cannot play fails here, before any file is touched
     folder = args.out or files.numbered(Path("runs"), settings.rules.game)
     with files.held(folder):
         (files.remove_run if args.overwrite else files.require_unused)(folder)
         run.begin(folder)
         return _finish(run)
+
+
+def _file_of(agent: str) -> str:
+    prefix, _, rest = agent.partition(":")
+    if prefix.lower() == "sb3":
+        return os.path.realpath(model_files(os.path.expanduser(rest))[0])
+    return os.path.realpath(agent)
 
 
 def _resume(args: argparse.Namespace) -> int:

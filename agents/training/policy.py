@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from onecard_env._engine.settings import TITLES
 from onecard_env._support.extras import require_extra
 from onecard_env._support.files import PathLike
 from onecard_env.observation import observation_slices
@@ -18,9 +17,10 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 
-from .._network.weights_file import load_network, save_network
+from .._network.shipped import game_of_layout, network_for
+from .._network.weights_file import save_network
 from ._choices import Choices
-from ._spaces import game_of
+from ._spaces import RULES, observer_of
 from .scorer import Scorer
 
 __all__ = ["CardPolicy"]
@@ -29,7 +29,7 @@ _ILLEGAL_LOGIT = -1e8
 
 
 class CardPolicy(MaskableActorCriticPolicy):
-    """For ``MaskablePPO(CardPolicy, env)`` on either game, with unchanged observations.
+    """For ``MaskablePPO(CardPolicy, env)`` on either game, with unchanged vector observations.
 
     Where no masks are given it reads the legal moves from the observation, so it never picks an
     illegal one. The networks' shape is fixed, since the compiled agent plays the same weights.
@@ -43,7 +43,10 @@ class CardPolicy(MaskableActorCriticPolicy):
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        game = game_of(observation_space, action_space)
+        observer = observer_of(observation_space, action_space)
+        if observer.kind != "vector" or observer.history:
+            raise ValueError("CardPolicy needs the vector observation, without history")
+        self._layout = observer.layout
         super().__init__(
             observation_space,
             action_space,
@@ -51,17 +54,23 @@ class CardPolicy(MaskableActorCriticPolicy):
             optimizer_class=optimizer_class,
             optimizer_kwargs=optimizer_kwargs,
         )
-        self._game, self._legal = game, observation_slices(game)["legal"]
+        self._legal = observation_slices(RULES[self._layout])["legal"]
 
     def save_agent(self, path: PathLike) -> None:
         """Write the weights that `make_agent(path)` plays, without torch."""
-        save_network(path, self._game, self._actor.to_network())
+        save_network(path, game_of_layout(self._layout), self._actor.to_network())
 
     def load_agent(self, path: PathLike) -> None:
-        """Take the weights in such a file, or in a run's folder. The critic stays as it is."""
-        game, network = load_network(path)
-        if game != self._game:
-            raise ValueError(f"{path} plays {TITLES[game]}, not {TITLES[self._game]}")
+        """Take the actor's weights from such a file, a run's folder, or "champion".
+
+        The critic stays as it is.
+        """
+        network = network_for(path, self._layout)
+        if network["reads_history"][0]:
+            raise ValueError(
+                f"{path} reads the recent moves, which the observation lacks; "
+                "only the champion's method can train it"
+            )
         self._actor.load_network(network)
 
     def forward(
@@ -77,7 +86,7 @@ class CardPolicy(MaskableActorCriticPolicy):
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         choices = obs if isinstance(obs, Choices) else self._choices(obs, action_masks)
         log_probs = self._log_probs(choices)
-        taken = choices.actions == actions.index_select(0, choices.owners)
+        taken = choices.actions == actions.index_select(0, choices.decision_index)
         is_legal = choices.total(taken.float()) > 0
         log_prob = choices.total(log_probs * taken).where(is_legal, _ILLEGAL_LOGIT)
         return self._values(choices), log_prob, -choices.total(log_probs.exp() * log_probs)
@@ -89,7 +98,8 @@ class CardPolicy(MaskableActorCriticPolicy):
         return self._values(self._choices(obs, None))
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self._actor, self._critic = Scorer(), Scorer()
+        challenge = self._layout == "uno-challenge"
+        self._actor, self._critic = Scorer(challenge=challenge), Scorer(challenge=challenge)
         settings: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
@@ -102,7 +112,7 @@ class CardPolicy(MaskableActorCriticPolicy):
         if masks is None:
             masks = observations[:, self._legal] > 0.5
         masks = masks.cpu().numpy() if isinstance(masks, torch.Tensor) else masks
-        return Choices.describe(self._game, observations, np.atleast_2d(masks), self.device)
+        return Choices.describe(self._layout, observations, np.atleast_2d(masks), self.device)
 
     def _log_probs(self, choices: Choices) -> torch.Tensor:
         return choices.log_softmax(self._actor(choices.moves))
@@ -115,5 +125,5 @@ class CardPolicy(MaskableActorCriticPolicy):
         log_probs, width = self._log_probs(choices), self._legal.stop - self._legal.start
         logits = log_probs.new_full((len(choices.positions), width), _ILLEGAL_LOGIT)
         return self.action_dist.proba_distribution(
-            logits.index_put((choices.owners, choices.actions), log_probs)
+            logits.index_put((choices.decision_index, choices.actions), log_probs)
         )

@@ -1,15 +1,18 @@
 """A saved Stable-Baselines3 model as an agent: what ``make_agent("sb3:model.zip")`` gives."""
 
-import os
+import pickle
+import warnings
 import zipfile
 from typing import Any
 
 import numpy as np
 
+from onecard_env._engine.batched_agents import act_on_view
 from onecard_env._engine.compiled_agent import require_turn
-from onecard_env._engine.settings import TITLES
+from onecard_env._engine.observers import Observer
 from onecard_env._support.extras import require_extra
 from onecard_env._support.files import PathLike
+from onecard_env.observation import observation_slices
 from onecard_env.view import View
 
 # ruff: noqa: E402
@@ -20,42 +23,64 @@ from sb3_contrib.ars.policies import ARSPolicy
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from sb3_contrib.qrdqn.policies import QRDQNPolicy
+from stable_baselines3.common.preprocessing import get_obs_shape
 from stable_baselines3.common.save_util import load_from_zip_file
+from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from ._spaces import game_of
+from ._model_files import model_files, statistics_beside
+from ._spaces import RULES, observer_of
 
 __all__ = ["SavedModelAgent"]
+
+_TITLES = {"onecard": "One Card", "uno": "UNO", "uno-challenge": "UNO with challenges"}
 
 
 class SavedModelAgent:
     """Plays the legal move that a model likes best, whether or not it was trained with masks.
 
-    Loading unpickles the file, which can run any code. `game` is the game that it plays.
+    A model that was trained under ``VecNormalize`` needs the file that ``VecNormalize.save`` wrote.
+    Give it as `statistics`, or write `path` as "model.zip+vecnormalize.pkl".
+    Loading unpickles both files, which can run any code. `game` is the game that it plays.
     """
 
-    def __init__(self, path: PathLike) -> None:
-        self._path = _model_file(path)
+    def __init__(self, path: PathLike, statistics: PathLike | None = None) -> None:
+        self._path, named = model_files(path)
+        if named and statistics is not None:
+            raise ValueError(f"{path} names statistics already: leave out the argument")
+        if not zipfile.is_zipfile(self._path):
+            raise ValueError(f"{self._path} is damaged, or no Stable-Baselines3 model")
         try:
-            self._policy = _load_policy(self._path)
+            self._policy, last_observations = _load_policy(self._path)
         except Exception as error:  # unpickling can raise anything
             raise ValueError(f"cannot load {path}: {type(error).__name__}: {error}") from error
         if isinstance(self._policy, RecurrentActorCriticPolicy):
             raise ValueError(f"{path} is recurrent, and an agent keeps no memory for each game")
         try:
-            self.game = game_of(self._policy.observation_space, self._policy.action_space)
+            observer = observer_of(self._policy.observation_space, self._policy.action_space)
         except ValueError as error:
             raise ValueError(f"{path} is for another environment: {error}") from None
+        self._layout, self.game = observer.layout, RULES[observer.layout].game
+        self.observation_options = {"observation": observer.kind, "history": observer.history}
+        statistics = named or statistics
+        self._normaliser = None
+        if statistics is not None:
+            self._normaliser = _load_statistics(statistics, self._policy.observation_space)
+        else:
+            _warn_if_normalised(self._path, last_observations, observer)
 
     def act(self, view: View) -> int:
         require_turn(view)
-        return int(self.act_batch(view.observation()[None], view.action_mask()[None])[0])
+        return act_on_view(self, view)
 
     @torch.no_grad()
-    def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        if np.shape(masks)[-1] != self._policy.action_space.n:
-            other = next(title for game, title in TITLES.items() if game != self.game)
-            raise ValueError(f"{self._path} plays {TITLES[self.game]}, not {other}")
+    def act_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        if (count := np.shape(masks)[-1]) != self._policy.action_space.n:
+            given = next((name for name in RULES if RULES[name].num_actions == count), None)
+            other = _TITLES[given] if given else f"a game of {count} actions"
+            raise ValueError(f"{self._path} plays {_TITLES[self._layout]}, not {other}")
+        if self._normaliser is not None:
+            observations = self._normaliser.normalize_obs(observations)
         scores = self._scores(self._policy.obs_to_tensor(observations)[0], masks).numpy()
         return np.where(masks, np.nan_to_num(scores), -np.inf).argmax(axis=1)
 
@@ -72,18 +97,42 @@ class SavedModelAgent:
         return policy.get_distribution(observations).distribution.logits
 
 
-def _model_file(path: PathLike) -> str:
-    """SB3 adds ".zip" when it saves, and a run's folder holds "model.zip"."""
-    for candidate in (os.fspath(path), os.path.join(path, "model.zip"), f"{path}.zip"):
-        if os.path.isfile(candidate):
-            if not zipfile.is_zipfile(candidate):
-                raise ValueError(f"{candidate} is damaged, or no Stable-Baselines3 model")
-            return candidate
-    raise FileNotFoundError(f"there is no Stable-Baselines3 model at {path}")
+def _load_statistics(path: PathLike, space: Any) -> VecNormalize:
+    with open(path, "rb") as file:
+        try:
+            normaliser = pickle.load(file)
+        except Exception as error:  # unpickling can raise anything
+            raise ValueError(f"cannot load {path}: {type(error).__name__}: {error}") from error
+    if not isinstance(normaliser, VecNormalize):
+        raise ValueError(f"{path} was not written by VecNormalize.save")
+    if get_obs_shape(normaliser.observation_space) != get_obs_shape(space):
+        raise ValueError(f"{path} holds statistics of other observations than the model's")
+    return normaliser
 
 
-def _load_policy(path: str) -> Any:
-    """Build the policy alone: an algorithm's `load` would reseed NumPy and torch for everyone."""
+def _warn_if_normalised(path: str, last_observations: Any, observer: Observer) -> None:
+    """A saved model keeps its last observations. Raw ones count the cards held in whole numbers."""
+    if isinstance(last_observations, dict):
+        last_observations = last_observations["observation"]
+    beside = statistics_beside(path)
+    if last_observations is None:
+        is_suspect = beside is not None
+    else:
+        hand = observation_slices(RULES[observer.layout], observation=observer.kind)["hand"]
+        is_suspect = bool((np.asarray(last_observations)[..., hand] % 1).any())
+    if is_suspect:
+        warnings.warn(
+            f"{path} seems to have been trained under VecNormalize, and plays badly on raw "
+            f"observations; name its statistics, as in 'sb3:{path}+{beside or 'vecnormalize.pkl'}'",
+            stacklevel=3,
+        )
+
+
+def _load_policy(path: str) -> tuple[Any, Any]:
+    """The policy, and the model's last observations if it has any.
+
+    Only the policy is built, because an algorithm's `load` would reseed NumPy and torch globally.
+    """
     data, parameters, _ = load_from_zip_file(path, device="cpu")
     if not data or "policy" not in parameters:
         raise ValueError("it holds no Stable-Baselines3 policy")
@@ -93,4 +142,4 @@ def _load_policy(path: str) -> Any:
         policy = data["policy_class"](*spaces, *schedule, **settings)
     policy.load_state_dict(parameters["policy"])
     policy.set_training_mode(False)
-    return policy
+    return policy, data.get("_last_obs")

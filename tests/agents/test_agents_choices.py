@@ -104,6 +104,6 @@ def test_search_refuses_bad_settings(bad):
 
 def test_tuning_learns_to_keep_wilds():
     weights = tune("uno", generations=2, seed=0)
-    assert list(weights) == list(CONSIDERATIONS)
+    assert list(weights) == list(CONSIDERATIONS)[:23]
     assert weights.items() >= FIXED["uno"].items()
     assert weights["wild"] < 0

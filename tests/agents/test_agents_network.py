@@ -1,7 +1,7 @@
 """The compiled network, its file, and the champion's training."""
 
-import subprocess
-import sys
+import pickle
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,13 @@ from hypothesis import strategies as st
 from playing import GAMES, positions
 
 import onecard_agents
+from onecard_agents._network import move_features
 from onecard_agents._network.features import describe_batch
 from onecard_agents._network.weights_file import load_network, save_network
 from onecard_agents.arena import compare
 from onecard_agents.training.scorer import Scorer
-from onecard_env import Game, UnoRules, make_agent
+from onecard_env import Game, OneCardRules, UnoRules, make_agent
+from onecard_env._engine.observers import layout_of
 
 STORED = Path(__file__).parents[1] / "data" / "weights" / "onecard-v1.safetensors"
 SHIPPED = Path(onecard_agents.__file__).parent / "weights"
@@ -31,10 +33,12 @@ def test_the_compiled_network_plays_what_torch_scores_highest(name):
     for game in positions(name, 40, every=3, limit=90):
         if not game.is_over:
             view = game.view(game.current_player)
-            _, moves, actions, _ = describe_batch(name, [view.observation()], [view.action_mask()])
+            _, moves, actions, _ = describe_batch(
+                layout_of(game.rules), [view.observation()], [view.action_mask()]
+            )
             assert ((moves >= 0) & (moves < 20)).all()  # the kernel skips all that is not positive
             scores = scorer(torch.from_numpy(moves)).detach().numpy()
-            chosen = scores[actions == make_agent("champion").act(view)]
+            chosen = scores[actions == make_agent(path).act(view)]
             assert chosen == pytest.approx([scores.max()], abs=1e-3)
 
 
@@ -57,7 +61,7 @@ LABEL = "format=onecard-network version=1 game=onecard"
 @pytest.mark.parametrize(
     ("label", "changes", "message"),
     [
-        (LABEL.replace("=1", "=2"), {}, "version 2"),
+        (LABEL.replace("=1", "=3"), {}, "version 3"),
         (LABEL + "s", {}, "unknown game"),
         ("", {}, "no onecard-env network"),
         (LABEL, {"extra": np.zeros(1, np.float32)}, "exactly the tensors"),
@@ -88,9 +92,44 @@ def test_a_damaged_header_gives_an_error_or_the_same_weights(tmp_path_factory, a
     assert path.name in message
 
 
-def test_the_champions_command_learns(tmp_path):
-    command = [sys.executable, "-m", "onecard_agents.training.champion", "uno", tmp_path / "run"]
-    subprocess.run([*command, "--updates", "25"], check=True, capture_output=True)
-    report = compare([tmp_path / "run"], "random", rules=UnoRules(2), games=4000, workers=1)
-    assert report.results[0].ci95[0] > 0.55
-    assert (tmp_path / "run" / "curve.png").stat().st_size > 1000
+@pytest.mark.parametrize("name", GAMES)
+def test_scores_of_observations_and_of_views_agree_with_the_play(name):
+    agent = make_agent(SHIPPED / f"champion-{name}.safetensors")
+    for game in positions(name, 15, every=9, limit=90):
+        if not game.is_over:
+            view, champion = game.view(), make_agent("champion")
+            scores = champion.scores(np.stack([view.observation()] * 2))
+            assert np.flatnonzero(np.isfinite(scores[0])).tolist() == view.legal_actions()
+            np.testing.assert_array_equal(scores, champion.scores([view, view]))
+            assert agent.scores(view.observation()).argmax() == agent.act(view)
+
+
+def test_scores_refuse_what_is_no_observation():
+    observation = Game(UnoRules(), 0).view().observation()
+    for bad, cause in [
+        (observation[1:], "vector observations have"),
+        (observation * np.nan, "finite"),
+        ({}, "needs an array"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            make_agent("champion").scores(bad)
+    with pytest.raises(ValueError, match="plays One Card, not UNO"):
+        make_agent(STORED).scores(observation)
+    assert make_agent("champion").scores(np.empty((0, len(observation)))).shape == (0, 62)
+
+
+@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
+@pytest.mark.parametrize("module", ["_network.inference", "training.champion._critic"])
+def test_a_feature_too_many_is_refused_on_import(module, monkeypatch):
+    wider = np.dtype([*move_features.CONTEXT.descr, ("one_more", "f4")])
+    monkeypatch.setattr(move_features, "CONTEXT", wider)
+    monkeypatch.setattr(move_features, "WIDTH", move_features.WIDTH + 1)
+    with pytest.raises(AssertionError, match="features"):
+        runpy.run_module(f"onecard_agents.{module}")
+
+
+def test_a_pickled_agent_plays_as_before():
+    agent, view = make_agent(STORED), Game(OneCardRules(), 0).view()
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(agent)).scores(view), agent.scores(view)
+    )

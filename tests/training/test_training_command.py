@@ -16,7 +16,7 @@ from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from onecard_agents.training import _curve, _learner
+from onecard_agents.training import _curve, _learner, _log
 from onecard_agents.training.command import main
 from onecard_env import UnoRules, make_agent
 from onecard_env.sb3 import make_vec_env
@@ -63,7 +63,9 @@ def trained(tmp_path_factory):
 
 
 def train(*flags, steps=256):
-    assert main([*SMALL, "--steps", str(steps), *flags]) == 0
+    pairs = zip(SMALL[::2], SMALL[1::2], strict=True)
+    small = [word for pair in pairs if pair[0] not in flags for word in pair]
+    assert main([*small, "--steps", str(steps), *flags]) == 0
 
 
 def refusal(capsys, *flags):
@@ -94,7 +96,7 @@ def logged(folder, tag):
 
 
 def python(*arguments):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=300)
+    return subprocess.run([sys.execubatch, *arguments], capture_output=True, text=True, timeout=300)
 
 
 def test_the_default_recipe_beats_the_heuristic_with_its_interval_clear_of_chance(trained):
@@ -187,17 +189,17 @@ def test_no_game_of_training_is_dealt_from_a_seed_of_the_evaluation(monkeypatch)
     from onecard_env.envs._episodes import Episodes
 
     training, evaluation = set(), set()
-    run, play = Episodes.run, _matches.play_matches
+    run, play = Episodes._call, _matches.play_matches
 
-    def noting_run(table, *arguments):
-        training.update(table.episodes["next_seed"].tolist())
-        return run(table, *arguments)
+    def noting_run(batch, *arguments):
+        training.update(batch.episodes["next_seed"].tolist())
+        return run(batch, *arguments)
 
-    def noting_play(table, seeds, seats):
+    def noting_play(batch, seeds, seats):
         evaluation.update(seeds.tolist())
-        return play(table, seeds, seats)
+        return play(batch, seeds, seats)
 
-    monkeypatch.setattr(Episodes, "run", noting_run)
+    monkeypatch.setattr(Episodes, "_call", noting_run)
     monkeypatch.setattr(_matches, "play_matches", noting_play)
     train(steps=1024)
     assert min(len(training), len(evaluation)) >= 50
@@ -301,11 +303,15 @@ def test_resume_extends_a_run_but_changes_nothing_else(capsys):
     ("flags", "cause"),
     [
         ("--steps 0", "steps must be from 1"),
-        ("--steps 1.5", "no whole number"),
-        ("--steps nan", "no whole number"),
-        ("--steps 1e999999999", "no whole number"),
-        ("--minutes nan", "minutes must be"),
+        ("--steps 1.5", "a whole number"),
+        ("--steps nan", "a whole number"),
+        ("--steps 1e999999999", "a whole number"),
+        ("--minutes nan", "expected a number"),
         ("--seed -1", "seed must be"),
+        ("--steps 1,5M", "1,5M"),
+        ("--eval-games 100.000", "100.000"),
+        ("--seed 1 --seed 2", "given twice"),
+        ("--opponents random --opponents first", "2 opponents for 3 other seats"),
         ("--players 1", "players must be"),
         ("--stacking", "--game uno"),
         ("--envs 100k --rollout-steps 100", "at most 2,097,152"),
@@ -328,6 +334,40 @@ def test_resume_extends_a_run_but_changes_nothing_else(capsys):
 def test_bad_input_gets_one_line_and_leaves_no_file(flags, cause, capsys):
     assert cause in refusal(capsys, *flags.split())
     assert not os.listdir()
+
+
+def test_a_run_outlives_the_reader_of_its_output():
+    """As under ``2>&1 | head -1``."""
+    command = [sys.executable, TRAIN, *SMALL, "--steps", "256", "--out", "run"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+    assert load_file("run/checkpoint.safetensors")["counts"][0] == 256
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_under_tensorboard_gives_one_line_and_a_checkpoint(monkeypatch, capfd):
+    add = _log.ScalarLog.add
+
+    def add_to_a_full_disk(log, *arguments):
+        log._path.unlink()
+        log._path.symlink_to("/dev/full")
+        add(log, *arguments)
+
+    monkeypatch.setattr(_log.ScalarLog, "add", add_to_a_full_disk)
+    assert main([*SMALL, "--steps", "512", "--out", "run"]) == 1
+    _, line = capfd.readouterr().err.splitlines()
+    assert line.startswith("onecard-train: run/tensorboard/events")
+    assert line.endswith("No space left on device")
+    assert load_file("run/checkpoint.safetensors")["counts"][0] == 128
+
+
+def test_ppo_trains_on_the_printed_rules_from_the_champion():
+    train("--official", "--players", "2", "--init", "champion", "--opponents", "league")
+    assert "league.first_challenge" in load_file("runs/uno-1/checkpoint.safetensors")
+    assert stored("runs/uno-1", "settings")["init"] == "champion"
+    assert stored("runs/uno-1", "evaluation")["results"][0]["ci95"][0] > 0.8
+    assert main(["--resume", "runs/uno-1", "--steps", "384"]) == 0
 
 
 def test_without_torch_the_command_names_the_extra():

@@ -74,7 +74,7 @@ def test_settings_may_be_saved_by_any_editor(folder, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "version is 2"),
+        ('"version": 1', '"version": 3', "version is 3"),
         ("onecard-run", "other", "not the settings"),
         ('"seed"', '"sead"', "did you mean 'seed'"),
         ('"seed": 7,', "", "'seed' is missing"),

@@ -1,6 +1,7 @@
 """CardPolicy inside stock Stable-Baselines3, and saved models as agents."""
 
 import random
+import warnings
 
 import gymnasium
 import numpy as np
@@ -10,13 +11,19 @@ from sb3_contrib import ARS, QRDQN, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.callbacks import EvalCallback
+from stable_baselines3.common.vec_env import VecNormalize
 
 from onecard_agents.training._choices import Choices
 from onecard_agents.training.policy import CardPolicy
+from onecard_agents.training.saved_model import SavedModelAgent
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
 from onecard_env.sb3 import make_vec_env
 
-GAMES = {"OneCard-v0": OneCardRules(), "Uno-v0": UnoRules()}
+GAMES = {
+    "OneCard-v0": OneCardRules(),
+    "Uno-v0": UnoRules(),
+    "UnoOfficial-v0": UnoRules.official(max_turns=80),
+}
 
 
 def opinionated_model(env_id):
@@ -45,7 +52,9 @@ def arrays_of(views):
 def test_training_with_evaluation_plays_no_illegal_action(env_id, callback):
     model = opinionated_model(env_id)
     before = model.policy._actor.first.weight.clone()
-    env = make_vec_env(env_id, 8, seed=100, opponents="random", illegal_action="raise")
+    env = make_vec_env(
+        env_id, 8, seed=100, max_turns=100, opponents="random", illegal_action="raise"
+    )
     evaluation = callback(env, n_eval_episodes=16, eval_freq=4, deterministic=False, verbose=0)
     model.learn(256, callback=evaluation)
     assert 0 <= evaluation.last_mean_reward <= 1
@@ -95,11 +104,11 @@ def test_a_narrower_mask_is_obeyed_and_an_empty_one_refused():
 
 def test_moves_are_sampled_with_their_probabilities():
     chances, count = torch.tensor([0.1, 0.0, 0.6, 0.3, 1.0]), 20_000
-    owners = torch.arange(2 * count).repeat_interleave(torch.tensor([4, 1]).repeat(count))
-    choices = Choices(torch.empty(2 * count), torch.empty(0), torch.empty(0), owners)
-    log_probs = choices.log_softmax(chances.log().repeat(count) + 500 * (owners % 2))
+    decision_index = torch.arange(2 * count).repeat_interleave(torch.tensor([4, 1]).repeat(count))
+    choices = Choices(torch.empty(2 * count), torch.empty(0), torch.empty(0), decision_index)
+    log_probs = choices.log_softmax(chances.log().repeat(count) + 500 * (decision_index % 2))
     rows = choices.sample(log_probs, np.random.default_rng(0))
-    assert owners[rows].tolist() == list(range(2 * count))
+    assert decision_index[rows].tolist() == list(range(2 * count))
     np.testing.assert_allclose(np.bincount(rows % 5) / count, chances, atol=0.012)
 
 
@@ -147,3 +156,78 @@ def test_models_that_cannot_play_are_refused_by_name(tmp_path):
     for name, cause in causes.items():
         with pytest.raises((ValueError, OSError), match=cause):
             make_agent(f"sb3:{tmp_path}/{name}.zip")
+
+
+@pytest.mark.parametrize("env_id", GAMES)
+def test_load_agent_takes_the_champion_by_name(env_id):
+    policy, views = opinionated_model(env_id).policy, views_of(GAMES[env_id], 2)
+    policy.load_agent("Champion")
+    observations, masks = arrays_of(views)
+    expected = torch.from_numpy(make_agent("champion").scores(observations)).log_softmax(dim=1)
+    logits = policy.get_distribution(torch.from_numpy(observations)).distribution.logits
+    torch.testing.assert_close(logits[masks == 1], expected[masks == 1], atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("options", "policy"),
+    [({"observation": "compact"}, "MlpPolicy"), ({"history": 5}, "MultiInputPolicy")],
+)
+def test_models_of_other_observations_are_given_those(options, policy, tmp_path):
+    rules = GAMES["UnoOfficial-v0"]
+    model = MaskablePPO(policy, make_vec_env("UnoOfficial-v0", **options), seed=0)
+    model.save(tmp_path / "model")
+    agent = make_agent(f"sb3:{tmp_path}")
+    for view in views_of(rules, 1)[::4]:
+        seen, mask = view.observation(**options), view.action_mask()
+        assert agent.act(view) == model.predict(seen, action_masks=mask, deterministic=True)[0]
+    rivals = make_vec_env("UnoOfficial-v0", 8, seed=0, opponents=agent)
+    rivals.reset()  # the model is asked for the moves before each learner's first turn
+    with pytest.raises(ValueError, match="plays UNO with challenges, not UNO"):
+        agent.act(views_of(UnoRules(), 1)[0])
+    with pytest.raises(ValueError, match="needs the vector observation"):
+        MaskablePPO(CardPolicy, model.env)
+
+
+def trained_under_vec_normalize(folder, **settings):
+    env = VecNormalize(make_vec_env(n_envs=8, seed=0), **settings)
+    model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=64, n_epochs=1, seed=0).learn(64)
+    model.save(folder / "a+b.zip")
+    env.save(folder / "vecnormalize.pkl")
+    return model, env
+
+
+def test_a_normalised_model_plays_with_its_statistics_and_warns_without(tmp_path):
+    model, env = trained_under_vec_normalize(tmp_path)
+    observations, masks = arrays_of(views_of(OneCardRules()))
+    expected = model.predict(
+        env.normalize_obs(observations), action_masks=masks, deterministic=True
+    )[0]
+    path, statistics = tmp_path / "a+b.zip", tmp_path / "vecnormalize.pkl"
+    for agent in (
+        make_agent(f"sb3:{path}+{statistics}"),
+        make_agent(f"sb3:{tmp_path}/a+b + vecnormalize.pkl"),
+        SavedModelAgent(path, statistics=statistics),
+    ):
+        assert agent.act_batch(observations, masks).tolist() == expected.tolist()
+    with pytest.warns(UserWarning, match=r"a\+b.zip\+.*vecnormalize.pkl"):
+        raw = make_agent(f"sb3:{path}")
+    assert raw.act_batch(observations, masks).tolist() != expected.tolist()
+    statistics.unlink()
+    with pytest.warns(UserWarning, match="under VecNormalize"):
+        make_agent(f"sb3:{path}")
+
+    VecNormalize(make_vec_env("Uno-v0")).save(tmp_path / "uno.pkl")
+    causes = {
+        "uno.pkl": "other observations",
+        "a+b.zip": "cannot load",
+        "no.pkl": "no VecNormalize",
+    }
+    for name, cause in causes.items():
+        with pytest.raises((ValueError, OSError), match=cause):
+            make_agent(f"sb3:{path}+{name}")
+
+
+def test_normalised_rewards_alone_need_no_statistics(tmp_path):
+    trained_under_vec_normalize(tmp_path, norm_obs=False)
+    with warnings.catch_warnings(action="error"):
+        assert make_agent(f"sb3:{tmp_path}/a+b.zip").game == "onecard"

@@ -3,28 +3,75 @@
 import math
 from typing import Any
 
-from numba import int64
+from numba import float32, int64
 
 from onecard_env._engine.kernel import (
+    NONE,
+    ONE_RANK,
+    WILDS,
+    Seat,
     State,
     address_of,
+    cards_like,
+    cards_of_suit,
+    clear,
     inline,
     kernel,
+    ranks_among,
     record_viewer,
     seat_after,
     seat_before,
     seat_of,
+    suits_among,
 )
+from onecard_env._kernel.rules.card_sets import SUITED_CARDS
+from onecard_env.cards import CHALLENGE, DRAW
 
-from ..._network.features import CONTEXT, describe_context
-from ..._network.hand_features import HAND, SHAPE, describe_shape, few, floats, followed_by, sum_up
-from ..._network.inference import finish_score, network_at, new_activations, read_turn, take_context
+from ..._network.challenge_features import CHALLENGE_FEATURES, describe_challenge
+from ..._network.hand_features import (
+    HAND,
+    SHAPE,
+    describe_hand,
+    describe_shape,
+    floats,
+    followed_by,
+    scaled_count,
+    share,
+)
+from ..._network.history_features import COUNTS, count_hand
+from ..._network.inference import (
+    INPUTS,
+    finish_score,
+    network_at,
+    new_activations,
+    read_turn,
+    take_context,
+)
+from ..._network.move_features import CONTEXT, describe_context
 from ..._network.situation import new_situation
 
-SELF, HEURISTIC, RANDOM = range(3)  # who the opponents are
+SELF, HEURISTIC, RANDOM, OTHER = range(4)  # who the opponents are
 
 _RIVAL = floats(("hand", HAND), "follows_my_cards")
-# As wide as a move's features, so that the same compiled network serves.
+# For a critic with the optional inputs: exact counts, and what the top card means to each seat.
+_DETAILS = floats(
+    ("own", COUNTS),
+    ("following", COUNTS),
+    ("previous", COUNTS),
+    "against_other",
+    "only_wilds_fit",
+    "next_has_suit",
+    "next_has_rank",
+    "next_stuck_on_some",  # there is a legal card that the next seat could not follow
+    "next_stuck_on_all",
+    "next_blocked_on_some",  # the same, leaving its wilds aside
+    "next_blocked_on_all",
+    "next_stuck_per_card",
+    "own_lack_known",  # how much play has shown of the colours that the seat on turn lacks
+    "next_lack_known",
+    "next_can_change",  # it holds a rank of the mover's cards, in a colour that the mover lacks
+)
+# Each part is as wide as that of `INPUTS`, so that the same compiled network serves.
 POSITION = floats(
     ("context", CONTEXT),
     "against_heuristic",
@@ -37,20 +84,64 @@ POSITION = floats(
     ("following", _RIVAL),
     ("beyond", _RIVAL),
     ("previous", _RIVAL),
+    ("challenge", CHALLENGE_FEATURES),
+    ("details", _DETAILS),
 )
 position_at = record_viewer(POSITION)
+if (POSITION.itemsize, POSITION.fields["challenge"]) != (
+    INPUTS.itemsize,
+    INPUTS.fields["challenge"],
+):  # type: ignore[index]
+    raise AssertionError("the critic's features must be as wide as the policy's")
 
 
 @inline
 def _describe_rival(rival: Any, state: State, index: int, unseen: Any) -> None:
     seat, own = seat_of(state, index), seat_of(state, state.current_player)
-    sum_up(rival.hand, seat.held, int64(seat.size), int64(state.suit), unseen, state.is_uno)
-    rival.follows_my_cards = few(own.held & followed_by(seat.held))
+    describe_hand(rival.hand, seat.held, int64(seat.size), int64(state.suit), unseen, state.is_uno)
+    rival.follows_my_cards = scaled_count(own.held & followed_by(seat.held))
+
+
+@inline
+def _lack_known(seat: Seat) -> Any:
+    known = float32(0)
+    for suit in range(4):
+        if not seat.held & cards_of_suit(suit):
+            known = max(known, share(seat.lacks_suit[suit], seat.size))
+    return min(known, float32(1))
 
 
 @kernel
-def describe_position(position: Any, state: State, opponents: int) -> None:
-    """Fill a `POSITION` for the seat on turn."""
+def _describe_details(details: Any, state: State, opponents: int) -> None:
+    mover, suit = int64(state.current_player), int64(state.suit) & 3
+    own, following = seat_of(state, mover), seat_of(state, seat_after(state, mover))
+    fitting = cards_of_suit(suit) | cards_like(state.top_card)
+    count_hand(details.own, own, int64(NONE), suit, fitting if state.pending_draw == 0 else 0)
+    count_hand(details.following, following, int64(NONE), suit, fitting)
+    if state.players > 2:
+        previous = seat_of(state, seat_before(state, mover))
+        count_hand(details.previous, previous, int64(NONE), suit, fitting)
+    else:
+        clear(details.previous)
+    cards = own.held & state.playable & ~WILDS
+    blocking = cards & ~followed_by(following.held)
+    some = blocking != 0 or (own.held & WILDS != 0 and suits_among(following.held) != SUITED_CARDS)
+    every, has_no_wild = (cards != 0) & (blocking == cards), following.held & WILDS == 0
+    details.against_other = opponents == OTHER
+    details.only_wilds_fit = (cards == 0) & (own.held & state.playable != 0)
+    details.next_has_suit = following.held & cards_of_suit(suit) != 0
+    details.next_has_rank = following.held & cards_like(state.top_card) != 0
+    details.next_blocked_on_some, details.next_blocked_on_all = some, every
+    details.next_stuck_on_some, details.next_stuck_on_all = some & has_no_wild, every & has_no_wild
+    details.next_stuck_per_card = share(details.next_stuck_on_some, following.size)
+    details.own_lack_known, details.next_lack_known = _lack_known(own), _lack_known(following)
+    changes = following.held & ranks_among(cards) * ONE_RANK & ~suits_among(own.held)
+    details.next_can_change = changes != 0
+
+
+@kernel
+def describe_position(position: Any, critic: Any, state: State, opponents: int) -> None:
+    """Fill a `POSITION` for the seat on turn, as far as the network `critic` reads it."""
     situation, mover = new_situation(), int64(state.current_player)
     read_turn(situation, state)
     describe_context(position.context, situation)
@@ -58,20 +149,28 @@ def describe_position(position: Any, state: State, opponents: int) -> None:
     following = seat_after(state, mover)
     position.against_heuristic = opponents == HEURISTIC
     position.against_random = opponents == RANDOM
-    position.options = few(own.held & state.playable)
+    position.options = scaled_count(own.held & state.playable)
     position.must_draw = own.held & state.playable == 0
     position.next_follows_top = seat_of(state, following).held & state.playable != 0
-    sum_up(position.hand, own.held, int64(own.size), suit, unseen, state.is_uno)
+    describe_hand(position.hand, own.held, int64(own.size), suit, unseen, state.is_uno)
     describe_shape(position.shape, own.held, int64(own.size), suit, state.is_uno)
     _describe_rival(position.following, state, following, unseen)
     _describe_rival(position.beyond, state, seat_after(state, following), unseen)
     _describe_rival(position.previous, state, seat_before(state, mover), unseen)
+    if critic.reads_challenge:
+        can_challenge = state.suit_before != NONE
+        describe_challenge(position.challenge, situation, CHALLENGE if can_challenge else DRAW)
+        if can_challenge:  # the critic knows the verdict
+            accused = seat_of(state, seat_before(state, mover))
+            position.challenge.bluffs = accused.held & cards_of_suit(state.suit_before) != 0
+    if critic.reads_history:
+        _describe_details(position.details, state, opponents)
 
 
 @kernel
 def winning_chance(state: State, critic: int, opponents: int) -> float:
     """For the seat on turn, by the network at the address `critic`."""
     network, activations = network_at(critic), new_activations()
-    describe_position(position_at(address_of(activations)), state, opponents)
+    describe_position(position_at(address_of(activations)), network, state, opponents)
     take_context(network, activations)
     return 1 / (1 + math.exp(-finish_score(network, activations)))

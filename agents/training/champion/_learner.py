@@ -1,95 +1,198 @@
-"""Policy iteration with an all-seeing critic, on the lessons of `_rollouts`."""
+"""The champion's method: policy iteration with a critic that sees every hand."""
 
 import math
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from onecard_env._engine.compiled_agent import bind
-from onecard_env._engine.kernel import STATE, policy_address
+from onecard_env._engine.compiled_agent import bind, is_compiled
+from onecard_env._engine.kernel import STATE, IllegalPolicyMove, policy_address
+from onecard_env._engine.observers import layout_of
 from onecard_env._engine.rows import aligned_zeros, blank_row
+from onecard_env._support.files import PathLike
 from onecard_env._support.seeding import stream
+from onecard_env.agent import AgentError, make_agent
 
-from ..._network.features import WIDTH
 from ..._network.inference import play_network
-from ...heuristics import HeuristicAgent, RandomAgent
+from ..._network.shipped import network_for
+from ..._network.weights_file import save_network
+from .._checkpoint import restore_weights, weights_and_moments
 from .._choices import log_softmax_by
+from .._settings import Settings
 from ..scorer import Scorer
-from ._critic import HEURISTIC, RANDOM, SELF
-from ._rollouts import SETUP, collect
-from ._tables import OPPONENTS, TABLES
+from ._belief import BeliefNetwork
+from ._critic import HEURISTIC, OTHER, RANDOM, SELF
+from ._recipes import LAST_TEMPERATURE, RECIPES, opponent_shares, schedule_for
+from ._rollouts import BELIEF_SAMPLE, BELIEF_SPACING, QUESTIONS, SETUP, collect
 
-POSITIONS = 3072  # an update
-LEARNING_RATE = 3e-3
-# The policy tends to the softmax of the moves' winning chances over this temperature.
-FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.01, 0.002
+_CRITIC_LEARNING_RATE = 3e-3  # also the belief network's
+_PART = 128  # positions with the same rules and opponents; fewer would miss the ends of long games
+_MOVES_PER_POSITION = 6  # room for the average; an update ends early if it runs out
+# The saved network's softmax temperatures, for its scores. It mixes a little if it reads recent
+# moves, so that it is harder to read itself. It mixes fully where it may bluff or challenge.
+_ORDINARY_MIXING, _BLUFF_MIXING = 0.3, 1.0
+_KINDS = {"self": SELF, "heuristic": HEURISTIC, "random": RANDOM}
 
 
-class Learner:
-    """`network` holds the policy's weights as they stand."""
+class ChampionLearner:
+    """Call `deal` before the first `update`. `steps` counts positions, and `games` whole games."""
 
-    def __init__(self, game: str, seed: int) -> None:
-        self._rng = np.random.default_rng(stream("training", seed, 1))
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.steps, self.updates, self.games = settings, 0, 0, 0
+        self._schedule, rules = schedule_for(settings.init), settings.rules
+        self._rng = np.random.default_rng(stream("training", settings.seed, 1))
+        torch.set_num_threads(settings.threads)
         torch.manual_seed(int(self._rng.integers(2**63)))
-        self._policy, self._critic = Scorer(), Scorer()
-        self.network, self._critic_network = self._policy.to_network(), self._critic.to_network()
-        weights = [*self._policy.parameters(), *self._critic.parameters()]
-        self._optimiser = torch.optim.AdamW(weights, weight_decay=0.01, eps=1e-10, fused=True)
+        challenge = layout_of(rules) == "uno-challenge"
+        details = rules.game == "uno" and (settings.init is not None or settings.recent_moves)
+        self._policy = Scorer(challenge=challenge, history=settings.recent_moves)
+        self._critic = Scorer(challenge=challenge, history=details)
+        self._belief = BeliefNetwork() if settings.recent_moves else None
+        parts = {"actor": self._policy, "critic": self._critic, "belief": self._belief}
+        self._all = torch.nn.ModuleDict({name: part for name, part in parts.items() if part})
+        weights, count = list(self._all.parameters()), len(list(self._policy.parameters()))
+        groups = [{"params": weights[:count]}, {"params": weights[count:]}]
+        self._optimiser = torch.optim.AdamW(groups, weight_decay=0.01, eps=1e-10, fused=True)
+        self._network, self._critic_network = self._policy.to_network(), self._critic.to_network()
+        mixing = _ORDINARY_MIXING * settings.recent_moves, _BLUFF_MIXING * challenge
+        self._network["temperatures"] = mixing
 
-        self._tables = []
-        for rules, share in TABLES[game].items():
-            rows = aligned_zeros(blank_row(rules).shape, np.uint8)
-            rows[:] = blank_row(rules)
-            self._tables.append((rows, share))
-        rules = next(iter(TABLES[game]))
-        self._opponents: dict[int, tuple[int, np.ndarray]] = {
-            SELF: (policy_address(play_network, STATE), self.network),
-            HEURISTIC: bind(HeuristicAgent(0), rules),
-            RANDOM: bind(RandomAgent(0), rules),
+        self._rule_shares = RECIPES[settings.recipe].rules if settings.recipe else {rules: 1.0}
+        self._games = [aligned_zeros(blank_row(each).shape, np.uint8) for each in self._rule_shares]
+        for rows, each in zip(self._games, self._rule_shares, strict=True):
+            rows[:] = blank_row(each)
+        self._opponent_shares = opponent_shares(settings.recipe, settings.opponents[0])
+        self._opponents = [self._bind(name) for name in self._opponent_shares]
+        positions = self._schedule.positions
+        moves = _MOVES_PER_POSITION * positions
+        self._samples: list[np.ndarray] = [
+            np.zeros((positions, self._critic.width), np.float32),
+            np.zeros(positions, np.float32),
+            np.zeros((moves, self._policy.width), np.float32),
+            np.zeros(moves, np.float32),
+            np.zeros(moves, np.int64),
+        ]
+        questions = QUESTIONS * positions // BELIEF_SPACING
+        self._beliefs = np.zeros(questions * settings.recent_moves, BELIEF_SAMPLE)
+
+    def _bind(self, name: str) -> tuple[int, int, np.ndarray, Any]:
+        """An opponent's kind for the critic, its policy and parameters, and the agent."""
+        if name == "self":
+            return SELF, policy_address(play_network, STATE), self._network, None
+        agent = make_agent(name, 0)
+        if not is_compiled(agent):
+            raise ValueError(
+                f"the champion's method needs a compiled opponent, and {name} is none; "
+                "use --method ppo, or decorate it with @strategy"
+            )
+        return _KINDS.get(name, OTHER), *bind(agent, self.settings.rules), agent
+
+    def load_agent(self, source: PathLike) -> None:
+        """Start from these weights, with their scores scaled to the first temperature."""
+        network = network_for(source, layout_of(self.settings.rules))
+        if network["reads_history"][0]:
+            if self._belief is None:
+                raise ValueError(f"{source} reads the recent moves: add --recent-moves")
+            self._belief.load_network(network)
+        self._policy.load_network(network)
+        self._policy.last.weight.data *= LAST_TEMPERATURE / self._schedule.first_temperature
+
+    def deal(self) -> None:
+        """Get ready to play the games that the seed and the number of updates so far decide."""
+        if self.updates:
+            seed = stream("training", self.settings.seed, 1, self.updates)
+            self._rng = np.random.default_rng(seed)
+        self._export()
+
+    def update(
+        self, share_done: float, give_up: Callable[[], bool] = bool
+    ) -> dict[str, float] | None:
+        """Collect samples and take one step. Returns figures to log, or None if it gave up."""
+        samples = self._collect(give_up)
+        if samples is None:
+            return None
+        positions, outcomes, moves, values, decision_index = samples
+        first = self._schedule.first_temperature
+        temperature = first * (LAST_TEMPERATURE / first) ** share_done
+        log_probs = log_softmax_by(self._policy(moves), decision_index, len(positions))
+        # Subtracting a position's own value changes no gradient, and keeps the sums small.
+        gains = values - outcomes[decision_index] - temperature * log_probs
+        logits = self._critic(positions)
+        losses = {
+            "train/policy_loss": -(log_probs.exp() * gains).sum() / len(positions),
+            "train/value_loss": functional.binary_cross_entropy_with_logits(logits, outcomes),
         }
-        self._positions = np.zeros((POSITIONS, WIDTH), np.float32)
-        self._outcomes = np.zeros(POSITIONS, np.float32)
-        self._moves = np.zeros((6 * POSITIONS, WIDTH), np.float32)
-        self._values = np.zeros(6 * POSITIONS, np.float32)
-        self._owners = np.zeros(6 * POSITIONS, np.int64)
+        if self._belief is not None:
+            beliefs = self._beliefs[: QUESTIONS * -(-len(positions) // BELIEF_SPACING)]
+            predictions = self._belief(beliefs["question"])
+            truth = torch.tensor(beliefs["truth"])
+            losses["train/belief_loss"] = functional.mse_loss(predictions, truth)
 
-    def _collect(self) -> list[torch.Tensor]:
-        """Fresh lessons, in parts that each draw a table and its opponents."""
+        actor, others = self._optimiser.param_groups
+        actor["lr"] = self.settings.learning_rate * _rate(share_done, self._schedule.critic_only)
+        others["lr"] = _CRITIC_LEARNING_RATE * _rate(share_done, 0.0)
+        self._optimiser.zero_grad()
+        torch.stack(list(losses.values())).sum().backward()
+        self._optimiser.step()
+        self._export()
+        self.steps += self._schedule.positions
+        self.updates += 1
+        figures = {name: loss.item() for name, loss in losses.items()}
+        return figures | {"train/learning_rate": actor["lr"], "train/temperature": temperature}
+
+    def _collect(self, give_up: Callable[[], bool]) -> list[torch.Tensor] | None:
+        """Fresh samples, in parts that each draw their rules and their opponent."""
         setups = np.zeros(1, SETUP)
         setup = setups[0]
         setup["rng"] = self._rng.integers(2**63)
-        setup["network"] = self.network.ctypes.data
+        for name in ("horizon", "trace", "forced_share", "draw_cost", "margin"):
+            setup[name] = getattr(self._schedule, name)
+        setup["network"] = self._network.ctypes.data
         setup["critic"] = self._critic_network.ctypes.data
-        arrays: list[np.ndarray] = [self._positions, self._outcomes]
-        arrays += [self._moves, self._values, self._owners]
-        parts = 24  # more would be too short to reach the ends of long games
-        tables = self._rng.choice(len(self._tables), parts, p=[share for _, share in self._tables])
-        kinds = self._rng.choice(list(OPPONENTS), parts, p=list(OPPONENTS.values()))
-        for part, (table, kind) in enumerate(zip(tables, kinds, strict=True), 1):
-            policy, parameters = self._opponents[kind]
-            setup["opponents"], setup["opponent_policy"] = kind, policy
+        parts = self._schedule.positions // _PART
+        rule_sets, opponents = (
+            self._rng.choice(len(shares), parts, p=list(shares.values()))
+            for shares in (self._rule_shares, self._opponent_shares)
+        )
+        for part, (rule_set, opponent) in enumerate(zip(rule_sets, opponents, strict=True), 1):
+            if give_up():
+                return None
+            setup["opponents"], setup["opponent_policy"], parameters, _ = self._opponents[opponent]
             setup["opponent_parameters"] = parameters.ctypes.data
-            collect(self._tables[table][0], setups, POSITIONS * part // parts, *arrays)
+            try:
+                collect(self._games[rule_set], setups, _PART * part, *self._samples, self._beliefs)
+            except IllegalPolicyMove as error:
+                name = list(self._opponent_shares)[opponent]
+                raise AgentError(f"agent {name} failed: {error}") from None
+        self.games += int(setup["games"])
         counts = [setup["positions"]] * 2 + [setup["moves"]] * 3
-        return [
-            torch.from_numpy(array[:count]) for array, count in zip(arrays, counts, strict=True)
-        ]
+        pairs = zip(self._samples, counts, strict=True)
+        return [torch.from_numpy(array[:count]) for array, count in pairs]
 
-    def update(self, progress: float) -> None:
-        """One step of learning; `progress` runs from 0 to 1 over the whole run."""
-        positions, outcomes, moves, values, owners = self._collect()
-        temperature = FIRST_TEMPERATURE * (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** progress
-        log_chances = log_softmax_by(self._policy(moves), owners, len(positions))
-        # Subtracting a position's own value changes no gradient, and keeps the sums small.
-        gains = values - outcomes[owners] - temperature * log_chances
-        policy_loss = -(log_chances.exp() * gains).sum() / len(positions)
-        critic_loss = functional.binary_cross_entropy_with_logits(self._critic(positions), outcomes)
-
-        rate = LEARNING_RATE * min(50 * progress + 0.05, (1 + math.cos(math.pi * progress)) / 2)
-        self._optimiser.param_groups[0]["lr"] = rate
-        self._optimiser.zero_grad()
-        (policy_loss + critic_loss).backward()
-        self._optimiser.step()
-        self._policy.to_network(self.network)
+    def _export(self) -> None:
+        """Copy the weights to where the kernels read them."""
+        self._policy.to_network(self._network)
         self._critic.to_network(self._critic_network)
+        if self._belief is not None:
+            self._belief.to_network(self._network)
+
+    def save_agent(self, path: PathLike) -> None:
+        save_network(path, self.settings.rules.game, self._network)
+
+    def state(self) -> dict[str, np.ndarray]:
+        counts = np.array([self.steps, self.updates, self.games], np.int64)
+        return {"counts": counts} | weights_and_moments(self._all, self._optimiser)
+
+    def restore(self, tensors: Mapping[str, np.ndarray]) -> None:
+        self.steps, self.updates, self.games = tensors["counts"].tolist()
+        restore_weights(self._all, self._optimiser, tensors)
+
+
+def _rate(share_done: float, delay: float) -> float:
+    """A short linear warm-up after the delay, and then half a cosine down to 0."""
+    if share_done < delay:
+        return 0.0
+    return min(50 * (share_done - delay) + 0.05, (1 + math.cos(math.pi * share_done)) / 2)

@@ -1,4 +1,4 @@
-"""Lessons for the champion: positions in which every legal move was tried on the same deal."""
+"""Training samples for the champion: positions in which the moves were tried on the same deal."""
 
 from typing import Any
 
@@ -6,7 +6,10 @@ import numpy as np
 from numba import int64
 
 from onecard_env._engine.kernel import (
+    CARDLESS_ACTIONS,
+    NONE,
     State,
+    check_interrupts,
     copy_into,
     count_bits,
     inline,
@@ -18,22 +21,44 @@ from onecard_env._engine.kernel import (
     random_fraction,
     random_word,
     row_address,
+    seat_of,
     stack_game_buffer,
     start_game,
     state_in,
     win_share,
     without_lowest,
 )
+from onecard_env.cards import DRAW
 
-from ..._network.features import describe_context, describe_move, features_at
-from ..._network.inference import play_network, read_turn
+from ..._network.belief import (
+    FIRST_RANK,
+    QUESTION,
+    WILD_GROUP,
+    cards_of_group,
+    forget,
+    new_predictions,
+    seat_at,
+    write_question,
+)
+from ..._network.history_features import copies_of
+from ..._network.inference import (
+    describe_action,
+    inputs_at,
+    network_at,
+    new_scores,
+    play_network,
+    read_turn,
+    score_actions,
+)
+from ..._network.move_features import describe_context
 from ..._network.situation import new_situation
 from ._critic import describe_position, position_at, winning_chance
 
-HORIZON = 3  # a move is followed for so many of the learner's turns
-TRACE = 0.7  # the weight of later turns against the critic's estimate at each
 EXPLORATION = 0.1  # the share of the learner's moves that are random
-FORCED_SHARE = 0.3  # of turns without a choice, those that the critic learns from
+RETRY_SHARE = 0.15  # the share of decisions in which even the moves beyond the margin are tried
+QUESTIONS = 3  # for the belief network: about a colour, a rank and the wilds
+BELIEF_SPACING = 4  # it learns from every fourth position
+_MAX_GAMES = 1_000_000  # for one call
 
 SETUP = np.dtype(
     [
@@ -43,10 +68,17 @@ SETUP = np.dtype(
         ("opponent_policy", "i8"),
         ("opponent_parameters", "i8"),
         ("opponents", "i8"),  # their kind, for the critic
+        ("horizon", "i8"),  # this and the next four are those of the `Schedule`
+        ("trace", "f8"),
+        ("forced_share", "f8"),
+        ("draw_cost", "f8"),
+        ("margin", "f8"),
         ("positions", "i8"),  # rows written so far
         ("moves", "i8"),
+        ("games", "i8"),  # finished so far
     ]
 )
+BELIEF_SAMPLE = np.dtype([("question", QUESTION), ("truth", "f4", 2)])
 
 
 @inline
@@ -56,7 +88,7 @@ def _reach_learner(state: State, setup: Any, learner: int, action: int) -> None:
 
 
 @inline
-def _best_action(state: State, setup: Any) -> int:
+def _policy_action(state: State, setup: Any) -> int:
     if without_lowest(state.legal):
         return play_network(state, setup.network)
     return lowest_bit(state.legal)
@@ -67,31 +99,78 @@ def _value_of(start: State, setup: Any, action: int) -> float:
     """The λ-return of the action. Copies share the stock's order and the opponents' luck."""
     state, learner = copy_into(stack_game_buffer(), start), int64(start.current_player)
     value, weight = 0.0, 1.0
-    for turn in range(HORIZON):
-        _reach_learner(state, setup, learner, _best_action(state, setup) if turn else action)
+    for turn in range(setup.horizon):
+        _reach_learner(state, setup, learner, _policy_action(state, setup) if turn else action)
         if state.is_over:
             return value + weight * win_share(state, learner)
-        part = weight if turn == HORIZON - 1 else weight * (1 - TRACE)
+        part = weight if turn == setup.horizon - 1 else weight * (1 - setup.trace)
         value += part * winning_chance(state, setup.critic, setup.opponents)
         weight -= part
     return value
 
 
 @kernel
-def _try_moves(state: State, setup: Any, best: int, moves: Any, values: Any, owners: Any) -> float:
-    """Write a row for each legal move. Returns the value of the move `best`."""
-    situation, actions, best_value = new_situation(), state.legal, 0.0
+def _candidates(state: State, setup: Any) -> int:
+    """The moves to try. Those with almost no probability would add almost no gradient."""
+    actions = state.legal
+    if setup.margin == np.inf or not without_lowest(actions):
+        return actions
+    if random_fraction(setup) < RETRY_SHARE:
+        return actions
+    scores, close = new_scores(), 0
+    lowest = scores.of[score_actions(state, setup.network, scores)] - setup.margin
+    while actions:
+        close |= (scores.of[lowest_bit(actions)] >= lowest) << lowest_bit(actions)
+        actions = without_lowest(actions)
+    return close
+
+
+@inline
+def _cost_of(state: State, setup: Any, action: int) -> float:
+    is_voluntary = action == DRAW and state.legal & ~CARDLESS_ACTIONS != 0
+    return setup.draw_cost * seat_of(state, state.current_player).size if is_voluntary else 0.0
+
+
+@kernel
+def _try_moves(
+    state: State, setup: Any, actions: int, chosen: int, moves: Any, values: Any, decisions: Any
+) -> float:
+    """Write a row for each of the actions. Returns the value of the one `chosen`."""
+    situation, predictions, chosen_value = new_situation(), new_predictions(), 0.0
+    network = network_at(setup.network)
+    forget(predictions)
     read_turn(situation, state)
     while actions:
-        action, features = lowest_bit(actions), features_at(row_address(moves, setup.moves))
-        describe_context(features.context, situation)
-        describe_move(features.move, situation, action)
-        values[setup.moves] = value = _value_of(state, setup, action)
-        owners[setup.moves] = setup.positions
-        best_value = value if action == best else best_value
+        action, inputs = lowest_bit(actions), inputs_at(row_address(moves, setup.moves))
+        describe_context(inputs.context, situation)
+        describe_action(inputs, predictions, network, state, situation, action)
+        value = _value_of(state, setup, action)
+        values[setup.moves] = value - _cost_of(state, setup, action)
+        decisions[setup.moves] = setup.positions
+        chosen_value = value if action == chosen else chosen_value
         setup.moves += 1
         actions = without_lowest(actions)
-    return best_value
+    return chosen_value
+
+
+@kernel
+def _question_neighbour(state: State, setup: Any, beliefs: Any) -> None:
+    """Write this position's `BELIEF_SAMPLE` rows, about a random neighbour's hand."""
+    situation, predictions, last = new_situation(), new_predictions(), state.players - 1
+    forget(predictions)
+    read_turn(situation, state)
+    place = 1 + random_below(setup, min(last, 3))
+    place = last if place == 3 else place
+    seat = seat_at(state, place)
+    groups = (random_below(setup, 4), int64(WILD_GROUP), FIRST_RANK + random_below(setup, 13))
+    for index in range(QUESTIONS):
+        sample, group = (
+            beliefs[QUESTIONS * (setup.positions // BELIEF_SPACING) + index],
+            groups[index],
+        )
+        write_question(sample.question, predictions, state, situation, place, group)
+        count = copies_of(seat, cards_of_group(group), int64(NONE))
+        sample.truth[0], sample.truth[1] = count == 0, count / seat.size
 
 
 @kernel
@@ -103,31 +182,42 @@ def collect(
     outcomes: Any,
     moves: Any,
     values: Any,
-    owners: Any,
+    decision_index: Any,
+    beliefs: Any,
 ) -> None:
     """Play games in ``rows[0]`` until `until` positions are written, or `moves` is full.
 
-    The critic learns `outcomes` from `positions`; the policy learns from `moves` and their
-    `values`, and `owners` says which position each belongs to.
+    The critic learns `outcomes` from `positions`. The policy learns from `moves` and their
+    `values`, and `decision_index` says which position each belongs to.
     """
     state, setup = state_in(rows, 0), setups[0]
-    while True:
+    critic = network_at(setup.critic)
+    for _ in range(_MAX_GAMES):
         start_game(state, random_word(setup))
         learner = random_below(setup, state.players)
         if state.current_player != learner:
-            _reach_learner(state, setup, learner, _best_action(state, setup))
+            _reach_learner(state, setup, learner, _policy_action(state, setup))
         while not state.is_over:
-            choices, action = count_bits(state.legal), _best_action(state, setup)
+            choices, action = count_bits(state.legal), _policy_action(state, setup)
             if setup.positions >= until or setup.moves + choices > len(values):
                 return
-            if choices > 1 or random_fraction(setup) < FORCED_SHARE:
+            tried = _candidates(state, setup) | 1 << action
+            if without_lowest(tried) or random_fraction(setup) < setup.forced_share:
                 row = setup.positions
-                describe_position(position_at(row_address(positions, row)), state, setup.opponents)
-                if choices > 1:
-                    outcomes[row] = _try_moves(state, setup, action, moves, values, owners)
+                position = position_at(row_address(positions, row))
+                describe_position(position, critic, state, setup.opponents)
+                if without_lowest(tried):
+                    outcomes[row] = _try_moves(
+                        state, setup, tried, action, moves, values, decision_index
+                    )
                 else:
                     outcomes[row] = _value_of(state, setup, action)
+                if len(beliefs) and row % BELIEF_SPACING == 0:
+                    _question_neighbour(state, setup, beliefs)
                 setup.positions += 1
             if random_fraction(setup) < EXPLORATION:
                 action = nth_bit(state.legal, random_below(setup, choices))
             _reach_learner(state, setup, learner, action)
+        setup.games += 1
+        check_interrupts()
+    raise ValueError("with these rules, games end before the learner has a turn")

@@ -1,0 +1,53 @@
+"""The weights that come with the package."""
+
+import functools
+import os
+from importlib import resources
+
+import numpy as np
+
+from onecard_env._engine.settings import TITLES
+from onecard_env._support.files import PathLike
+
+from .weights_file import load_network
+
+# By name and observation layout.
+_FILES = {
+    "champion": {
+        "onecard": "champion-onecard",
+        "uno": "champion-uno",
+        "uno-challenge": "champion-uno",
+    },
+}
+
+
+@functools.cache
+def champion_network(name: str, layout: str) -> np.ndarray:
+    """Callers share the array, and must not change it."""
+    file = resources.files("onecard_agents") / "weights" / f"{_FILES[name][layout]}.safetensors"
+    with resources.as_file(file) as path:  # the package may lie in a zip file
+        return load_network(path)[1]
+
+
+def champion_name(source: PathLike) -> str | None:
+    """The champion that `source` names. A file or folder of the same name comes first."""
+    name = str(source).strip().lower().removesuffix("-v0")
+    return name if name in _FILES and not os.path.exists(source) else None
+
+
+def network_for(source: PathLike, layout: str) -> np.ndarray:
+    """The weights of a champion, a file or a run's folder, which must be for this game."""
+    if name := champion_name(source):
+        return champion_network(name, layout)
+    game, network = load_network(source)
+    require_game(str(source), game, layout)
+    return network
+
+
+def require_game(source: str, game: str, layout: str) -> None:
+    if game != (wanted := game_of_layout(layout)):
+        raise ValueError(f"{source} plays {TITLES[game]}, not {TITLES[wanted]}")
+
+
+def game_of_layout(layout: str) -> str:
+    return layout.partition("-")[0]

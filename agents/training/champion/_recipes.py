@@ -1,0 +1,129 @@
+"""What the champion's method trains on, and the recipes of the shipped weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from onecard_env.rules import OneCardRules, Rules, UnoRules
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The numbers of the learning method."""
+
+    positions: int  # in one update
+    # The policy tends to the softmax of the moves' win probabilities divided by a temperature,
+    # which falls from this value to `LAST_TEMPERATURE`.
+    first_temperature: float
+    learning_rate: float
+    horizon: int  # a move is followed for this many of the learner's turns
+    trace: float  # λ: the weight of later turns against the critic's estimate at each
+    forced_share: float  # the share of turns without a choice that the critic learns from
+    critic_only: float  # the share of the run, at its start, in which the policy stays as it is
+    # Taken from the value of a voluntary draw, for each card held. Under `free_draw`, hoarding
+    # cards costs almost nothing, and self-play would drift into games of hundreds of turns.
+    draw_cost: float
+    margin: float  # most moves that score this far below the best are not tried
+
+
+LAST_TEMPERATURE = 0.002
+FROM_SCRATCH = Schedule(3072, 0.01, 3e-3, 3, 0.7, 0.3, 0.0, 0.0, float("inf"))
+FINE_TUNING = Schedule(1024, 0.004, 1e-3, 6, 0.85, 0.12, 0.07, 0.0015, 4.0)
+MIXED_OPPONENTS = {"self": 0.45, "heuristic": 0.25, "random": 0.3}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`rules` and `opponents` give each one's share of the positions."""
+
+    rules: Mapping[Rules, float]
+    opponents: Mapping[str, float]
+    steps: int
+    init: str | None = None
+    recent_moves: bool = False
+
+    @property
+    def main_rules(self) -> Rules:
+        """The rules of the evaluations."""
+        return next(iter(self.rules))
+
+
+def schedule_for(init: str | None) -> Schedule:
+    return FROM_SCRATCH if init is None else FINE_TUNING
+
+
+def opponent_shares(recipe: str | None, opponent: str) -> Mapping[str, float]:
+    if opponent != "league":
+        return {opponent: 1.0}
+    return RECIPES[recipe].opponents if recipe else MIXED_OPPONENTS
+
+
+_TURNS = 600  # an untrained network that may draw freely can make a round very long
+
+_OFFICIAL = {
+    UnoRules.official(players=2, max_turns=_TURNS): 0.58,
+    UnoRules.official(max_turns=_TURNS): 0.26,
+    UnoRules.official(players=3, max_turns=_TURNS): 0.05,
+    UnoRules.official(players=7, max_turns=_TURNS): 0.02,
+    UnoRules.official(players=2, target_score=150, max_turns=_TURNS): 0.02,
+    UnoRules.official(players=3, draw_until_playable=True, max_turns=_TURNS): 0.02,
+    UnoRules(players=2, challenge=True): 0.03,
+    UnoRules(challenge=True): 0.02,
+}
+
+RECIPES = {
+    "onecard": Recipe(
+        {
+            OneCardRules(): 0.62,
+            OneCardRules(players=2): 0.06,
+            OneCardRules(players=3): 0.06,
+            OneCardRules(players=5, initial_cards=7): 0.03,
+            OneCardRules(players=6): 0.04,
+            OneCardRules(players=10, decks=3): 0.02,
+            OneCardRules(players=3, decks=1, initial_cards=9): 0.02,
+            OneCardRules(rounds=2): 0.03,
+            OneCardRules(rounds=5): 0.03,
+            OneCardRules(mixed_stacking=True): 0.03,
+            OneCardRules(free_draw=True, max_turns=_TURNS): 0.04,
+            OneCardRules(players=2, free_draw=True, mixed_stacking=True, max_turns=_TURNS): 0.02,
+        },
+        MIXED_OPPONENTS,
+        24_000 * FROM_SCRATCH.positions,
+    ),
+    "uno": Recipe(
+        {
+            UnoRules(players=2): 0.36,
+            UnoRules(): 0.34,
+            UnoRules(players=3): 0.06,
+            UnoRules(players=6): 0.04,
+            UnoRules(players=10): 0.02,
+            UnoRules(players=3, action_copies=1): 0.02,
+            UnoRules(players=2, target_score=150): 0.02,
+            UnoRules(rounds=2): 0.02,
+            UnoRules(stacking=True): 0.03,
+            UnoRules(players=2, stacking=True): 0.02,
+            UnoRules(free_draw=True, stacking=True, max_turns=_TURNS): 0.04,
+            UnoRules(players=2, free_draw=True, max_turns=_TURNS): 0.03,
+        },
+        MIXED_OPPONENTS,
+        12_000 * FROM_SCRATCH.positions,
+    ),
+    "uno-official": Recipe(_OFFICIAL, {"self": 0.8, "heuristic": 0.2}, 3_000_000, init="champion"),
+    "uno-v1": Recipe(
+        {
+            UnoRules(players=2): 0.68,
+            UnoRules(): 0.18,
+            UnoRules(players=3): 0.04,
+            UnoRules(players=7): 0.02,
+            UnoRules(players=2, target_score=150): 0.01,
+            UnoRules(rounds=2): 0.01,
+            UnoRules(stacking=True): 0.015,
+            UnoRules(players=2, stacking=True): 0.015,
+            UnoRules(free_draw=True, stacking=True, max_turns=_TURNS): 0.015,
+            UnoRules(players=2, free_draw=True, max_turns=_TURNS): 0.015,
+        },
+        {"self": 0.3, "champion": 0.4, "heuristic": 0.15, "random": 0.15},
+        13_000_000,
+        init="champion",
+        recent_moves=True,
+    ),
+}

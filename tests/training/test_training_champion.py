@@ -1,0 +1,137 @@
+"""The champion's method in onecard-train."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+
+from onecard_agents._network.weights_file import load_network
+from onecard_agents.arena import compare
+from onecard_agents.training import _curve
+from onecard_agents.training._settings import Settings, load_settings
+from onecard_agents.training.champion import _command
+from onecard_agents.training.champion._learner import ChampionLearner
+from onecard_agents.training.champion._recipes import RECIPES
+from onecard_agents.training.command import main
+from onecard_env import OneCardRules, UnoRules
+
+DATA = Path(__file__).parents[1] / "data" / "training"
+SHORT = ["--method", "Champion", "--eval-games", "100", "--out", "run"]
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def _without_pictures(monkeypatch):
+    monkeypatch.setattr(_curve, "save_picture", lambda *_: None)
+
+
+def learner_for(rules, **settings):
+    learner = ChampionLearner(Settings(rules, ("league",), method="champion", **settings))
+    if learner.settings.init:
+        learner.load_agent(learner.settings.init)
+    learner.deal()
+    return learner
+
+
+def test_the_released_module_command_learns_and_leaves_a_whole_run():
+    assert _command.main(["UNO", "run", "--updates", "15"]) == 0
+    report = compare(["run"], "random", rules=UnoRules(2), games=4000, workers=1)
+    assert report.results[0].ci95[0] > 0.55
+    assert {"curve.png", "curve.csv", "evaluation.json", "tensorboard"} <= set(os.listdir("run"))
+    assert load_settings("run/settings.json").steps == 15 * 3072
+    assert _command.main(["uno", "run", "--updates", "1"]) == 1
+
+
+@pytest.mark.usefixtures("_without_pictures")
+def test_any_rules_train_and_resume():
+    rules = "--game uno --players 3 --official --draw-until-playable --max-turns 200"
+    assert main([*SHORT, *rules.split(), "--init", "champion", "--recent-moves", "--steps=1k"]) == 0
+    network = load_network("run")[1]
+    assert network["reads_challenge"] & network["reads_history"]
+    assert main(["--resume", "run", "--steps", "2k"]) == 0
+    assert load_file("run/checkpoint.safetensors")["adam.belief.first.step"] == 2
+    assert json.loads(Path("run/evaluation.json").read_text())["steps"] == 2048
+    assert load_network("run")[1] != network
+    assert main(["--resume", "run", "--method", "ppo"]) == 1
+
+
+@pytest.mark.usefixtures("_without_pictures")
+def test_exploit_works_with_this_method():
+    assert main([*SHORT, "--exploit", "defensive", "--steps", "1"]) == 0
+    (result,) = json.loads(Path("run/evaluation.json").read_text())["results"]
+    assert result["against"] == "defensive"
+
+
+def test_a_restored_learner_goes_on_exactly_as_the_original():
+    original, restored = (learner_for(OneCardRules(3), init="champion") for _ in range(2))
+    original.update(0.5)
+    restored.restore(original.state())
+    for learner in (original, restored):
+        learner.deal()
+        learner.update(0.6)
+    for name, tensor in original.state().items():
+        np.testing.assert_array_equal(tensor, restored.state()[name], name)
+
+
+def test_the_belief_network_learns_and_the_policy_waits_for_the_critic():
+    learner = learner_for(UnoRules(2), init="champion", recent_moves=True)
+    before = learner.state()
+    learner.update(0.03)
+    after = learner.state()
+    changed = {name for name in before if not np.array_equal(before[name], after[name])}
+    assert {"belief.last", "critic.first.weight"} <= changed
+    assert not any(name.startswith("actor.") for name in changed)
+    samples = learner._beliefs
+    lacks, truth = samples["question"]["prior"][:, 0], samples["truth"][:, 0]
+    assert np.corrcoef(lacks, truth)[0, 1] > 0.4
+    assert torch.isfinite(learner._belief(samples["question"])).all()
+
+
+def test_version_2_settings_are_read_value_for_value():
+    expected = Settings(
+        UnoRules(2),
+        ("league",),
+        init="champion",
+        steps=2048,
+        learning_rate=0.001,
+        method="champion",
+        recipe="uno-v1",
+        recent_moves=True,
+    )
+    assert load_settings(DATA / "settings-v2.json") == expected
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_recipes_shares_add_up(recipe):
+    for shares in (RECIPES[recipe].rules, RECIPES[recipe].opponents):
+        assert sum(shares.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--method best", "ppo or champion"),
+        ("--recipe chess", "choose from onecard"),
+        ("--recipe uno --method ppo", "need the method 'champion'"),
+        ("--recipe uno --game uno --players 5", "has its own rules"),
+        ("--recipe uno --players 3", "has its own rules"),
+        ("--recent-moves", "need the method 'champion'"),
+        ("--method champion --recent-moves", "only a network for UNO"),
+        ("--method champion --envs 64", "of the method 'ppo' only"),
+        ("--method champion --opponents first first first", "takes one opponent"),
+        ("--method champion --opponents math:sqrt", "needs a compiled opponent"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_no_file(flags, cause, capsys):
+    assert main(flags.split()) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert not os.listdir()
