@@ -96,7 +96,7 @@ def logged(folder, tag):
 
 
 def python(*arguments):
-    return subprocess.run([sys.execubatch, *arguments], capture_output=True, text=True, timeout=300)
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=300)
 
 
 def test_the_default_recipe_beats_the_heuristic_with_its_interval_clear_of_chance(trained):
