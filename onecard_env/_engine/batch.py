@@ -1,7 +1,7 @@
 """A batch of games with agents in its seats: what the environments and the arena share."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -101,12 +101,17 @@ class Batch:
         try:
             return kernel(*arguments)
         except Exception as error:
-            if (fault := self.fault_of_policy(error)) is None:
-                raise
-            raise fault from error.__cause__ or error
+            self.raise_fault(error)
 
-    def fault_of_policy(self, error: BaseException, agent: Any = None) -> AgentError | None:
-        """The error for the policy that raised this in a kernel; None if no policy did."""
+    def raise_fault(self, error: BaseException, agent: Any = None) -> NoReturn:
+        """Raise what came out of a kernel, as an `AgentError` if a policy raised it."""
+        fault = self._fault_of_policy(error, agent)
+        self.episodes["pause"] = batch.READY
+        if fault is None:
+            raise error
+        raise fault from error.__cause__ or error
+
+    def _fault_of_policy(self, error: BaseException, agent: Any) -> AgentError | None:
         playing = np.flatnonzero(self.episodes["pause"] == batch.PLAYING)
         if len(playing) == 0 or not isinstance(error, Exception) or came_from_interrupt(error):
             return None
@@ -247,11 +252,13 @@ def _key(spec: Any) -> Any:
 def action_array(actions: Any, count: int) -> np.ndarray:
     """`count` actions as the kernels take them, or an error that says what is wrong."""
     array = np.asarray(actions)
+    if array.dtype is _INT64 and array.shape == (count,) and array.flags.carray:
+        return array
     if array.shape != (count,):
         raise ValueError(f"expected actions of shape ({count},), one a game, not {array.shape}")
     if array.dtype.kind not in "iu":
         raise TypeError(f"actions must be integers, not {array.dtype}")
-    return array if array.dtype is _INT64 and array.flags.carray else array.astype(np.int64)
+    return array.astype(np.int64)  # a copy, and so contiguous, aligned and writable
 
 
 def batch_of(env: Any) -> Any:

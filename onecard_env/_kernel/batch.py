@@ -10,7 +10,7 @@ import numpy as np
 from numba import int64
 
 from .machine.bits import without_lowest
-from .machine.compiler import inline, kernel
+from .machine.compiler import inline, kernel, subroutine
 from .rules.moves import log_move, step
 from .rules.playout import hear_interrupts, policy_action
 from .rules.rounds import start_game, win_share
@@ -62,7 +62,7 @@ def _place_of(state: State, episode: Any, seat: int) -> int:
     return place + state.players if place < 0 else place
 
 
-@kernel
+@subroutine
 def advance(state: State, logs: Any, index: int, plan: Any, episode: Any, action: int) -> int:
     """Play `action`, if any, and then every move that needs nobody outside."""
     skip_forced = plan.skip_forced and episode.deals == 0

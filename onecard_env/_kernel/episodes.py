@@ -8,8 +8,8 @@ from ..cards import DRAW
 from .batch import MAX_DEALS, NEVER_ON_TURN, PLAYING, READY, advance
 from .knowledge.vector_encoder import encode_mask
 from .machine.bits import lowest_bit, without_lowest
-from .machine.compiler import inline, kernel
-from .machine.memory import call_encoder, prefetch, row_address
+from .machine.compiler import inline, kernel, subroutine
+from .machine.memory import address_of, call_encoder, prefetch, row_address
 from .machine.rng import derive, scale_word
 from .rules.playout import is_among, policy_action
 from .rules.rounds import (
@@ -25,9 +25,11 @@ from .rules.state import (
     HOT_STATE_BYTES,
     NONE,
     SEAT,
+    SHOWN,
     STATE,
     State,
     seat_of,
+    shown_of,
     state_in,
 )
 
@@ -36,10 +38,10 @@ FORFEIT, RAISE, PLAY_FIRST = 0, 1, 2
 CHECK_AND_STEP, STEP, RESUME, RESTART_ENDED, RESET_CHOSEN = range(5)
 REFUSED = -1
 _BLOCK = 8  # games whose states and observations fit the fastest cache together
-_STATE_BYTES, _SEAT_BYTES = STATE.itemsize, SEAT.itemsize
+_STATE_BYTES, _SEAT_BYTES, _SHOWN_BYTES = STATE.itemsize, SEAT.itemsize, SHOWN.itemsize
 
 
-@kernel
+@subroutine
 def _start_next(state: State, plan: Any, episode: Any) -> None:
     """Deal the next game, or take up the position that Python has put in the row."""
     seed = episode.next_seed
@@ -56,7 +58,7 @@ def _start_next(state: State, plan: Any, episode: Any) -> None:
     episode.deals += 1
 
 
-@kernel
+@subroutine
 def _pay(state: State, plan: Any, rewards: Any, index: int) -> None:
     """Set each seat's reward for the rounds that have ended since the last payment."""
     all_points = 0
@@ -95,18 +97,16 @@ def _first_refused(rows: Any, plan: Any, episodes: Any, actions: Any, num_action
 
 
 @inline
-def _prefetch(address: int, count: int) -> None:
-    for offset in range(0, count, 64):
-        prefetch(address + offset)
-
-
-@inline
-def _prefetch_game(address: int, players: int) -> None:
+def _prefetch_game(address: int, like: State) -> None:
     """What a usual move reads: the turn, the first four seats, and the start of the stock."""
-    _prefetch(address, HOT_STATE_BYTES)
+    players = int64(like.players)
+    prefetch(address, HOT_STATE_BYTES)
     for seat in range(min(players, 4)):
-        _prefetch(address + _STATE_BYTES + _SEAT_BYTES * seat, HOT_SEAT_BYTES)
-    _prefetch(address + _STATE_BYTES + _SEAT_BYTES * players, 128)
+        prefetch(address + _STATE_BYTES + _SEAT_BYTES * seat, HOT_SEAT_BYTES)
+    prefetch(address + _STATE_BYTES + _SEAT_BYTES * players, 128)
+    if like.challenge:
+        shown = address_of(shown_of(like, int64(0))) - address_of(like)
+        prefetch(address + shown, _SHOWN_BYTES * min(players, 4))
 
 
 @inline
@@ -176,8 +176,8 @@ def run_episodes(
                 command == RESTART_ENDED and not ended
             ):
                 continue
-            _prefetch_game(row_address(rows, min(index + 2, last - 1)), state.players)
-            _prefetch(row_address(observations, index), observations.strides[0])
+            _prefetch_game(row_address(rows, min(index + 2, last - 1)), state)
+            prefetch(row_address(observations, index), observations.strides[0])
 
             plays = True
             if command == STEP and not ended:

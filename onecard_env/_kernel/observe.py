@@ -8,12 +8,14 @@ from numba import int64
 from .knowledge.history_encoder import encode_history
 from .knowledge.vector_encoder import encode_mask, mask_bits
 from .machine.compiler import kernel
-from .machine.memory import call_encoder, record_viewer, row_address
+from .machine.memory import call_encoder, prefetch, record_viewer, row_address
 from .machine.simd import copy_field
-from .rules.state import seat_of, state_in
+from .rules.state import SEAT, STATE, offset_of, seat_of, state_in
 
 _one_card_hand_at = record_viewer(np.dtype([("counts", "u1", 52)]))
 _uno_hand_at = record_viewer(np.dtype([("counts", "u1", 54)]))
+_PLAYERS, _SEAT_BYTES = offset_of(STATE, "players"), SEAT.itemsize
+_FIRST_HAND = STATE.itemsize + offset_of(SEAT, "counts")
 
 
 @kernel
@@ -30,6 +32,11 @@ def write_observations(
 @kernel
 def write_histories(rows: Any, logs: Any, indices: Any, seats: Any, histories: Any) -> None:
     for row in range(len(indices)):
+        far, near = indices[min(row + 6, len(indices) - 1)], indices[min(row + 3, len(indices) - 1)]
+        prefetch(row_address(rows, far), 128)
+        moves = state_in(rows, near).logged
+        newest = min(moves, histories.shape[1])
+        prefetch(row_address(logs, near) + 8 * (moves - newest), 8 * newest + 63)
         state, address = state_in(rows, indices[row]), row_address(histories, row)
         encode_history(state, logs[indices[row]], seats[row], address, histories.shape[1])
 
@@ -39,7 +46,10 @@ def write_hands(rows: Any, indices: Any, seats: Any, hands: Any) -> None:
     """Every hand, counted upward from ``seats[i]``."""
     for row in range(len(indices)):
         state, seat = state_in(rows, indices[row]), seats[row]
+        ahead = row_address(rows, indices[min(row + 4, len(indices) - 1)])
+        prefetch(ahead + _PLAYERS, 1)
         for place in range(state.players):
+            prefetch(ahead + _FIRST_HAND + _SEAT_BYTES * place, 1)
             seat = seat if 0 <= seat < state.players else int64(0)
             address, counts = row_address(hands[row], place), seat_of(state, seat).counts
             if state.is_uno:

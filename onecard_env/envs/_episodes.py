@@ -17,6 +17,7 @@ from .._engine.errors import refusal
 from .._engine.observers import Observer
 from .._kernel import episodes as kernel
 from .._kernel.batch import READY
+from .._kernel.machine.compiler import entry_point
 from .._kernel.observe import write_hands
 from .._support.seeding import seed_word
 from .._support.validation import boolean, whole_number
@@ -32,6 +33,8 @@ from ._threads import SharedWork
 from ._variants import rules_from
 
 MAX_ENVS = 2**22
+_BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
+_OF_THE_PROCESS = ("lock", "empty", "_shared_work", "_run_episodes")
 _GAMES_PER_THREAD = 512  # fewer are quicker to step than to hand over
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, every seat's rewards
@@ -105,16 +108,22 @@ class Episodes(Batch):
         self.empty = {name: Recycler(*form).maker() for name, form in self.forms.items()}
         self.new_rewards = functools.partial(np.zeros, (games, self.rules.players))
         self._unread_outcomes = self.new_outcomes()
+        self._is_simple = self.curriculum is None and len(self._spans) == 1
+        arrays = self.indices, *self.new_arrays(), *self._unread_outcomes
+        self._run_episodes = entry_point(kernel.run_episodes, 0, 0, 0, *self._games(), *arrays)
         self._shared_work: SharedWork | None = None
         self._advisers: dict[str, tuple[int, np.ndarray]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
-            return super().__getstate__() | dict.fromkeys(("lock", "empty", "_shared_work"))
+            return super().__getstate__() | dict.fromkeys(_OF_THE_PROCESS)
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         super().__setstate__(saved)
         self._prepare_process()
+
+    def _games(self) -> tuple[np.ndarray, ...]:
+        return self.rows, self.logs, self.plans, self.episodes
 
     def observation_space(self) -> Any:
         return observation_space(self.rules, self.observer.kind, self.observer.history)
@@ -124,7 +133,7 @@ class Episodes(Batch):
 
     def new_outcomes(self) -> Outcomes:
         count, empty = len(self.rows), np.empty
-        return empty(count), empty(count, bool), empty(count, bool), empty(count, np.int64)
+        return empty(count), empty(count, _BOOL), empty(count, _BOOL), empty(count, _INT64)
 
     def seed_from(self, generator: np.random.Generator) -> None:
         """Let the generator decide every later deal."""
@@ -173,19 +182,28 @@ class Episodes(Batch):
         """One action a game. A game that had ended ignores its action and starts again."""
         if not self.in_play:
             self.require_play()
-        checked, command = action_array(actions, len(self.rows)), kernel.CHECK_AND_STEP
-        outcomes = outcomes or self._unread_outcomes
-        if self.curriculum or len(self._spans) > 1:
-            games = self.rows, self.logs, self.plans, self.episodes
-            status, index = kernel.run_episodes(command, 0, 0, *games, checked, *arrays, *outcomes)
-            if status == kernel.REFUSED:
-                raise self._refusal(index, actions)
-            command = kernel.STEP
-            self._load(self._positions_for_ended())
+        checked, count = action_array(actions, len(self.rows)), len(self.rows)
+        observations, masks, rewards = arrays
+        outcomes = reward, terminated, truncated, seats = outcomes or self._unread_outcomes
         self.in_play = False
-        if (index := self._run(command, checked, arrays, outcomes)) is not None:
+        try:  # with threads or a curriculum, this call only checks the actions
+            paused, illegal = self._run_episodes(
+                kernel.CHECK_AND_STEP, 0, count if self._is_simple else 0,
+                self.rows, self.logs, self.plans, self.episodes, checked,
+                observations, masks, rewards, reward, terminated, truncated, seats,
+            )  # fmt: skip
+        except Exception as error:
+            self.raise_fault(error)
+        if paused == kernel.REFUSED:
             self.in_play = True
-            raise self._refusal(index, actions)
+            raise self._refusal(illegal, int(np.asarray(actions)[illegal]))
+        self.any_illegal = illegal > 0
+        if paused:
+            self._resume(paused, arrays, outcomes)
+        elif not self._is_simple:
+            self.in_play = True
+            self._load(self._positions_for_ended())
+            self._run(kernel.STEP, checked, arrays, outcomes)
 
     def begin_restart(self, observations: np.ndarray, masks: np.ndarray) -> None:
         """Start again the games that have ended, and write their first observations."""
@@ -222,30 +240,27 @@ class Episodes(Batch):
         self.begin_restart(observations, masks)
         self.finish()
 
-    def _run(self, command: int, actions: np.ndarray, arrays: Arrays, outcomes: Outcomes) -> Any:
-        """Call the kernel until no game is paused. Returns the game that it refused, or None."""
-        paused, count = self.run_kernel(self._call, command, actions, arrays, outcomes)
-        if paused == kernel.REFUSED:
-            return count
-        self.any_illegal = count > 0
-        self.resume(paused, arrays, outcomes)
-        return None
+    def _run(self, command: int, actions: np.ndarray, arrays: Arrays, outcomes: Outcomes) -> None:
+        self.in_play = False
+        paused, illegal = self.run_kernel(self._call, command, actions, arrays, outcomes)
+        self.any_illegal = illegal > 0
+        self._resume(paused, arrays, outcomes)
 
-    def resume(self, paused: int, arrays: Arrays, outcomes: Outcomes) -> None:
+    def _resume(self, paused: int, arrays: Arrays, outcomes: Outcomes) -> None:
         while paused:
             answers = self.answer_pauses()
             paused, _ = self.run_kernel(self._call, kernel.RESUME, answers, arrays, outcomes)
 
     def _call(self, command: int, actions: np.ndarray, arrays: Arrays, outcomes: Outcomes) -> Any:
-        rest = (self.rows, self.logs, self.plans, self.episodes, actions, *arrays, *outcomes)
+        rest = (*self._games(), actions, *arrays, *outcomes)
         if len(self._spans) == 1:
-            return kernel.run_episodes(command, 0, len(actions), *rest)
+            return self._run_episodes(command, 0, len(actions), *rest)
         calls = [(command, *span, *rest) for span in self._spans]
-        self._shared_work = SharedWork(kernel.run_episodes, calls)
+        self._shared_work = SharedWork(self._run_episodes, calls)
         return map(sum, zip(*self._shared_work.run(), strict=True))
 
-    def _refusal(self, index: int, actions: Any) -> Exception:
-        error = refusal(self.game(index), int(np.asarray(actions)[index]))
+    def _refusal(self, index: int, action: int) -> Exception:
+        error = refusal(self.game(index), action)
         return type(error)(f"environment {index}: {error}")
 
     def _positions_for_ended(self) -> Positions:
@@ -341,11 +356,7 @@ class Episodes(Batch):
             try:
                 kernel.suggest_actions(*games, policy, address, actions)
             except BaseException as error:
-                fault = self.fault_of_policy(error, agent)
-                self.episodes["pause"] = READY
-                if fault is None:
-                    raise
-                raise fault from error.__cause__ or error
+                self.raise_fault(error, agent)
         return actions
 
     def _adviser(self, spec: Any) -> tuple[int, np.ndarray]:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from .._engine.errors import action_number, refusal
-from .._kernel import episodes as kernel
 from ..game import IllegalAction
 from ._episodes import Arrays, Episodes
 from ._keywords import reset_options
@@ -36,21 +35,13 @@ class OneGame(Episodes):
         if self.is_over or not self.in_play:
             self.require_play()
             raise IllegalAction("the game is over: call reset()")
-        self._action[0] = action if 0 <= action < 64 else -1
-        arrays = observations, masks, rewards = self.new_arrays()
-        outcomes = reward, terminated, truncated, seats = self._unread_outcomes
-        self.in_play = False
-        paused, illegal = self.run_kernel(
-            kernel.run_episodes, kernel.CHECK_AND_STEP, 0, 1, self.rows, self.logs, self.plans,
-            self.episodes, self._action, observations, masks, rewards,
-            reward, terminated, truncated, seats,
-        )  # fmt: skip
-        if paused == kernel.REFUSED:
-            self.in_play = True
-            raise refusal(self.game(0), action)
-        self.any_illegal = illegal > 0
-        if paused:
-            self.resume(paused, arrays, outcomes)
+        if not 0 <= action < self.rules.num_actions:
+            raise self._refusal(0, action)
+        self._action[0] = action
+        self.begin_step(self._action, arrays := self.new_arrays())
         fields: Any = self.episodes.item()
         self.is_over = fields[1] or fields[2]
         return arrays, fields[:5]
+
+    def _refusal(self, index: int, action: int) -> Exception:
+        return refusal(self.game(index), action)

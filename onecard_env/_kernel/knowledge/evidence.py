@@ -19,7 +19,7 @@ from typing import Any
 from numba import float32, int64
 
 from ...cards import WILD
-from ..machine.compiler import inline, kernel
+from ..machine.compiler import inline, subroutine
 from ..machine.memory import keep_out_of_line
 from ..machine.simd import load, lower_above, maximum, minimum, only, set_where, store
 from ..rules.card_sets import ONE_SUIT, cards_of_suit
@@ -87,7 +87,7 @@ def note_play(state: State, seat: Seat, card: int, fitting: int) -> None:
     store(seat.lacks_rank, _after_play(ranks, too_old, chance, _whole_ranks(fitting), size))
 
 
-@kernel
+@subroutine
 def note_play_after_reshuffle(state: State, mover: int, card: int) -> None:
     keep_out_of_line()
     for index in range(state.players):
@@ -96,7 +96,7 @@ def note_play_after_reshuffle(state: State, mover: int, card: int) -> None:
             seat.known_elsewhere[card] -= 1
 
 
-@kernel
+@subroutine
 def note_reshuffle(state: State) -> None:
     state.was_reshuffled = True
     for index in range(state.players):

@@ -7,7 +7,7 @@ from numba import int64
 
 from ...cards import KEEP
 from ..machine.bits import has_bit
-from ..machine.compiler import inline, kernel
+from ..machine.compiler import inline, subroutine
 from ..machine.memory import clear, record_maker
 from ..machine.rng import derive, random_below
 from ..machine.simd import above, load
@@ -50,7 +50,7 @@ def _hide_shown(state: State, holder: int, viewer: int) -> None:
                 shown.counts[side, card] = 0
 
 
-@kernel
+@subroutine
 def redact(state: State, viewer: int) -> None:
     """Erase, in place, everything that the viewer may not know."""
     stock = stock_of(state)
@@ -102,7 +102,7 @@ def _size_shown(state: State, holder: int, viewer: int) -> int:
     return size
 
 
-@kernel
+@subroutine
 def _lay_out(deal: Any, state: State, viewer: int) -> None:
     """List the unseen cards, and what each place in the other hands may hold.
 
@@ -141,7 +141,7 @@ def _first_misfit_for(deal: Any, card: int, first: int) -> int:
     return NONE
 
 
-@kernel
+@subroutine
 def _rehouse(deal: Any, misfit: int) -> None:
     """Move ``misfits[misfit]`` along a shortest chain of places that ends at a misfit's place.
 
@@ -174,7 +174,7 @@ def _rehouse(deal: Any, misfit: int) -> None:
         _swap(deal, place, start)
 
 
-@kernel
+@subroutine
 def _shuffle(deal: Any) -> None:
     """Put every card in a place that it fits, at random."""
     for place in range(deal.hand_places):
@@ -198,7 +198,7 @@ def _shuffle(deal: Any) -> None:
                 _swap(deal, place, other)
 
 
-@kernel
+@subroutine
 def _hand_out(deal: Any, state: State, viewer: int) -> None:
     place = 0
     for index in range(state.players):
@@ -236,7 +236,7 @@ def agrees_with_verdicts(state: State) -> bool:
     return True
 
 
-@kernel
+@subroutine
 def resample(state: State, viewer: int, seed: Any) -> None:
     """Turn a redacted state, in place, into a complete game that agrees with it."""
     deal = _new_deal()

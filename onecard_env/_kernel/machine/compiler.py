@@ -1,6 +1,7 @@
 """The decorators for compiled functions. Use them instead of ``numba.njit``, for their cache."""
 
 import functools
+import gc
 import secrets
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -10,6 +11,7 @@ from numba.core.compiler import Compiler
 
 from .cache import Cache
 from .fingerprint import NoFingerprint, fingerprint
+from .libraries import KernelLibrary, SubroutineLibrary
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -24,6 +26,11 @@ class _Pipeline(Compiler):
     def __init__(self, dispatcher: Any, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._dispatcher = dispatcher
+        flags = self.state.flags
+        if not flags.nrt:
+            library = SubroutineLibrary if flags.no_cpython_wrapper else KernelLibrary
+            self.state.library = library(self.state.targetctx.codegen(), dispatcher.__qualname__)
+            self.state.library.enable_object_caching()
 
     def _compile_bytecode(self) -> Any:
         try:
@@ -31,7 +38,13 @@ class _Pipeline(Compiler):
         except NoFingerprint:
             mark = secrets.token_bytes(8)
         self.state.func_id.unique_id = int.from_bytes(mark[:8])
-        return super()._compile_bytecode()
+        was_collecting = gc.isenabled()
+        gc.disable()  # searching the compiler's many objects would take a tenth of the time
+        try:
+            return super()._compile_bytecode()
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 def compiled(function: _Function, **options: Any) -> _Function:
@@ -43,7 +56,7 @@ def compiled(function: _Function, **options: Any) -> _Function:
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile a function that Python or other kernels call."""
+    """Compile a function that Python calls, or that kernels call by address."""
     # Kernels never allocate, so reference counting (_nrt) is off. Numba would inherit forceinline
     # from the first caller if it were not set here.
     return compiled(function, error_model="numpy", _nrt=False, forceinline=False)
@@ -54,3 +67,19 @@ def inline(function: _Function) -> _Function:
     return compiled(
         function, error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True
     )
+
+
+def subroutine(function: _Function) -> _Function:
+    """Compile a function that only other kernels call, and not by address."""
+    return compiled(
+        function, error_model="numpy", _nrt=False, forceinline=False, no_cpython_wrapper=True
+    )
+
+
+def entry_point(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """A kernel's machine code for arguments like these, which saves a microsecond in each call.
+
+    It does not look at the types of its arguments, so they must be exactly the same each time.
+    """
+    entry: Callable[..., Any] = function.compile(tuple(map(numba.typeof, arguments)))
+    return entry

@@ -18,7 +18,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .compiler import kernel
+from .compiler import subroutine
 from .memory import keep_out_of_line, record_viewer
 
 _Result = TypeVar("_Result")
@@ -109,7 +109,7 @@ def _call_python(_typing: Any, _function: Any) -> Any:
     return types.void(types.uint64), emit
 
 
-@kernel
+@subroutine
 def check_interrupts() -> None:
     """Let signal handlers and cancellation act. A call usually costs about 30 ns."""
     keep_out_of_line()

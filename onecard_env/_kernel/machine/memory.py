@@ -103,21 +103,23 @@ def clear(_typing: Any, value: Any) -> Any:
     return types.void(value), emit
 
 
+def _emit_prefetch(builder: Any, address: Any) -> None:
+    flag = ir.IntType(32)
+    function_type = ir.FunctionType(ir.VoidType(), [_BYTES, *[flag] * 3])
+    function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+    builder.call(function, [builder.inttoptr(address, _BYTES), flag(1), flag(3), flag(1)])
+
+
 @intrinsic
-def prefetch(_typing: Any, address: Any) -> Any:
-    """Ask for the cache line at `address`, to be written soon. Any address is safe."""
+def prefetch(_typing: Any, address: Any, count: Any) -> Any:
+    """Ask for the cache lines of `count` bytes, to be used soon. Any address is safe."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        flag = ir.IntType(32)
-        function = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(ir.VoidType(), [_BYTES, *[flag] * 3]),
-            "llvm.prefetch.p0",
-        )
-        builder.call(function, [builder.inttoptr(args[0], _BYTES), flag(1), flag(3), flag(1)])
+        with cgutils.for_range_slice(builder, _WORD(0), args[1], _WORD(64)) as (offset, _):
+            _emit_prefetch(builder, builder.add(args[0], offset))
         return context.get_dummy_value()
 
-    return types.void(types.int64), emit
+    return types.void(types.int64, types.int64), emit
 
 
 @intrinsic

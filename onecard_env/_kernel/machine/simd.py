@@ -43,7 +43,8 @@ def _resize(builder: Any, vector: Any, width: int) -> Any:
     return _pick(builder, vector, [min(lane, vector.type.count) for lane in range(width)])
 
 
-def _repeat(builder: Any, value: Any, width: int) -> Any:
+def repeat(builder: Any, value: Any, width: int) -> Any:
+    """Emit a vector with the value in every lane."""
     single = builder.insert_element(ir.VectorType(value.type, 1)(None), value, _INDEX(0))
     return _pick(builder, single, [0] * width)
 
@@ -52,7 +53,7 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, width: int) -> An
     """Lanes as they are, or a number in every lane."""
     if isinstance(kind, Lanes):
         return value
-    return _repeat(builder, context.cast(builder, value, kind, types.float32), width)
+    return repeat(builder, context.cast(builder, value, kind, types.float32), width)
 
 
 def _flags(builder: Any, bits: Any, width: int, item_bits: int) -> Any:
@@ -197,7 +198,7 @@ def set_where(_typing: Any, field: Any, bits: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         pointer = _whole_field(context, builder, field, args[0])
         chosen = _flags(builder, args[1], field.nitems, field.dtype.bitwidth)
-        values = _repeat(builder, args[2], field.nitems)
+        values = repeat(builder, args[2], field.nitems)
         builder.store(builder.select(chosen, values, builder.load(pointer, align=1)), pointer, 1)
         return context.get_dummy_value()
 
@@ -211,7 +212,7 @@ def lower_above(_typing: Any, field: Any, threshold: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         pointer = _whole_field(context, builder, field, args[0])
         values = builder.load(pointer, align=1)
-        higher = builder.icmp_unsigned(">", values, _repeat(builder, args[1], field.nitems))
+        higher = builder.icmp_unsigned(">", values, repeat(builder, args[1], field.nitems))
         builder.store(builder.sub(values, builder.zext(higher, values.type)), pointer, align=1)
         return context.get_dummy_value()
 
@@ -235,7 +236,7 @@ def above(_typing: Any, lanes: Any, threshold: Any) -> Any:
     """The set of lanes greater than `threshold`."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        higher = builder.fcmp_ordered(">", args[0], _repeat(builder, args[1], lanes.width))
+        higher = builder.fcmp_ordered(">", args[0], repeat(builder, args[1], lanes.width))
         return builder.zext(builder.bitcast(higher, ir.IntType(lanes.width)), _WORD)
 
     return types.int64(lanes, types.float32), emit

@@ -17,7 +17,7 @@ from ..knowledge.evidence import (
 )
 from ..knowledge.recent_moves import note_move
 from ..machine.bits import has_bit
-from ..machine.compiler import inline, kernel
+from ..machine.compiler import inline, subroutine
 from ..machine.memory import clear, keep_out_of_line
 from .card_sets import (
     CARD_OF_ACTION,
@@ -79,7 +79,7 @@ def _draw(state: State, drawer: int) -> int:
     return draw_cards(state, drawer, count)
 
 
-@kernel
+@subroutine
 def _draw_until_playable(state: State, seat: Seat, card: int, is_forced: bool) -> int:
     """Go on after drawing `card`. Returns the last card drawn."""
     keep_out_of_line()
@@ -113,7 +113,7 @@ def _draw_on_turn(state: State, seat: Seat) -> bool:
     return state.deciding
 
 
-@kernel
+@subroutine
 def _challenge(state: State) -> bool:
     """Challenge the wild draw four. Returns whether it was a bluff, so that the turn goes on."""
     keep_out_of_line()
@@ -133,7 +133,7 @@ def _name_opening_colour(state: State, action: int) -> None:
     state.move.drawer = NONE
 
 
-@kernel
+@subroutine
 def _finish_round(state: State, mover: int) -> None:
     keep_out_of_line()
     went_out = seat_of(state, mover).size == 0
@@ -183,7 +183,7 @@ def log_move(state: State, logs: Any, index: int) -> bool:
     if state.logged >= logs.shape[1]:
         raise IndexError("the log of moves is full")
     logs[index, state.logged] = state.move
-    state.logged += 1
+    state.logged += state.keeps_whole_log | (state.move.action != KEEP)  # only records need keeps
     if state.move.ended_round and not state.is_over:
         state.round_start = state.logged = state.logged if state.keeps_whole_log else 0
     return state.logged == logs.shape[1]

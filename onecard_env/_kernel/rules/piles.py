@@ -9,7 +9,7 @@ from typing import Any
 from numba import int64, uint64
 
 from ..knowledge.evidence import note_reshuffle
-from ..machine.compiler import inline, kernel
+from ..machine.compiler import inline, subroutine
 from ..machine.memory import keep_out_of_line
 from ..machine.rng import random_below
 from .state import CARDS, Seat, State, seat_of, stock_of
@@ -73,7 +73,7 @@ def return_to_stock(state: State, card: int) -> None:
     state.discard_size -= 1
 
 
-@kernel
+@subroutine
 def _reshuffle(state: State) -> None:
     keep_out_of_line()
     note_reshuffle(state)

@@ -3,7 +3,7 @@
 from numba import uint64
 
 from ..machine.bits import has_bit, lowest_bit, without_lowest
-from ..machine.compiler import inline, kernel
+from ..machine.compiler import inline, subroutine
 from ..machine.interrupts import check_interrupts
 from ..machine.memory import call_policy
 from .moves import step
@@ -46,7 +46,7 @@ def hear_interrupts(state: State) -> None:
         check_interrupts()
 
 
-@kernel
+@subroutine
 def play_until(state: State, action: int, policy: int, parameters: int, stop: int) -> None:
     """Play `action`, and then the policy in every seat, until the game ends or `stop` comes.
 

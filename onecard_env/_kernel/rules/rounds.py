@@ -6,7 +6,7 @@ from numba import int64
 
 from ...cards import WILD, WILD_DRAW_FOUR
 from ..machine.bits import count_bits, has_bit, lowest_bit, nth_bit, without_lowest
-from ..machine.compiler import inline, kernel
+from ..machine.compiler import inline, subroutine
 from ..machine.memory import clear, keep_out_of_line
 from ..machine.rng import derive, random_below
 from ..machine.simd import copy_field
@@ -22,7 +22,7 @@ SEAT_PURPOSE, LEARNER_PURPOSE, NEXT_GAME_PURPOSE, SAMPLE_PURPOSE = -100, -1, -2,
 SUGGESTION_PURPOSE = -1000  # and downward, one for each step of an episode
 
 
-@kernel
+@subroutine
 def seed_game(state: State, seed: Any) -> None:
     """Key the shuffles from here on, and each seat's choices, on `seed`."""
     state.seed = seed
@@ -37,7 +37,7 @@ def seed_agents(state: State, seed: Any) -> None:
         seat.rng = seat.rng_seed = derive(seed, SEAT_PURPOSE + index)
 
 
-@kernel
+@subroutine
 def start_game(state: State, seed: Any) -> None:
     state.round = 1
     state.is_over = state.truncated = False
@@ -51,7 +51,7 @@ def start_game(state: State, seed: Any) -> None:
     find_legal_actions(state)
 
 
-@kernel
+@subroutine
 def _deal(state: State) -> None:
     """Set up the round; after round 1, ``starter`` must be chosen already."""
     keep_out_of_line()
@@ -148,7 +148,7 @@ def _uno_points_in_hands(state: State) -> int:
     return points
 
 
-@kernel
+@subroutine
 def end_round(state: State, winner: int) -> None:
     """Score the round, then deal the next or end the game. No `winner` means truncation."""
     state.move.ended_round = True

@@ -74,7 +74,7 @@ def _padded(fields: list[Any]) -> np.dtype:
     return np.dtype([*fields, ("padding", "u1", spare)] if spare else fields, align=True)
 
 
-def _offset(record: Any, name: str) -> int:
+def offset_of(record: Any, name: str) -> int:
     return int(record.fields[name][1])
 
 
@@ -172,7 +172,7 @@ SHOWN = np.dtype(
 )
 
 _HEADER_BYTES, _SEAT_BYTES, _SHOWN_BYTES = STATE.itemsize, SEAT.itemsize, SHOWN.itemsize
-HOT_STATE_BYTES, HOT_SEAT_BYTES = _offset(STATE, "copies"), _offset(SEAT, "known_elsewhere")
+HOT_STATE_BYTES, HOT_SEAT_BYTES = offset_of(STATE, "copies"), offset_of(SEAT, "known_elsewhere")
 _STATE_TYPE, _SEAT_TYPE = numba.from_dtype(STATE), numba.from_dtype(SEAT)
 _WORD = ir.IntType(64)
 
