@@ -77,14 +77,6 @@ class _Rules:
             object.__setattr__(self, setting.name, value)
         self._check_together()
 
-    def __init_subclass__(cls) -> None:
-        fields = {name: vars(cls).get(name) for name in vars(cls).get("__annotations__", ())}
-        cls._RANGES = {
-            n: f.metadata["limits"]
-            for n, f in fields.items()
-            if "limits" in getattr(f, "metadata", ())
-        }  # type: ignore
-
     def __repr__(self) -> str:
         values = (f"{name}={value!r}" for name, value in self.to_dict().items() if name != "game")
         return f"{type(self).__qualname__}({', '.join(values)})"

@@ -30,7 +30,7 @@ from .._kernel.knowledge.vector_layout import (
     SIZE,
 )
 from .._kernel.machine.bits import count_bits, has_bit, lowest_bit, nth_bit, without_lowest
-from .._kernel.machine.compiler import inline, kernel
+from .._kernel.machine.compiler import inline, kernel, subroutine
 from .._kernel.machine.interrupts import came_from_interrupt, check_interrupts, run_cancellable
 from .._kernel.machine.memory import (
     address_of,

@@ -1,13 +1,14 @@
 """The docs' reference tables say what the code does."""
 
-import dataclasses
 import re
 from pathlib import Path
 
 import pytest
 
 from onecard_env import Game, OneCardRules, UnoRules, View, observation_slices
-from onecard_env._kernel.knowledge.vector_layout import SIZE, SLICES
+from onecard_env._engine.observers import SLICES_OF
+from onecard_env._engine.settings import settings_of
+from onecard_env.observation import observation_space
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -16,44 +17,55 @@ def page(name):
     return (DOCS / name).read_text("utf-8")
 
 
-def observation_table():
-    """The lines of the table in environments.md."""
-    parts = {game: {part.name: part for part in SLICES[game]} for game in SLICES}
-    names = list(parts["onecard"])
-    names.insert(names.index("attack_rank") + 1, "target_gap")
-    assert set(names) == {*parts["onecard"], *parts["uno"]}
+def slice_table(form):
+    """The lines of a table in observations.md."""
+    layouts = {"onecard": "onecard", "uno": "uno", "uno-challenge": "UnoOfficial-v0"}
+    parts = {layout: {part.name: part for part in SLICES_OF[form][layout]} for layout in layouts}
 
-    def place(game, name):
-        if name not in parts[game]:
+    def place(layout, name):
+        if name not in parts[layout]:
             return ""
-        where, shape = observation_slices(game)[name], parts[game][name].shape
+        where, shape = observation_slices(layouts[layout], form)[name], parts[layout][name].shape
         span = f"{where.start}:{where.stop}" if shape else str(where.start)
         return span + (f" ({shape[0]} × {shape[1]})" if len(shape) == 2 else "")
 
-    yield "| part | One Card | UNO | unit | meaning |"
-    yield "|---|---|---|---|---|"
+    names = list(parts["uno-challenge"])
+    names.insert(names.index("pending_draw") + 1, "attack_rank")
+    assert set(names) == {name for layout in parts.values() for name in layout}
+    heads = [
+        "part",
+        "One Card",
+        "UNO",
+        "with `challenge`",
+        *["unit"] * (form == "vector"),
+        "meaning",
+    ]
+    yield f"| {' | '.join(heads)} |"
+    yield "|---" * len(heads) + "|"
     for name in names:
-        first, *others = [parts[game][name] for game in parts if name in parts[game]]
-        unit = str(first.unit)
-        unit += "".join(f" (UNO: {uno.unit})" for uno in others if uno.unit != first.unit)
-        cells = [f"`{name}`", place("onecard", name), place("uno", name), unit, first.meaning]
-        yield f"| {' | '.join(cells)} |"
+        first, *_, last = [layout[name] for layout in parts.values() if name in layout] * 2
+        unit = str(first.unit) + f" (UNO: {last.unit})" * (last.unit != first.unit)
+        cells = [f"`{name}`", *(place(layout, name) for layout in layouts)]
+        yield f"| {' | '.join([*cells, *[unit] * (form == 'vector'), first.meaning])} |"
 
 
-def test_the_observation_table():
-    text, table = page("environments.md"), "\n".join(observation_table())
+@pytest.mark.parametrize("form", SLICES_OF)
+def test_the_observation_tables(form):
+    text, table = page("observations.md"), "\n".join(slice_table(form))
     assert f"\n\n{table}\n\n" in text, f"the table should be:\n{table}"
-    assert f"{SIZE['onecard']} values in One Card and {SIZE['uno']} in UNO" in text
+    ids = "OneCard-v0", "Uno-v0", "UnoOfficial-v0"
+    sizes = [observation_space(env_id, form).shape[0] for env_id in ids]
+    assert "{}, {} or {} ".format(*sizes) in text
 
 
 @pytest.mark.parametrize(("name", "rules"), [("one-card.md", OneCardRules), ("uno.md", UnoRules)])
 def test_the_tables_of_settings(name, rules):
     rows = re.findall(r"^\| `(\w+)` \| (\w+) \|(.*?)\|", page(name), re.MULTILINE)
-    fields = dataclasses.fields(rules)
+    fields = settings_of(rules)
     assert [row[:2] for row in rows] == [(field.name, str(field.default)) for field in fields]
-    for field, _, limits in rows:
-        if field in rules._RANGES and field != "initial_cards":
-            low, high = rules._RANGES[field]
+    for (*_, limits), setting in zip(rows, settings_of(rules), strict=True):
+        if setting.limits and setting.name != "initial_cards":
+            low, high = setting.limits
             assert limits.strip() == f"{low}–{'2⁶²' if high == 2**62 else f'{high:,}'}"
 
 

@@ -54,7 +54,7 @@ def _slices(is_uno: bool, challenge: bool = False) -> tuple[Slice, ...]:
         Slice("stacking", (), 1, 0, 1, f"the house rule `{'' if is_uno else 'mixed_'}stacking`"),
         Slice("hand_sizes", (OPPONENTS,), CARD_UNIT, 0, most, "each opponent's cards"),
         Slice("score_gaps", (OPPONENTS,), points, -CLIP, CLIP, "each opponent's total less own"),
-        Slice("lacks_suit", (OPPONENTS, 4), 1, 0, 1, f"expected share of each opponent's cards that play has ruled out of each {suit}"),
+        Slice("lacks_suit", (OPPONENTS, 4), 1, 0, 1, f"for each opponent and {suit}, the estimated share of the hand that is not of that {suit}"),
         Slice("lacks_rank", (NEIGHBOURS, ranks), 1, 0, 1, f"the same by {rank}, for the next player, the one after, and the previous one"),
     )  # fmt: skip
 
