@@ -1,20 +1,24 @@
 """Measure onecard-env beside its peers, and print the tables of docs/performance.md."""
 
 import argparse
+import contextlib
+import dataclasses
 import os
 import platform
 from importlib.metadata import version
 
+import numpy as np
 from llvmlite.binding import get_host_cpu_name
 
 from onecard_env import UnoRules
 from onecard_env._support.commands import run_command
 from onecard_env._support.extras import require_extra
 
-from . import growth, ours, startup
-from .timing import Clock
+from . import growth, ours, release, startup
+from .timing import Clock, Ratio
 
-PARTS = ["steps", "arena", "threads", "training", "start-up", "growth"]
+PARTS = ["steps", "arena", "threads", "training", "release", "start-up", "growth"]
+COMPACT = {"opponents": None, "observation": "compact"}
 
 
 def table(head, rows):
@@ -23,23 +27,21 @@ def table(head, rows):
     print(flush=True)
 
 
-def short(number):
+def short(rates):
+    number = np.median(rates)
     return f"{number / 1e6:.3g} M" if number >= 999_500 else f"{number / 1e3:.3g} k"
 
 
 def compare(rates, pairs):
     """Print each of ours beside its peer, and then the rates that have none."""
-    rows = [(own, peer, rates[own], rates[peer]) for own, peer in pairs]
-    table(
-        ["measure", "a second", "beside", "a second", "ratio", "with the choice of action"],
-        [
-            [
-                *(own, short(a.bare), peer, short(b.bare), f"{a.bare / b.bare:.3g}×"),
-                f"{short(a.with_choice)}, {a.with_choice / b.with_choice:.3g}×",
-            ]
-            for own, peer, a, b in rows
-        ],
-    )
+    rows, lines = [], []
+    for own, peer in pairs:
+        a, b = rates[own], rates[peer]
+        ratio, with_choice = Ratio.of(a.bare, b.bare), Ratio.of(a.with_choice, b.with_choice)
+        rows.append((own, peer, ratio))
+        ratios = "{:.3g}× ({:.3g} to {:.3g})".format(*ratio), f"{with_choice.median:.3g}×"
+        lines.append([own, short(a.bare), peer, short(b.bare), *ratios])
+    table(["measure", "a second", "beside", "a second", "ratio", "with the choice"], lines)
     paired = {name for pair in pairs for name in pair}
     if alone := [[name, short(rate.bare)] for name, rate in rates.items() if name not in paired]:
         table(["measure", "a second"], alone)
@@ -49,45 +51,49 @@ def compare(rates, pairs):
 def steps(clock):
     from . import peers
 
-    uno, one_card = "Uno-v0 vector, 2 players", "OneCard-v0 vector"
     rivals = {
-        uno: ours.vector_steps("Uno-v0", players=2, opponents=None),
-        one_card: ours.vector_steps("OneCard-v0", opponents=None),
-        "Uno-v0 single": ours.single_steps("Uno-v0", players=2),
-        "Uno-v0 PettingZoo": ours.aec_steps("Uno-v0", players=2),
         "RLCard": peers.rlcard_steps(),
-        "OpenSpiel, reused array": peers.open_spiel_steps(),
+        "Uno-v0 for two, compact": ours.vector_steps("Uno-v0", players=2, **COMPACT),
+        "Uno-v0 for two": ours.vector_steps("Uno-v0", players=2, opponents=None),
+        "Uno-v0 for two, single": ours.single_steps("Uno-v0", players=2),
+        "Uno-v0 for two, PettingZoo": ours.aec_steps("Uno-v0", players=2),
         "OpenSpiel, lists": peers.open_spiel_steps(as_lists=True),
-        "filling the arrays": ours.filling_arrays("OneCard-v0"),
-        "Uno-v0 vector, 4 players": ours.vector_steps("Uno-v0", opponents=None),
-        "OneCard-v0 vector against heuristic": ours.vector_steps("OneCard-v0"),
-        "Uno-v0 vector against heuristic": ours.vector_steps("Uno-v0"),
+        "OpenSpiel, reused array": peers.open_spiel_steps(),
+        "OneCard-v0, compact": ours.vector_steps("OneCard-v0", **COMPACT),
+        "OneCard-v0": ours.vector_steps("OneCard-v0", opponents=None),
+        "compact with history=64 and hands": ours.vector_steps(
+            "OneCard-v0", history=64, show_hands=True, **COMPACT
+        ),
+        "against heuristic": ours.vector_steps("OneCard-v0"),
+        "64 games": ours.vector_steps("OneCard-v0", 64, opponents=None),
+        "Uno-v0": ours.vector_steps("Uno-v0", opponents=None),
+        "UnoOfficial-v0": ours.vector_steps("UnoOfficial-v0", opponents=None),
     }
-    pairs = [(uno, "RLCard"), (one_card, "OpenSpiel, reused array"), (one_card, "OpenSpiel, lists")]
-    pairs += [(one_card, "filling the arrays")]
-    pairs += [("Uno-v0 single", "RLCard"), ("Uno-v0 PettingZoo", "RLCard")]
-    return compare(clock.race(rivals), pairs)
+    rates = clock.race(rivals)
+    pairs = [(name, "RLCard") for name in rivals if "for two" in name]
+    pairs += [(name, "OpenSpiel, reused array") for name in ("OneCard-v0, compact", "OneCard-v0")]
+    pairs += [("OneCard-v0", "OpenSpiel, lists")]
+    variants = ("compact with history=64 and hands", "against heuristic", "64 games")
+    pairs += [(variants[0], "OpenSpiel, reused array")]
+    pairs += [(name, "OneCard-v0") for name in variants] + [("UnoOfficial-v0", "Uno-v0")]
+    return compare(rates, pairs)
 
 
 def arena(clock):
     from . import peers
 
-    games = int(400_000 * clock.seconds)
-    rivals = {
-        "arena turns, random bots": ours.arena_games("random", games, ours.turns_of_random_play()),
-        "OpenSpiel in C++": peers.open_spiel_bots(),
-        "arena games, four heuristics": ours.arena_games("heuristic", games // 2),
-        "arena games, four champions": ours.arena_games("champion", games // 20),
-    }
-    return compare(clock.race(rivals), [("arena turns, random bots", "OpenSpiel in C++")])
+    games = int(1_000_000 * clock.seconds)
+    turns = ours.arena_games("random", games, ours.turns_of_random_play())
+    rivals = {"arena turns, random bots": turns, "OpenSpiel in C++": peers.open_spiel_bots()}
+    return compare(clock.race(rivals), [tuple(rivals)])
 
 
 def threads(clock):
     rivals = {
-        f"16,384 games, threads={count}{suffix}": ours.vector_steps(
-            "OneCard-v0", 16_384, opponents=opponents, threads=count
+        f"{name}, threads={count}": ours.vector_steps(
+            "OneCard-v0", 16_384, threads=count, **settings
         )
-        for opponents, suffix in ((None, ""), ("heuristic", ", against heuristic"))
+        for name, settings in (("compact", COMPACT), ("vector", {"opponents": None}))
         for count in (2, 1)
     }
     names = list(rivals)
@@ -96,25 +102,47 @@ def threads(clock):
 
 def training(clock):
     require_extra("train", "sb3_contrib")
-    from .training import our_updates, rlcard_updates, time_shares
+    from .training import our_updates, rlcard_updates
 
-    own, peer = "train.py decisions, UNO", "RLCard with MaskablePPO"
     rivals = {
-        own: our_updates(rules=UnoRules(players=2), opponents=("random",)),
-        peer: rlcard_updates(),
-        "train.py decisions, One Card": our_updates(),
-        "train.py decisions, One Card, self-play": our_updates(opponents=("self",)),
-        "train.py decisions, One Card, league": our_updates(opponents=("league",)),
+        "train.py decisions, UNO": our_updates(rules=UnoRules(players=2), opponents=("random",)),
+        "RLCard with MaskablePPO": rlcard_updates(),
     }
-    rows = compare(clock.race(rivals), [(own, peer)])
-    shares = time_shares(clock.rounds).items()
-    table(["train.py's time", "share"], [[part, f"{share:.0%}"] for part, share in shares])
-    return rows
+    few_turns = dataclasses.replace(clock, turns=min(clock.turns, 5))
+    return compare(few_turns.race(rivals), [tuple(rivals)])
+
+
+def beside_release(clock, folder, commit):
+    rates = {}
+    for name in release.WORKS:
+        is_slow = name.endswith(("strategy", "decisions"))
+        turns = dataclasses.replace(clock, turns=min(clock.turns, 10 if is_slow else 40))
+        with (
+            contextlib.closing(release.Remote(None, name)) as now,
+            contextlib.closing(release.Remote(folder, name)) as then,
+        ):
+            rates |= turns.race({name: now, f"{name} at {commit}": then})
+    compare(rates, [(name, f"{name} at {commit}") for name in release.WORKS])
+
+
+def show_growth(clock, quick):
+    clock = dataclasses.replace(clock, turns=min(clock.turns, 10))
+    by_batch = growth.by_batch(clock, growth.BATCHES[: 3 if quick else None])
+    costs = [f"{cost:,.0f}" for cost in by_batch.values()]
+    table(["games", *(f"{games:,}" for games in by_batch)], [["ns a step", *costs]])
+    rules = growth.by_rules(clock).items()
+    rows = [[name, f"{cost:.0f}", f"{size:,}"] for name, (cost, size) in rules]
+    table(["rules", "ns a step", "bytes a game"], rows)
+    length = 10**5 if quick else 2 * 10**7
+    sizes = " and ".join(f"{size:.1f} MB" for size in growth.memory_along(length))
+    print(f"Resident memory after {length // 10:,} and {length:,} steps: {sizes}")
+    return by_batch
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--release", default="8d2f0e5", help="the commit to compare with")
     parser.add_argument("--quick", action="store_true", help="only show that it runs")
     parser.add_argument("--plot", metavar="FILE", help="draw the results")
     flags = parser.parse_args()
@@ -122,29 +150,25 @@ def main():
         require_extra("peers", "rlcard", "pyspiel")
     if flags.plot:
         require_extra("plot", "matplotlib")
-    clock = Clock(0.01, 1) if flags.quick else Clock(0.5, 7)
+    clock = Clock(0.005, 1) if flags.quick else Clock(0.025, 100)
     print(
         f"{os.cpu_count()} cores ({get_host_cpu_name()}), {platform.system()}, "
         f"Python {platform.python_version()}, Numba {version('numba')}\n"
     )
 
-    comparisons, by_batch = [], {}
+    comparisons = []
     for part in (steps, arena, threads, training):
         if part.__name__ in flags.only:
             comparisons += part(clock)
-    if "start-up" in flags.only:
-        times = startup.start_up_times(clock.rounds).items()
-        table(["start-up", "seconds"], [[what, f"{seconds:.2f}"] for what, seconds in times])
-    if "growth" in flags.only:
-        by_batch = growth.by_batch(clock, growth.BATCHES[: 3 if flags.quick else None])
-        costs = [f"{cost:,.0f}" for cost in by_batch.values()]
-        table(["games", *(f"{games:,}" for games in by_batch)], [["ns a step", *costs]])
-        rules = growth.by_rules(clock).items()
-        rows = [[name, f"{cost:.0f}", f"{size:,}"] for name, (cost, size) in rules]
-        table(["rules", "ns a step", "bytes a game"], rows)
-        length = 10**5 if flags.quick else 10**8
-        sizes = " and ".join(f"{size:.1f} MB" for size in growth.memory_along(length))
-        print(f"Resident memory after {length // 10:,} and {length:,} steps: {sizes}")
+    if {"release", "start-up"} & set(flags.only):
+        with release.checked_out(flags.release) as folder:
+            if "release" in flags.only:
+                beside_release(clock, folder, flags.release)
+            if "start-up" in flags.only:
+                now, then = startup.start_up_times(None), startup.start_up_times(folder)
+                rows = [[what, f"{now[what]:.2f}", f"{then[what]:.2f}"] for what in now]
+                table(["start-up", "seconds", f"at {flags.release}"], rows)
+    by_batch = show_growth(clock, flags.quick) if "growth" in flags.only else {}
     if flags.plot:
         from .plot import save_plot
 

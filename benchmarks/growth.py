@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from onecard_env import OneCardRules
 from onecard_env._engine.rows import dtype_for
 
@@ -20,7 +22,7 @@ LARGER = {
 def _nanoseconds(clock: Clock, work: Work, warm_up: int) -> float:
     for _ in range(warm_up):  # until games end at their usual rate
         work()
-    return 1e9 / clock.race({"": work})[""].bare
+    return 1e9 / np.median(clock.race({"": work})[""].bare)
 
 
 def by_batch(clock: Clock, batches: list[int]) -> dict[int, float]:

@@ -9,6 +9,7 @@ import numpy as np
 
 import onecard_env
 from onecard_agents.arena import compare
+from onecard_env import DRAW, suit_of
 
 from .timing import Work, whole
 
@@ -17,39 +18,24 @@ def random_actions(masks, rng):
     return (masks * rng.integers(1, 2**15, masks.shape, np.int16)).argmax(axis=1)
 
 
-def vector_steps(env_id: str, games: int = 1024, **settings) -> Work:
-    """A step that only deals the next game takes its time, but is not counted."""
+def vector_steps(env_id: str, games: int = 1024, numpy_choice=False, **settings) -> Work:
+    """A step that only deals the next game takes its time, but is not counted.
+
+    `numpy_choice` chooses the actions in NumPy, which an earlier release needs.
+    """
     env, rng = gymnasium.make_vec(env_id, games, **settings), np.random.default_rng(0)
     # The caller holds the last observations while the next are made, as a learner does.
     latest = [*env.reset(seed=0), 0]
 
     def work():
-        actions = random_actions(latest[1]["action_mask"], rng)
+        masks = latest[1]["action_mask"]
+        actions = random_actions(masks, rng) if numpy_choice else env.suggest("random")
         start = perf_counter()
         observations, _, terminated, truncated, info = env.step(actions)
         dealt, latest[:2] = latest[2], (observations, info)
         seconds = perf_counter() - start
         latest[2] = np.count_nonzero(terminated | truncated)
         return games - dealt, seconds
-
-    return work
-
-
-def filling_arrays(env_id: str, games: int = 1024) -> Work:
-    """The limit: allocating and filling arrays like those of a step, in the same loop."""
-    env, rng = gymnasium.make_vec(env_id, games, opponents=None), np.random.default_rng(0)
-    masks = env.reset(seed=0)[1]["action_mask"]
-    *arrays, info = env.step(random_actions(masks, rng))
-    arrays += info.values()
-
-    def work():
-        random_actions(masks, rng)
-        start = perf_counter()
-        fresh = [np.empty_like(array) for array in arrays]
-        for array in fresh:
-            array.fill(1)
-        arrays[:] = fresh
-        return games, perf_counter() - start
 
     return work
 
@@ -93,12 +79,19 @@ def aec_steps(env_id: str, **settings) -> Work:
     return work
 
 
-def arena_games(agent: str, games: int, steps_a_game: float = 1) -> Work:
-    """A table of four such agents, statistics included."""
+def longest_suit(view):
+    """The plain Python strategy of docs/arena.md."""
+    suits = [suit_of(card) for card in view.hand]
+    cards = [action for action in view.legal_actions() if action != DRAW]
+    return max(cards, key=lambda card: suits.count(suit_of(card)), default=DRAW)
+
+
+def arena_games(agent, games: int, steps_a_game: float = 1, against=None) -> Work:
+    """By default at a table of four such agents. The statistics are included."""
     seeds = itertools.count()
 
     def play():
-        report = compare([agent], agent, games=games, seed=next(seeds), workers=1)
+        report = compare([agent], against or agent, games=games, seed=next(seeds), workers=1)
         return report.results[0].games * steps_a_game
 
     return whole(play)

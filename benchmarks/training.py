@@ -1,8 +1,5 @@
 """Decisions a second with learning included, on one core."""
 
-import cProfile
-import pstats
-
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
@@ -47,27 +44,3 @@ def rlcard_updates() -> Work:
         return steps
 
     return whole(update)
-
-
-def time_shares(updates: int) -> dict[str, float]:
-    """Where the default run's time goes."""
-    update, profile = our_updates(), cProfile.Profile()
-    update()
-    with profile:
-        for _ in range(updates):
-            update()
-    stats = pstats.Stats(profile)
-
-    def share(file: str, function: str) -> float:
-        rows = stats.stats.items()
-        spent = (
-            row[3] for (path, _, name), row in rows if path.endswith(file) and name == function
-        )
-        return sum(spent) / stats.total_tt
-
-    shares = {
-        "games and opponents": share("_episodes.py", "run"),
-        "features": share("_features.py", "describe_batch"),
-        "gradient steps": share("ppo_mask.py", "train"),
-    }
-    return shares | {"choosing moves, and the rest": 1 - sum(shares.values())}

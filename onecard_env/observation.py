@@ -34,7 +34,7 @@ def observation_space(
     """A `Box`, or with a history a `Dict`. Of the settings, only UNO's `challenge` changes it."""
     observer = _observer(game, observation, history)
     low, high = _bounds(observer.kind, observer.layout).astype(observer.dtype)
-    box = spaces.Box(low, high, dtype=observer.dtype.type)
+    box = spaces.Box(low, high, dtype=low.dtype)
     if not observer.history:
         return box
     highest = np.tile(np.array(_HISTORY_HIGH, np.uint8), (observer.history, 1))

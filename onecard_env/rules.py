@@ -36,8 +36,12 @@ def _switch(meaning: str, kernel_name: str = "") -> Any:
     return dataclasses.field(default=False, metadata=metadata)
 
 
-@functools.cache
 def _settings(rules_class: Any) -> tuple[_Setting, ...]:
+    return _declared_in(rules_class)
+
+
+@functools.cache
+def _declared_in(rules_class: Any) -> tuple[_Setting, ...]:
     return tuple(
         _Setting(
             field.name,

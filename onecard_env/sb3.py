@@ -11,8 +11,10 @@ from ._engine.observers import split_rows
 from ._support.extras import require_extra
 from ._support.validation import whole_number
 from .envs._episodes import Episodes
-from .envs._keywords import METADATA, render_mode_of, reset_options
+from .envs._keywords import reset_options
+from .envs._rendering import METADATA, render_game, render_mode_of
 from .envs._start_positions import positions_by_index
+from .envs._suggestions import suggest
 from .envs._variants import DEFAULT_ID, resolve_id
 from .game import Game
 
@@ -70,7 +72,7 @@ class CardVecEnv(VecEnv):
 
     def suggest(self, agent: Any) -> np.ndarray:
         """The action that a compiled agent would take now, in each game. No game changes."""
-        return self._batch.suggest(agent)
+        return suggest(self._batch, agent)
 
     def action_masks(self) -> np.ndarray:
         """An int8 row a game, with 1 for each legal action."""
@@ -124,7 +126,9 @@ class CardVecEnv(VecEnv):
             self._lengths += 1
             seen, hands = self._seen(observations, seats)
             indices = np.flatnonzero(ended := terminated | truncated)
-            illegal = np.flatnonzero(batch.episodes["illegal"]) if batch.any_illegal else ()
+            illegal = (
+                np.flatnonzero(batch.episodes["illegal"]).tolist() if batch.any_illegal else ()
+            )
             endings = self._endings(indices, seen, truncated & ~terminated)
             if endings:
                 batch.begin_restart(observations, masks)
@@ -190,12 +194,14 @@ class CardVecEnv(VecEnv):
         """There is nothing to release."""
 
     def get_images(self) -> list[np.ndarray | None]:
-        return [self._batch.render(index, "rgb_array") for index in range(self.num_envs)]
+        return [render_game(self._batch, index, "rgb_array") for index in range(self.num_envs)]
 
     def render(self, mode: str | None = None) -> Any:
         if self.render_mode not in ("ansi", "human"):
             return super().render(mode)
-        texts = [self._batch.render(index, self.render_mode) for index in range(self.num_envs)]
+        texts = [
+            render_game(self._batch, index, self.render_mode) for index in range(self.num_envs)
+        ]
         return "\n\n".join(texts) if self.render_mode == "ansi" else None
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
@@ -210,7 +216,7 @@ class CardVecEnv(VecEnv):
             masks = self.action_masks()
             return list(masks if indices is None else masks[chosen])
         if method_name == "render":
-            return [self._batch.render(index, self.render_mode) for index in chosen]
+            return [render_game(self._batch, index, self.render_mode) for index in chosen]
         raise AttributeError(f"the games have action_masks and render, but no {method_name}")
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:

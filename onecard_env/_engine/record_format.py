@@ -4,14 +4,16 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._support.text import printable
 from .._support.validation import suggestion, whole_number
 from ..cards import action_id, action_name, card_id, card_name
-from ..game import Game
 from ..rules import Rules, make_rules
 from .positions import as_list, one_per_seat
+
+if TYPE_CHECKING:
+    from ..game import Game
 
 FORMAT, VERSION = "onecard-env record", 1
 MAX_MOVES = 5_000_000
@@ -33,7 +35,7 @@ Fields = dict[str, Any]
 Parts = tuple[Rules, int, tuple[int, ...], tuple[str, ...] | None, Fields | None, Fields]
 
 
-def standing(game: Game) -> Fields:
+def standing(game: "Game") -> Fields:
     """What a replay must arrive at."""
     hands = [game.hand(seat) for seat in range(game.rules.players)]
     return {name: getattr(game, name) for name in _END_KEYS} | {"hands": hands}

@@ -12,7 +12,6 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from .._engine.batch import Batch, action_array
-from .._engine.compiled_agent import bind, is_compiled
 from .._engine.errors import refusal
 from .._engine.observers import Observer
 from .._kernel import episodes as kernel
@@ -21,7 +20,6 @@ from .._kernel.machine.compiler import entry_point
 from .._kernel.observe import write_hands
 from .._support.seeding import seed_word
 from .._support.validation import boolean, whole_number
-from ..agent import agent_names, make_agent
 from ..game import Game
 from ..observation import observation_space
 from ..records import Record
@@ -34,7 +32,7 @@ from ._variants import rules_from
 
 MAX_ENVS = 2**22
 _BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
-_OF_THE_PROCESS = ("lock", "empty", "_shared_work", "_run_episodes")
+_OF_THE_PROCESS = ("lock", "empty", "named_policies", "_shared_work", "_run_episodes")
 _GAMES_PER_THREAD = 512  # fewer are quicker to step than to hand over
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, every seat's rewards
@@ -112,7 +110,7 @@ class Episodes(Batch):
         arrays = self.indices, *self.new_arrays(), *self._unread_outcomes
         self._run_episodes = entry_point(kernel.run_episodes, 0, 0, 0, *self._games(), *arrays)
         self._shared_work: SharedWork | None = None
-        self._advisers: dict[str, tuple[int, np.ndarray]] = {}
+        self.named_policies: dict[str, tuple[int, int, np.ndarray]] = {}  # for `suggest`
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
@@ -345,48 +343,6 @@ class Episodes(Batch):
     def ending_info(self, index: int) -> dict[str, Any]:
         """What an episode's last step adds to its info."""
         return {"record": Record.from_game(self.game(index))} if self.record else {}
-
-    def suggest(self, agent: Any) -> np.ndarray:
-        """A compiled agent's action in each game, and the draw in one that is over."""
-        policy, parameters = self._adviser(agent)
-        actions = np.empty(len(self.rows), np.int64)
-        with self.lock:
-            self.require_play()
-            games, address = (self.rows, self.episodes), parameters.ctypes.data
-            try:
-                kernel.suggest_actions(*games, policy, address, actions)
-            except BaseException as error:
-                self.raise_fault(error, agent)
-        return actions
-
-    def _adviser(self, spec: Any) -> tuple[int, np.ndarray]:
-        if isinstance(spec, str) and spec in self._advisers:
-            return self._advisers[spec]
-        if not is_compiled(agent := make_agent(spec, 0)):
-            raise ValueError(
-                f"suggest takes a bundled agent, saved weights or a @strategy, not {spec!r}"
-            )
-        bound = bind(agent, self.rules)
-        if (
-            isinstance(spec, str) and spec in agent_names()
-        ):  # a file may change, so it is read again
-            self._advisers[spec] = bound
-        return bound
-
-    def render(self, index: int, mode: str | None) -> Any:
-        """Game `index` as the render `mode` asks for it."""
-        if mode is None:
-            warnings.warn("render() needs a render_mode, given on creation", stacklevel=3)
-            return None
-        from .. import render
-
-        if mode == "rgb_array":
-            return render.picture(self.game_in_play(index))
-        text = render.text(self.game_in_play(index))
-        if mode == "ansi":
-            return text
-        print(text)
-        return None
 
 
 _KEYWORDS = [

@@ -13,8 +13,6 @@ from .._kernel.rules.state import NONE
 from .._support.validation import boolean, choice, suggestion, whole_number
 from ..rules import Rules, UnoRules
 
-METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
-
 _REWARDS = {"win": episodes.WIN, "score": episodes.SCORE, "margin": episodes.MARGIN}
 _ILLEGAL = {"forfeit": episodes.FORFEIT, "raise": episodes.RAISE, "first": episodes.PLAY_FIRST}
 _NO_LIMIT = 2**62
@@ -63,10 +61,6 @@ def lineup_of(opponents: Any, players: int) -> list[Any]:
     if any(opponent is None for opponent in opponents):
         raise ValueError("a list of opponents cannot hold None; opponents=None plays every seat")
     return [None, *opponents]
-
-
-def render_mode_of(mode: str | None) -> str | None:
-    return None if mode is None else choice("render_mode", mode, METADATA["render_modes"])
 
 
 def reset_options(options: Any, known: Sequence[str]) -> Mapping[str, Any]:

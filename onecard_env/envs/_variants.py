@@ -37,14 +37,14 @@ def resolve_id(
             raise
     else:
         return env_id, settings
-    creator = spec.entry_point
+    creator: Any = spec.entry_point
     creator = load_env_creator(creator) if isinstance(creator, str) else creator
     if not getattr(creator, "__module__", "").startswith(__package__) or spec.additional_wrappers:
         raise ValueError(f"{env_id} has code or wrappers of its own, so only Gymnasium can make it")
     registered = {name: value for name, value in spec.kwargs.items() if name not in ignored}
     if spec.max_episode_steps is not None:
         registered["max_episode_steps"] = spec.max_episode_steps
-    return creator._game, registered | settings  # type: ignore[union-attr]
+    return creator._game, registered | settings
 
 
 def _registered(env_id: str) -> EnvSpec | None:

@@ -12,8 +12,9 @@ from .._kernel.rules.state import NONE
 from .._support.validation import whole_number
 from ..game import Game
 from ._episodes import Arrays
-from ._keywords import METADATA, render_mode_of
 from ._one_game import OneGame, Outcome
+from ._rendering import METADATA, render_game, render_mode_of
+from ._suggestions import suggest
 from ._variants import DEFAULT_ID, resolve_id
 
 __all__ = ["CardAECEnv", "aec_env"]
@@ -48,7 +49,7 @@ class CardAECEnv(AECEnv):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.action_spaces = {agent: spaces.Discrete(rules.num_actions) for agent in self._seats}
         self.observation_spaces = {agent: self._new_observation_space() for agent in self._seats}
-        seen = self.observation_spaces["player_0"]["observation"]
+        seen: Any = self.observation_spaces["player_0"]["observation"]
         turn = np.zeros(rules.players + 1, seen.dtype)
         low = np.concatenate([np.tile(seen.low, rules.players), turn])
         high = np.concatenate([np.tile(seen.high, rules.players), turn + 1])
@@ -70,7 +71,7 @@ class CardAECEnv(AECEnv):
 
     def suggest(self, agent: Any) -> int:
         """The action that a compiled agent would take for the seat on turn. Nothing changes."""
-        return int(self._batch.suggest(agent)[0])
+        return int(suggest(self._batch, agent)[0])
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """``options={"game": game}`` starts from that position."""
@@ -149,7 +150,7 @@ class CardAECEnv(AECEnv):
         return np.concatenate([*views, np.array(turn, views.dtype)])
 
     def render(self) -> Any:
-        return self._batch.render(0, self.render_mode)
+        return render_game(self._batch, 0, self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -10,8 +10,9 @@ from .._engine.observers import row_of
 from .._support.validation import whole_number
 from ..game import Game
 from ._episodes import Arrays
-from ._keywords import METADATA, render_mode_of
 from ._one_game import OneGame
+from ._rendering import METADATA, render_game, render_mode_of
+from ._suggestions import suggest
 
 __all__ = ["OneCardEnv", "UnoEnv", "UnoOfficialEnv"]
 
@@ -50,7 +51,7 @@ class _CardEnv(gymnasium.Env[Any, Any]):
 
     def suggest(self, agent: Any) -> int:
         """The action that a compiled agent would take now. The game does not change."""
-        return int(self._batch.suggest(agent)[0])
+        return int(suggest(self._batch, agent)[0])
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -81,7 +82,7 @@ class _CardEnv(gymnasium.Env[Any, Any]):
         return observation, reward, terminated, truncated, info
 
     def render(self) -> Any:
-        return self._batch.render(0, self.render_mode)
+        return render_game(self._batch, 0, self.render_mode)
 
     def _observation_and_info(self, arrays: Arrays, seat: int) -> tuple[Any, dict[str, Any]]:
         batch, (observations, masks, rewards) = self._batch, arrays

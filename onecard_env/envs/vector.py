@@ -13,9 +13,11 @@ from .._engine.observers import split_rows
 from .._support.validation import choice, whole_number
 from ..game import Game
 from ._episodes import Arrays, Episodes
-from ._keywords import METADATA, render_mode_of, reset_options
+from ._keywords import reset_options
 from ._outputs import OUTCOMES, checked_outputs
+from ._rendering import METADATA, render_game, render_mode_of
 from ._start_positions import positions_by_index
+from ._suggestions import suggest
 
 __all__ = ["OneCardVectorEnv", "UnoOfficialVectorEnv", "UnoVectorEnv"]
 
@@ -74,7 +76,7 @@ class _CardVectorEnv(VectorEnv[Any, Any, np.ndarray]):
 
     def suggest(self, agent: Any) -> np.ndarray:
         """The action that a compiled agent would take now, in each game. No game changes."""
-        return self._batch.suggest(agent)
+        return suggest(self._batch, agent)
 
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
@@ -144,7 +146,9 @@ class _CardVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         return observations, reward, terminated, truncated, infos
 
     def render(self) -> tuple[Any, ...] | None:
-        frames = [self._batch.render(index, self.render_mode) for index in range(self.num_envs)]
+        frames = [
+            render_game(self._batch, index, self.render_mode) for index in range(self.num_envs)
+        ]
         return tuple(frames) if self.render_mode in ("ansi", "rgb_array") else None
 
     def _arrays_from(self, out: Mapping[str, np.ndarray]) -> Arrays:

@@ -1,0 +1,62 @@
+"""What import-linter cannot see: private attributes, circles between modules, the package list."""
+
+import ast
+import graphlib
+import tomllib
+from pathlib import Path
+
+import grimp
+
+ROOT = Path(__file__).parents[2]
+
+
+def nodes_in(folder):
+    for path in sorted((ROOT / folder).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            yield path, node
+
+
+def is_private(name):
+    return name.startswith("_") and not name.startswith("__")
+
+
+def names_defined_in(folder):
+    names = set()
+    for _, node in nodes_in(folder):
+        if isinstance(node, ast.FunctionDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Attribute | ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.attr if isinstance(node, ast.Attribute) else node.id)
+    return set(filter(is_private, names))
+
+
+def test_the_agents_use_no_private_name_of_the_engine():
+    """Besides `_support` and `_engine`, and what a subclass inherits."""
+    theirs, found = names_defined_in("onecard_env"), []
+    assert {"_rows", "_batch"} <= theirs
+    for path, node in nodes_in("agents"):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("onecard_env"):
+            parts = [*node.module.split("."), *(each.name for each in node.names)]
+            found += [(path.name, part) for part in filter(is_private, parts)]
+        elif isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ("self", "super()"):
+            if node.attr in theirs and node.attr not in names_defined_in(path.parent):
+                found.append((path.name, node.attr))
+    assert [each for each in found if each[1] not in ("_support", "_engine")] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = grimp.build_graph(
+        "onecard_env", "onecard_agents", exclude_type_checking_imports=True, cache_dir=None
+    )
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
+
+
+def test_every_package_is_in_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = [
+        ".".join((name, *path.parent.relative_to(ROOT / folder).parts))
+        for folder, name in (("onecard_env", "onecard_env"), ("agents", "onecard_agents"))
+        for path in (ROOT / folder).rglob("__init__.py")
+    ]
+    assert sorted(listed) == sorted(found)
