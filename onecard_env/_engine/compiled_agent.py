@@ -1,7 +1,8 @@
 """The base of agents that the batch kernels play without returning to Python."""
 
+import copy
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -10,9 +11,13 @@ from .._kernel.machine.memory import policy_address
 from .._kernel.rules.state import STATE
 from .._support.seeding import seed_word
 from ..rules import Rules
-from ..view import View
 from .agent_loading import agent_label
 from .errors import AgentError, refusal
+
+if TYPE_CHECKING:
+    from ..view import View
+
+_Agent = TypeVar("_Agent", bound="CompiledAgent")
 
 
 class CompiledAgent:
@@ -37,7 +42,7 @@ class CompiledAgent:
         """Where the compiled policy is, in this process."""
         return policy_address(type(self)._policy, STATE)
 
-    def act(self, view: View) -> int:
+    def act(self, view: "View") -> int:
         require_turn(view)
         bound: Any = self.__dict__.get("_bound")
         if bound is None or bound[0] is not view.rules:
@@ -63,8 +68,15 @@ def parameters_of(agent: CompiledAgent, rules: Rules) -> np.ndarray:
     return agent._parameters(rules)
 
 
-def require_turn(view: View) -> None:
-    if not isinstance(view, View):
+def seeded_copy(agent: _Agent, seed: int | None) -> _Agent:
+    """The same agent, with the chance in its `act` taken from this seed."""
+    twin = copy.copy(agent)
+    CompiledAgent.__init__(twin, seed)
+    return twin
+
+
+def require_turn(view: "View") -> None:
+    if not hasattr(view, "_seat"):
         raise TypeError(f"an agent acts on a View, from game.view(seat), not on {type(view)}")
     if not view._state["legal"]:
         reason = "the game is over" if view.is_over else f"seat {view.seat} is not on turn"

@@ -47,11 +47,12 @@ class _Pipeline(Compiler):
                 gc.enable()
 
 
-def compiled(function: _Function, **options: Any) -> _Function:
+def compiled(function: _Function, cached: bool = True, **options: Any) -> _Function:
     """``numba.njit`` with our cache, and without the GIL."""
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
     dispatcher._compiler.pipeline_class = functools.partial(_Pipeline, dispatcher)
-    dispatcher._cache = Cache(dispatcher)
+    if cached:
+        dispatcher._cache = Cache(dispatcher)
     return cast(_Function, dispatcher)
 
 

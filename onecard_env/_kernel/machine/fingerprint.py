@@ -32,7 +32,7 @@ def fingerprint(value: Any) -> bytes:
     return _Walk().hash_of(value)
 
 
-def _is_library(name: str | None) -> bool:
+def is_library(name: str | None) -> bool:
     """Whether a module is fixed by the versions in the cache's key."""
     package = (name or "").partition(".")[0]
     if package not in sys.stdlib_module_names:
@@ -51,6 +51,7 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
 class _Walk:
     def __init__(self) -> None:
         self._open: list[Any] = []  # being described; meeting one of them again is recursion
+        self._done: dict[Any, bytes] = {}  # plain functions and classes
 
     def hash_of(self, value: Any, names: tuple[str, ...] = ()) -> bytes:
         """`names` are those that the calling code uses, which may be attributes of a module."""
@@ -64,11 +65,16 @@ class _Walk:
             raise NoFingerprint(value.__name__)
         if known and self._open:  # a callee, which is described again before it is compiled
             return bytes(known)
+        is_named = isinstance(value, types.FunctionType | type)
+        if is_named and value in self._done:
+            return self._done[value]
         self._open.append(value)
         hashes = [self.hash_of(part, names) for part in self._parts(value, names)]
         self._open.pop()
         whole = hashlib.sha256(b"".join(hashes)).digest()
-        if isinstance(value, Dispatcher):
+        if is_named:
+            self._done[value] = whole
+        elif isinstance(value, Dispatcher):
             is_mixed = value.overloads and known not in (None, whole)
             vars(value)["_fingerprint"] = _MIXED if is_mixed else whole
         return whole
@@ -93,20 +99,20 @@ class _Walk:
             shape = value.co_argcount, value.co_kwonlyargcount, value.co_flags, value.co_varnames
             return [value.co_code, value.co_exceptiontable, value.co_consts, value.co_names, shape]
         if isinstance(value, types.ModuleType):
-            used = [] if _is_library(value.__name__) else names
+            used = [] if is_library(value.__name__) else names
             return [value.__name__, *((name, vars(value).get(name)) for name in used)]
         if hasattr(value, "_defn"):  # an intrinsic
             return [kind, value._defn, value._prefer_literal]
-        if isinstance(value, types.FunctionType | type) and not _is_library(value.__module__):
+        if isinstance(value, types.FunctionType | type) and not is_library(value.__module__):
             parts = self._class_parts if isinstance(value, type) else self._function_parts
             return [value.__module__, value.__qualname__, *parts(value)]
-        if hasattr(value, "__wrapped__") and not _is_library(value.__module__):
+        if hasattr(value, "__wrapped__") and not is_library(value.__module__):
             return [kind, value.__wrapped__]
-        if hasattr(value, "__qualname__") and _is_library(getattr(value, "__module__", None)):
+        if hasattr(value, "__qualname__") and is_library(getattr(value, "__module__", None)):
             return [value.__module__, value.__qualname__]
-        if _is_library(type(value).__module__) and _BY_ADDRESS not in str(value):
+        if is_library(type(value).__module__) and _BY_ADDRESS not in str(value):
             return [kind, str(value)]
-        if any(_is_library(base.__module__) for base in type(value).__mro__[1:-1]):
+        if any(is_library(base.__module__) for base in type(value).__mro__[1:-1]):
             return [type(value), str(value)]  # such as a Numba type of our own
         raise NoFingerprint(kind)
 

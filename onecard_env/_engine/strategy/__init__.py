@@ -1,0 +1,1 @@
+"""Turning a Python function of a view into a compiled policy."""
