@@ -7,6 +7,7 @@ import numpy as np
 
 from ._engine.facts import PublicFacts, cards_in, shown_hands
 from ._engine.observers import ONE_GAME, Observer, default_observer, row_of
+from ._engine.posterior import DEFAULT_NOISE, sample_deals
 from ._engine.rows import fields_of
 from ._kernel import single
 from ._kernel.rules.state import MOVE
@@ -79,10 +80,20 @@ class View(PublicFacts):
         mask[[DRAW] if self.is_over else self.legal_actions()] = 1
         return mask
 
-    def sample(self, seed: int | None = None) -> "Game":
-        """A complete game that agrees with this view, its hidden cards dealt afresh from `seed`."""
-        rows = self._rows.copy()
-        single.sample(rows, self._seat, seed_word(seed))
+    def sample(
+        self, seed: int | None = None, opponents: Any = None, *, noise: float = DEFAULT_NOISE
+    ) -> "Game":
+        """A complete game that agrees with this view, its hidden cards dealt afresh from `seed`.
+
+        With `opponents`, a deal is as likely as it makes this round's moves by that compiled agent.
+        A list gives an agent for each other seat, upward from this one. `noise` is the share of
+        their moves that are taken to be random, so that any play can be explained.
+        """
+        if opponents is None:
+            rows = self._rows.copy()
+            single.sample(rows, self._seat, seed_word(seed))
+        else:
+            rows = sample_deals(self, [seed], 1, opponents, noise)
         return self._make_game(self._rules, rows, self._moves)
 
     def _observe(self, observer: Observer) -> tuple[Any, np.ndarray]:

@@ -13,13 +13,10 @@ from onecard_env.rules import Rules
 from .._heuristic.scoring import WEIGHTS
 from ..heuristics import HeuristicAgent
 from ..neural import ChampionAgent, NetworkAgent
-from ._playouts import SEARCH, play_searched
+from ._inference import LocalBestResponse, SearchV1Agent
+from ._playouts import HEURISTIC_PRIOR, MAX_SIMULATIONS, NETWORK_PRIOR, SEARCH, play_searched
 
-__all__ = ["SearchAgent"]
-
-_MAX_SIMULATIONS = 1_000_000
-# Simulated wins that one point of the base's score is worth. A network is seldom far wrong.
-_NETWORK_PRIOR, _HEURISTIC_PRIOR = 12.0, 5.0
+__all__ = ["LocalBestResponse", "SearchAgent", "SearchV1Agent"]
 
 
 class SearchAgent(CompiledAgent):
@@ -35,7 +32,7 @@ class SearchAgent(CompiledAgent):
         self, seed: int | None = None, simulations: int = 1000, base: Any = "champion"
     ) -> None:
         super().__init__(seed)
-        self._simulations = whole_number("simulations", simulations, 0, _MAX_SIMULATIONS)
+        self._simulations = whole_number("simulations", simulations, 0, MAX_SIMULATIONS)
         agent = make_agent(base, 0)
         if not isinstance(agent, HeuristicAgent | ChampionAgent | NetworkAgent):
             raise ValueError(f"base must be a heuristic or a network, not {base!r}")
@@ -49,6 +46,6 @@ class SearchAgent(CompiledAgent):
         heuristic = HeuristicAgent(0) if has_network else self._base
         search["policy"], weights = bind(heuristic, rules)
         search["weights"] = weights.view(WEIGHTS)
-        search["prior_wins"] = _NETWORK_PRIOR if has_network else _HEURISTIC_PRIOR
+        search["prior_wins"] = NETWORK_PRIOR if has_network else HEURISTIC_PRIOR
         search["simulations"], search["has_network"] = self._simulations, has_network
         return search

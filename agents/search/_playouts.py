@@ -43,16 +43,19 @@ SEARCH = np.dtype(
     align=True,
 )
 _search_at = record_viewer(SEARCH)
+MAX_SIMULATIONS = 1_000_000
+# Simulated wins that one point of the base's score is worth. A network is seldom far wrong.
+NETWORK_PRIOR, HEURISTIC_PRIOR = 12.0, 5.0
 _DEALS_BETWEEN_CUTS = 16
 # Roughly what a point of margin adds to the chance of winning a game of several rounds.
 _ONE_CARD_POINT, _UNO_POINT = 1 / 25, 1 / 600
 
 
 @kernel
-def _play_round(deal: State, action: int, search: Any) -> float:
+def _play_round(deal: State, action: int, policy: int, parameters: int) -> float:
     """The mover's win share, or if more rounds follow, the worth of its margin in this one."""
     state, mover = copy_into(stack_game_buffer(), deal), int64(deal.current_player)
-    play_until(state, action, search.policy, address_of(search.weights), int64(ROUND_END))
+    play_until(state, action, policy, parameters, int64(ROUND_END))
     if deal.target_score == 0 and deal.round == deal.rounds:
         return win_share(state, mover)
     margin = 0
@@ -94,7 +97,7 @@ def play_searched(state: State, parameters: int) -> int:
     view, room, wins = copy_into(stack_game_buffer(), state), stack_game_buffer(), new_scores()
     redact(view, mover)
     _start_from_prior(wins, view, search)
-    actions, budget = state.legal, int64(search.simulations)
+    actions, budget, weights = state.legal, int64(search.simulations), address_of(search.weights)
     while True:
         # One deal moves the gap between two moves by about 0.5; allow three such deviations.
         actions = _contenders(wins, actions, 1.5 * math.sqrt(budget / 2))
@@ -108,8 +111,24 @@ def play_searched(state: State, parameters: int) -> int:
             rest = actions
             while rest:
                 action = lowest_bit(rest)
-                wins.of[action] += _play_round(deal, action, search)
+                wins.of[action] += _play_round(deal, action, search.policy, weights)
                 rest = without_lowest(rest)
+
+
+@kernel
+def add_wins(deals: Any, actions: Any, policy: int, parameters: int, wins: Any) -> None:
+    """Add to ``wins[move]`` what the move gives on each deal, with `policy` in every seat."""
+    for row in range(len(deals)):
+        for move in range(len(actions)):
+            wins[move] += _play_round(state_in(deals, row), actions[move], policy, parameters)
+
+
+@kernel
+def write_network_scores(views: Any, network: int, actions: Any, scores: Any) -> None:
+    by_action = new_scores()
+    score_actions(state_in(views, 0), network, by_action)
+    for move in range(len(actions)):
+        scores[move] = by_action.of[actions[move]]
 
 
 @kernel

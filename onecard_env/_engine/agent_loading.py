@@ -25,9 +25,11 @@ BUNDLED = {
         "heuristic": "onecard_agents.heuristics:HeuristicAgent",
         "champion": "onecard_agents.neural:ChampionAgent",
         "search": "onecard_agents.search:SearchAgent",
+        "search-v1": "onecard_agents.search:SearchV1Agent",
     },
     LOADERS: {
         "safetensors": "onecard_agents.neural:NetworkAgent",
+        "lbr": "onecard_agents.search:LocalBestResponse",
         "sb3": "onecard_agents.training.saved_model:SavedModelAgent",
     },
 }
