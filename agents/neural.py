@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from onecard_env._engine.compiled_agent import CompiledAgent, require_turn
-from onecard_env._engine.kernel import SIZE
+from onecard_env._engine.kernel import SIZE, STATE, policy_address
 from onecard_env._engine.observers import layout_of
 from onecard_env._engine.rows import rows_of
 from onecard_env._support.files import PathLike
@@ -14,7 +14,7 @@ from onecard_env.rules import Rules
 from onecard_env.view import View
 
 from ._network.features import ACTIONS, score_observations, score_view
-from ._network.inference import blank_networks, play_network
+from ._network.inference import blank_networks, play_network, play_without_history
 from ._network.shipped import champion_network, require_game
 from ._network.situation import LAYOUTS
 from ._network.weights_file import load_network
@@ -23,7 +23,7 @@ __all__ = ["ChampionAgent", "NetworkAgent"]
 
 
 class _Network(CompiledAgent):
-    _policy = play_network
+    _policy = play_without_history
 
     def _network_for(self, layout: str) -> np.ndarray:
         raise NotImplementedError
@@ -92,6 +92,11 @@ class NetworkAgent(_Network):
     def _network_for(self, layout: str) -> np.ndarray:
         require_game(self._source, self.game, layout)
         return self._network
+
+    def _address(self) -> int:
+        if self._network["reads_history"][0]:
+            return policy_address(play_network, STATE)
+        return super()._address()
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         """Kernels read the weights by address, and older pickles hold a shorter record."""

@@ -32,6 +32,7 @@ from onecard_env._engine.kernel import (
     shown_cards,
     shown_of,
     skips_next,
+    subroutine,
     suits_among,
     total,
     without_lowest,
@@ -40,6 +41,7 @@ from onecard_env._kernel.machine.memory import keep_out_of_line
 from onecard_env.cards import CHALLENGE, WILD, WILD_DRAW_FOUR
 
 # The target is whoever moves next after the card. A seat's danger is 1 / its number of cards.
+# The accused is the player of a wild draw four that can be challenged.
 CONSIDERATIONS = {
     "passes": "drawing or keeping while a card could be played",
     "attack": "a 2 or 3, a Draw Two or a wild draw four",
@@ -97,7 +99,7 @@ def _score_hand(weights: Any, own: Seat, card: int, suit: int, is_uno: bool) -> 
 
 
 @inline
-def _danger_lacking(seat: Seat, lane: int) -> Any:
+def _lack_times_danger(seat: Seat, lane: int) -> Any:
     return _share(seat.ruled_out[lane], seat.size * seat.size)
 
 
@@ -112,7 +114,7 @@ def _holds_any(state: State, suit: int, cards: int) -> Any:
     return float32(1) - lacks
 
 
-@kernel
+@subroutine
 def _score_challenge(weights: Any, state: State) -> Any:
     keep_out_of_line()
     mover, suit = int64(state.current_player), int64(state.suit_before)
@@ -133,7 +135,7 @@ def _score_challenge(weights: Any, state: State) -> Any:
     )
 
 
-@kernel
+@subroutine
 def _score_bluff(weights: Any, state: State) -> Any:
     keep_out_of_line()
     mover, suit = int64(state.current_player), int64(state.suit)
@@ -187,11 +189,11 @@ def score_move(state: State, parameters: int, action: int) -> Any:
         (weights.target_danger + weights.attacks_danger * float32(effect.attack > 0))
         * _share(1, target.size)
         + weights.target_lacks_suit * _share(target.ruled_out[SUIT_LANE + suit], target.size)
-        + weights.danger_lacks_suit * _danger_lacking(target, SUIT_LANE + suit)
-        + weights.danger_lacks_rank * _danger_lacking(target, twin)
+        + weights.danger_lacks_suit * _lack_times_danger(target, SUIT_LANE + suit)
+        + weights.danger_lacks_rank * _lack_times_danger(target, twin)
     )
     for other in (following, beyond, previous):
-        lacking = _danger_lacking(seat_of(state, other), SUIT_LANE + suit)
+        lacking = _lack_times_danger(seat_of(state, other), SUIT_LANE + suit)
         score += (
             weights.others_lack_suit * lacking * float32((other != aimed_at) & (other != mover))
         )

@@ -26,7 +26,6 @@ from onecard_env._engine.kernel import (
     cards_of_suit,
     has_bit,
     inline,
-    kernel,
     load_at,
     lowest_bit,
     maximum,
@@ -36,6 +35,7 @@ from onecard_env._engine.kernel import (
     seat_after,
     seat_before,
     seat_of,
+    subroutine,
     total,
 )
 from onecard_env._kernel.rules.card_sets import SKIP
@@ -112,7 +112,7 @@ def _type_of(card: int, changes_suit: bool, rank: int, size: int) -> int:
     return _ACTION_CARD if RANK_OF_CARD[card] >= SKIP else _NUMBER
 
 
-@kernel
+@subroutine
 def _decode_moves(predictions: Any, state: State, place: int, neighbour: int) -> None:
     """A move's weight is about the share of today's hand that the seat held after that move."""
     seat = seat_at(state, place)
@@ -178,7 +178,7 @@ def write_question(
         question.weights[RECENT_MOVES + index] = facts[index]
 
 
-@kernel
+@subroutine
 def _answer(
     predictions: Any, network: Any, state: State, situation: Any, place: int, group: int
 ) -> None:

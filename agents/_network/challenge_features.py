@@ -21,9 +21,9 @@ from onecard_env._engine.kernel import (
     effect_of,
     has_bit,
     inline,
-    kernel,
     load_at,
     only,
+    subroutine,
     total,
 )
 from onecard_env._kernel.rules.card_sets import SUITED_CARDS
@@ -130,7 +130,7 @@ def _describe_shown(out: Any, situation: Any, card: int, suit: int, reverses: bo
     out.proved_suit = has_bit(situation.proved_suits, 4 * row + suit)
 
 
-@kernel
+@subroutine
 def describe_challenge(out: Any, situation: Any, action: int) -> None:
     """Fill a `CHALLENGE_FEATURES` for the action."""
     clear(out)

@@ -1,4 +1,4 @@
-"""A hand summed up in a few numbers that do not depend on which suit is which."""
+"""Features of a hand that stay the same when the suits are renamed."""
 
 from typing import Any
 
@@ -17,10 +17,10 @@ from onecard_env._engine.kernel import (
     cards_of_suit,
     count_bits,
     inline,
-    kernel,
     load,
     only,
     ranks_among,
+    subroutine,
     suits_among,
     total,
 )
@@ -70,7 +70,7 @@ def followed_by(held: int) -> int:
     return suits_among(held) | ranks_among(held) * ONE_RANK
 
 
-@kernel
+@subroutine
 def describe_hand(hand: Any, held: int, size: int, suit: int, unseen: Any, is_uno: bool) -> None:
     """Fill a `HAND` from the set of cards held; `unseen` counts the cards that may come."""
     game = int64(is_uno)
@@ -104,9 +104,9 @@ SHAPE = floats(
 )
 
 
-@kernel
+@subroutine
 def describe_shape(shape: Any, held: int, size: int, suit: int, is_uno: bool) -> None:
-    """Fill a `SHAPE`: the finer points of a hand, for the seat whose choice it is."""
+    """Fill a `SHAPE`: more detail, for the hand of the seat on turn."""
     game = int64(is_uno)
     guards = held & (CANCELLING[game] | SKIPPING[game] | REVERSING[game])
     attacks = held & ATTACKING[game]

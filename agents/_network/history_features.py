@@ -27,11 +27,11 @@ from onecard_env._engine.kernel import (
     count_bits,
     effect_of,
     inline,
-    kernel,
     lowest_bit,
     ranks_among,
     seat_of,
     skips_next,
+    subroutine,
     suits_among,
     without_lowest,
 )
@@ -123,7 +123,7 @@ def _held_after(seat: Seat, played: int) -> int:
     return seat.held if played == NONE else seat.held ^ (seat.counts[played] == 1) << played
 
 
-@kernel
+@subroutine
 def count_hand(counts: Any, seat: Seat, played: int, suit: int, fitting: int) -> None:
     """Fill a `COUNTS`. `fitting` has the cards that could start a chain."""
     held, size = _held_after(seat, played), seat.size - (played != NONE)
@@ -175,7 +175,7 @@ def _describe_suits(
     out.wild_lack_per_card = out.wild_lack * per_card
 
 
-@kernel
+@subroutine
 def describe_history(
     out: Any, predictions: Any, network: Any, state: State, situation: Any, action: int
 ) -> None:

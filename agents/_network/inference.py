@@ -28,6 +28,7 @@ from onecard_env._engine.kernel import (
     record_viewer,
     seat_of,
     store_row,
+    subroutine,
     total,
     without_lowest,
 )
@@ -114,7 +115,7 @@ def _add_inputs(
     store_row(sums, 2, high)
 
 
-@kernel
+@subroutine
 def take_context(network: Any, activations: Any) -> None:
     """Do the part of the first layer that all moves of a position share."""
     inputs = activations.inputs
@@ -125,7 +126,7 @@ def take_context(network: Any, activations: Any) -> None:
     )
 
 
-@kernel
+@subroutine
 def finish_score(network: Any, activations: Any) -> Any:
     """The network's output, after `take_context`."""
     inputs, hidden = activations.inputs, activations.hidden
@@ -151,7 +152,7 @@ def finish_score(network: Any, activations: Any) -> Any:
     return total(maximum(even + odd, 0) * load(network.last, NARROW)) + network.last_bias[0]
 
 
-@kernel
+@subroutine
 def read_turn(situation: Any, state: State) -> None:
     """Fill a situation with what the seat on turn observes."""
     observation = address_of(_new_observation())
@@ -167,20 +168,21 @@ def read_turn(situation: Any, state: State) -> None:
 def describe_action(
     inputs: Any, predictions: Any, network: Any, state: State, situation: Any, action: int
 ) -> None:
-    """Fill the parts of an `INPUTS` that depend on the action, as far as the network reads them."""
+    """Fill the parts of an `INPUTS` that depend on the action, as far as the network reads them.
+
+    If `predictions` is None, Numba leaves out the code for recent moves, which is slow to compile.
+    """
     describe_move(inputs.move, situation, action)
     if network.reads_challenge:
         describe_challenge(inputs.challenge, situation, action)
-    if network.reads_history:
+    if predictions is not None and network.reads_history:
         describe_history(inputs.history, predictions, network, state, situation, action)
 
 
-@kernel
-def score_actions(state: State, parameters: int, scores: Any) -> int:
-    """Score each legal action with the network at `parameters`. Returns the lowest best one."""
+@inline
+def _score_all(state: State, parameters: int, scores: Any, predictions: Any) -> int:
     network, situation, activations = network_at(parameters), new_situation(), new_activations()
-    features, predictions = inputs_at(address_of(activations)), new_predictions()
-    forget(predictions)
+    features = inputs_at(address_of(activations))
     read_turn(situation, state)
     describe_context(features.context, situation)
     take_context(network, activations)
@@ -195,40 +197,53 @@ def score_actions(state: State, parameters: int, scores: Any) -> int:
     return best_action
 
 
+@subroutine
+def score_actions(state: State, parameters: int, scores: Any) -> int:
+    """Score each legal action with the network at `parameters`. Returns the lowest best one."""
+    predictions = new_predictions()
+    forget(predictions)
+    return _score_all(state, parameters, scores, predictions)
+
+
 @inline
-def temperature_for(network: Any, state: State) -> float:
+def _temperature_for(network: Any, state: State) -> float:
     holds_suit = seat_of(state, state.current_player).held & cards_of_suit(state.suit) != 0
     may_bluff = state.challenge & holds_suit & (state.legal & _PLAYS_FOUR != 0)
     return float(network.temperatures[int64(may_bluff | has_bit(state.legal, CHALLENGE))])
 
 
-@kernel
-def softmax(scores: Any, actions: int, best: int, temperature: float) -> None:
-    """Turn the scores of these actions into probabilities."""
-    top, whole, rest = float(scores.of[best]), 0.0, actions
-    while rest:
-        action = lowest_bit(rest)
-        gap = scores.of[action] - top
-        scores.of[action] = math.exp(gap / temperature) if temperature > 0 else action == best
-        whole += scores.of[action]
-        rest = without_lowest(rest)
+@subroutine
+def _sample(state: State, scores: Any, best: int, temperature: float) -> int:
+    """Draw a legal action from the softmax, with the seat's own random numbers."""
+    top, whole, actions = float(scores.of[best]), 0.0, state.legal
     while actions:
-        scores.of[lowest_bit(actions)] /= whole
+        action = lowest_bit(actions)
+        scores.of[action] = math.exp((scores.of[action] - top) / temperature)
+        whole += scores.of[action]
         actions = without_lowest(actions)
+    actions, draw = state.legal, random_fraction(seat_of(state, state.current_player))
+    while actions:
+        draw -= float32(scores.of[lowest_bit(actions)] / whole)
+        if draw < 0:
+            return lowest_bit(actions)
+        actions = without_lowest(actions)
+    return best
+
+
+@inline
+def _choose(state: State, parameters: int, scores: Any, best: int) -> int:
+    temperature = _temperature_for(network_at(parameters), state)
+    return _sample(state, scores, best, temperature) if temperature > 0 else best
 
 
 @kernel
 def play_network(state: State, parameters: int) -> int:
     scores = new_scores()
-    best = score_actions(state, parameters, scores)
-    temperature = temperature_for(network_at(parameters), state)
-    if temperature == 0:
-        return best
-    softmax(scores, state.legal, best, temperature)
-    actions, draw = state.legal, random_fraction(seat_of(state, state.current_player))
-    while actions:
-        draw -= scores.of[lowest_bit(actions)]
-        if draw < 0:
-            return lowest_bit(actions)
-        actions = without_lowest(actions)
-    return best
+    return _choose(state, parameters, scores, score_actions(state, parameters, scores))
+
+
+@kernel
+def play_without_history(state: State, parameters: int) -> int:
+    """`play_network` for networks that do not read recent moves. It compiles sooner."""
+    scores = new_scores()
+    return _choose(state, parameters, scores, _score_all(state, parameters, scores, None))

@@ -1,6 +1,8 @@
-"""What a network is told about a move. No feature names a suit or a plain rank, so one small
-network serves every card. All come from the observation, and none is negative.
+"""The features of a position and of a move, which every network reads.
 
+No feature names a particular suit or plain rank, so one small network serves every card. All come
+from the observation, and none is negative. A name that ends in "per card" is divided by the hand
+size of the seat that it describes.
 Saved weights depend on every value here: a change needs a new version of their format.
 """
 
@@ -25,11 +27,11 @@ from onecard_env._engine.kernel import (
     clear,
     effect_of,
     inline,
-    kernel,
     load_at,
     only,
     playable_on,
     skips_next,
+    subroutine,
     total,
 )
 from onecard_env.cards import WILD
@@ -47,12 +49,13 @@ from .hand_features import (
 )
 from .situation import UNINFORMED, belief_row, row_of
 
+# "stuck" is the probability that the seat cannot follow the top card, "ahead" its lead in points.
 _NEIGHBOUR = floats("inverse_hand_size", "size", "stuck", "ahead")
 CONTEXT = floats(
     "attacked",
     "pending_draw",
     "deciding",
-    "chance",  # 2 / the number of players
+    "fair_share",  # 2 / the number of players
     "two_players",
     "three_players",
     "many_players",
@@ -66,8 +69,8 @@ CONTEXT = floats(
     "trailing",
     "smallest_hand",  # the greatest inverse_hand_size of another seat
     "unseen_attacks",
-    "unseen_rescues",
-    "unseen_skips_and_reverses",  # skips and reversals
+    "unseen_rescues",  # 7s, or wilds
+    "unseen_skips_and_reverses",
     "unseen_in_suit",
     ("following", _NEIGHBOUR),
     ("beyond", _NEIGHBOUR),
@@ -79,7 +82,7 @@ UPCOMING_SEAT = floats(
     "is_self",
     "inverse_hand_size",
     "one_left",
-    "stuck",  # the chance that it cannot follow the card
+    "stuck",  # the probability that it cannot follow the card
     "stuck_per_card",
     "suit_share",  # how much of its hand is likely to be of the suit
     "may_attack",
@@ -96,14 +99,14 @@ MOVE = floats(
     "goes_out",
     "changes_suit",
     "pending_draw",
-    "lands",  # the chance that the attack is not answered
+    "lands",  # the probability that the attack is not answered
     "lands_per_card",
     "suit_unseen",
     "rank_unseen",
     "rank_mates",
     "duplicate",
     "can_follow",  # the rest of the hand fits this card
-    "can_answer",  # and would, under the attack that then is pending
+    "can_answer",  # and it could also answer the attack that is then pending
     "covers_previous_seat",  # how much of the hand of the seat before the mover it can follow
     "previous_inverse_hand_size",
     ("hand", HAND),
@@ -117,7 +120,7 @@ CONTEXT_WIDTH, WIDTH = CONTEXT.itemsize // 4, (CONTEXT.itemsize + MOVE.itemsize)
 
 @inline
 def card_probability(situation: Any, row: int, cards: int) -> Any:
-    """The chance that one card of a hand is in the set."""
+    """The probability that one card of a hand is in the set."""
     return min(total(only(load_at(situation.beliefs, row * LANES, LANES), cards)), float32(1))
 
 
@@ -128,7 +131,7 @@ def hand_size_at(situation: Any, place: int) -> int:
 
 @inline
 def lack_probability(situation: Any, place: int, cards: int) -> Any:
-    """The chance that another seat holds none of the set."""
+    """The probability that another seat holds none of the set."""
     miss = float32(1) - card_probability(situation, belief_row(situation, place), cards)
     size, chance = min(hand_size_at(situation, place), 15), float32(1)
     for bit in range(4):
@@ -142,7 +145,7 @@ def _points(gap: Any) -> Any:
     return min(max(float32(gap), float32(0)), float32(2))
 
 
-@kernel
+@subroutine
 def _describe_neighbour(neighbour: Any, situation: Any, place: int, fitting: int) -> None:
     size = hand_size_at(situation, place)
     neighbour.inverse_hand_size = share(1, size)
@@ -151,7 +154,7 @@ def _describe_neighbour(neighbour: Any, situation: Any, place: int, fitting: int
     neighbour.ahead = _points(situation.score_gaps[row_of(situation, place)])
 
 
-@kernel
+@subroutine
 def describe_context(context: Any, situation: Any) -> None:
     players, game = situation.players, int64(situation.is_uno)
     fewest, best_gap = situation.sizes[1], situation.score_gaps[1]
@@ -161,7 +164,7 @@ def describe_context(context: Any, situation: Any) -> None:
     context.attacked = situation.pending_draw > 0
     context.pending_draw = float32(min(situation.pending_draw, 16)) * float32(0.25)
     context.deciding = situation.deciding
-    context.chance = share(2, players)
+    context.fair_share = share(2, players)
     context.two_players, context.three_players = players == 2, players == 3
     context.many_players = players > 4
     context.free_draw, context.stacking = situation.free_draw, situation.stacking
@@ -184,7 +187,7 @@ def describe_context(context: Any, situation: Any) -> None:
     _describe_neighbour(context.previous, situation, players - 1, fitting)
 
 
-@kernel
+@subroutine
 def _describe_upcoming_seat(seat: Any, situation: Any, place: int, fitting: int, suit: int) -> None:
     if place == 0:
         clear(seat)
@@ -212,7 +215,7 @@ def place_after(situation: Any, place: int, reverses: bool) -> int:
     return place - situation.players if place >= situation.players else place
 
 
-@kernel
+@subroutine
 def describe_move(move: Any, situation: Any, action: int) -> None:
     """The position that the action leaves. Drawing or keeping leaves the top card in place.
 

@@ -16,7 +16,7 @@ _FILES = {
     "champion": {
         "onecard": "champion-onecard",
         "uno": "champion-uno",
-        "uno-challenge": "champion-uno",
+        "uno-challenge": "champion-uno-official",
     },
 }
 

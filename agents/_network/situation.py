@@ -23,7 +23,6 @@ from onecard_env._engine.kernel import (
     challenge_observation_at,
     has_bit,
     inline,
-    kernel,
     load,
     load_at,
     lowest_bit,
@@ -32,6 +31,7 @@ from onecard_env._engine.kernel import (
     record_maker,
     store,
     store_row,
+    subroutine,
     total,
     uno_observation_at,
 )
@@ -42,12 +42,12 @@ from .hand_features import share
 
 LAYOUTS = ("onecard", "uno", "uno-challenge")  # kernels get the index
 ONE_CARD, UNO, UNO_CHALLENGE = range(3)
-UNINFORMED = NEIGHBOURS  # the row of `beliefs` for seats that the observation says little about
+UNINFORMED = NEIGHBOURS  # the row of `beliefs` for seats that are not neighbours
 
-# Places count from the viewer, at 0, in the order of play.
+# A place is a seat counted from the viewer, who has place 0, in the order of play.
 SITUATION = np.dtype(
     [
-        ("beliefs", "f4", (NEIGHBOURS + 1, LANES)),  # the chances of what one card of a hand is
+        ("beliefs", "f4", (NEIGHBOURS + 1, LANES)),  # what a card of each hand is likely to be
         ("hand", "f4", LANES),
         ("unseen", "f4", LANES),
         ("shown", "f4", (2, LANES)),  # by challenges, of the next and the previous seat's hands
@@ -82,7 +82,7 @@ new_situation = record_maker(SITUATION)
 
 @inline
 def _whole(value: Any, low: int, high: int) -> int:
-    """Observations come from outside, so whatever becomes an index or a count is bounded."""
+    """Round and clip a value. Users supply observations, so no index or count can be trusted."""
     return min(max(int64(value + float32(0.5)), low), high)
 
 
@@ -101,7 +101,7 @@ def belief_row(situation: Any, place: int) -> int:
 
 @inline
 def _fill_belief(situation: Any, row: int) -> None:
-    """A card of the hand is an unseen card, the more likely the less it is ruled out."""
+    """Weigh each unseen card by the share of the hand that play has not ruled out for it."""
     unseen = load(situation.unseen, LANES)
     possible = unseen - unseen * load_at(situation.ruled_out, 0, LANES)
     store_row(situation.beliefs, row, possible * share(1, total(possible)))
@@ -147,7 +147,7 @@ def _read_uno(situation: Any, seen: Any) -> None:
     situation.attack_rank = DRAW_TWO if situation.pending_draw else NONE
 
 
-@kernel
+@subroutine
 def _read_with_challenges(situation: Any, address: int) -> None:
     keep_out_of_line()
     seen = challenge_observation_at(address)
@@ -162,7 +162,7 @@ def _read_with_challenges(situation: Any, address: int) -> None:
     situation.has_shown = known != 0
 
 
-@kernel
+@subroutine
 def read_observation(situation: Any, address: int, layout: int) -> None:
     situation.is_uno, situation.challenge = layout != ONE_CARD, layout == UNO_CHALLENGE
     if layout == UNO_CHALLENGE:

@@ -1,4 +1,4 @@
-"""The learning curve, as a table and as a picture."""
+"""The learning curve, as a CSV file and as a picture."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ from onecard_env.rules import Rules
 
 
 class Point(NamedTuple):
-    """One small evaluation on the way."""
+    """One small evaluation during training."""
 
     steps: float
     seconds: float
@@ -24,7 +24,7 @@ class Point(NamedTuple):
     ci95_high: float
 
 
-def save_table(path: Path, points: Sequence[Point]) -> None:
+def save_csv(path: Path, points: Sequence[Point]) -> None:
     rows = [",".join(Point._fields)]
     rows += ["{:.0f},{:.1f},{:.0f},{:.5f},{:.5f},{:.5f}".format(*point) for point in points]
     write_atomically(path, "\n".join(rows) + "\n")
@@ -40,7 +40,7 @@ def save_picture(path: Path, points: Sequence[Point], rules: Rules, against: str
     title = f"{rules.title}: one seat against {rules.players - 1} × {printable(against)[-40:]}"
     axes.set_title(title, parse_math=False)
     axes.set_xlim(left=0)
-    axes.set_xlabel("decisions in training")
+    axes.set_xlabel("steps of training")
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)

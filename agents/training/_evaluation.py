@@ -20,13 +20,13 @@ FINAL_GAMES, CURVE_GAMES, FEWEST_GAMES = 400_000, 20_000, 100
 _FINAL, _CURVE = range(2)  # parts of the evaluation stream
 
 
-def yardstick(settings: Settings) -> str:
+def curve_opponent(settings: Settings) -> str:
     """The agent that the learning curve is measured against."""
     return settings.opponents[0] if settings.exploit else "heuristic"
 
 
 def measure_for_curve(weights: Path, settings: Settings, games: int, steps: int) -> Result:
-    return _measure(weights, yardstick(settings), settings, games, _CURVE, steps)
+    return _measure(weights, curve_opponent(settings), settings, games, _CURVE, steps)
 
 
 def measure_finally(weights: Path, settings: Settings, games_in_training: int) -> list[Result]:

@@ -1,4 +1,4 @@
-"""A run's folder: its files, and the care that none is lost."""
+"""A run's folder: the names of its files, and the checks that keep runs from overwriting them."""
 
 import contextlib
 import itertools
@@ -11,9 +11,9 @@ import filelock
 from .._network.weights_file import FILE_IN_RUN as AGENT
 
 SETTINGS, CHECKPOINT, MODEL = "settings.json", "checkpoint.safetensors", "model.zip"
-EVALUATION, CURVE_TABLE, CURVE_PICTURE = "evaluation.json", "curve.csv", "curve.png"
+EVALUATION, CURVE_CSV, CURVE_PICTURE = "evaluation.json", "curve.csv", "curve.png"
 LOGS, _LOCK = "tensorboard", ".lock"
-_FILES = (SETTINGS, CHECKPOINT, AGENT, MODEL, EVALUATION, CURVE_TABLE, CURVE_PICTURE)
+_FILES = (SETTINGS, CHECKPOINT, AGENT, MODEL, EVALUATION, CURVE_CSV, CURVE_PICTURE)
 
 
 def numbered(parent: Path, name: str) -> Path:
@@ -44,7 +44,7 @@ def remove_run(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def held(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """Keep other runs out of the folder. The lock ends with the process, however that ends."""
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file, and a run needs a folder")

@@ -39,7 +39,7 @@ class Run:
         self._console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
     def begin(self, folder: Path) -> None:
-        """The settings go last, so that a folder with them can always be resumed."""
+        """The settings are written last, so that a folder with them can always be resumed."""
         self.folder = folder
         self._checkpoint()
         save_settings(folder / files.SETTINGS, self.settings)
@@ -59,7 +59,7 @@ class Run:
         self._say(
             f"Training {self.settings.rules.title} in {name}, from step {self.learner.steps:,}"
         )
-        with _noting_signals() as signals:
+        with _deferring_signals() as signals:
             if self._share_done() < 1:
                 (self.folder / files.EVALUATION).unlink(missing_ok=True)
                 try:
@@ -71,7 +71,7 @@ class Run:
             self._checkpoint()
             if isinstance(self.learner, Learner):
                 self.learner.save_model(self.folder / files.MODEL)
-            against = _evaluation.yardstick(self.settings)
+            against = _evaluation.curve_opponent(self.settings)
             picture = self.folder / files.CURVE_PICTURE
             _curve.save_picture(picture, self.points, self.settings.rules, against)
         return signals[0] if signals else 0
@@ -135,7 +135,7 @@ class Run:
             raise ValueError("training diverged; try a lower --learning-rate")
         save_checkpoint(self.folder / files.CHECKPOINT, self.settings.rules.game, state)
         self.learner.save_agent(self.folder / files.AGENT)
-        _curve.save_table(self.folder / files.CURVE_TABLE, self.points)
+        _curve.save_csv(self.folder / files.CURVE_CSV, self.points)
 
     def _state(self) -> dict[str, np.ndarray]:
         curve = np.array(self.points, np.float64).reshape(-1, len(Point._fields))
@@ -149,8 +149,8 @@ class Run:
 
 
 @contextlib.contextmanager
-def _noting_signals() -> Iterator[list[int]]:
-    """List Ctrl-C and SIGTERM instead of obeying them mid-update. A second Ctrl-C is obeyed."""
+def _deferring_signals() -> Iterator[list[int]]:
+    """Record Ctrl-C and SIGTERM, so that no update is cut short. A second Ctrl-C acts at once."""
     noted: list[int] = []
     times: list[float] = []
 

@@ -185,7 +185,7 @@ def _begin(args: argparse.Namespace) -> int:
         run.learner.load_agent(settings.init)
     run.learner.deal()  # an opponent that cannot play fails here, before any file is touched
     folder = args.out or files.numbered(Path("runs"), settings.rules.game)
-    with files.held(folder):
+    with files.locked(folder):
         (files.remove_run if args.overwrite else files.require_unused)(folder)
         run.begin(folder)
         return _finish(run)
@@ -210,7 +210,7 @@ def _resume(args: argparse.Namespace) -> int:
         )
     if not (folder / files.SETTINGS).is_file():
         raise ValueError(f"{folder} is no training run: it has no {files.SETTINGS}")
-    with files.held(folder):
+    with files.locked(folder):
         run = _prepare(_resumed_settings(load_settings(folder / files.SETTINGS), args))
         run.resume(folder)
         return _finish(run)

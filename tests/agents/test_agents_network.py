@@ -25,21 +25,21 @@ STORED = Path(__file__).parents[1] / "data" / "weights" / "onecard-v1.safetensor
 SHIPPED = Path(onecard_agents.__file__).parent / "weights"
 
 
-@pytest.mark.parametrize("name", GAMES)
-def test_the_compiled_network_plays_what_torch_scores_highest(name):
-    path, scorer = SHIPPED / f"champion-{name}.safetensors", Scorer()
+@pytest.mark.parametrize("weights", [*GAMES, "uno-official"])
+def test_the_compiled_network_scores_as_torch_does(weights):
+    path, name = SHIPPED / f"champion-{weights}.safetensors", weights.partition("-")[0]
+    scorer, agent = Scorer(challenge=weights != name), make_agent(path)
     assert path.stat().st_size < 2**20
     scorer.load_network(load_network(path)[1])
     for game in positions(name, 40, every=3, limit=90):
-        if not game.is_over:
+        if not game.is_over and (weights == name or game.rules.challenge):
             view = game.view(game.current_player)
             _, moves, actions, _ = describe_batch(
                 layout_of(game.rules), [view.observation()], [view.action_mask()]
             )
             assert ((moves >= 0) & (moves < 20)).all()  # the kernel skips all that is not positive
             scores = scorer(torch.from_numpy(moves)).detach().numpy()
-            chosen = scores[actions == make_agent(path).act(view)]
-            assert chosen == pytest.approx([scores.max()], abs=1e-3)
+            np.testing.assert_allclose(agent.scores(view)[actions], scores, atol=1e-3)
 
 
 def test_version_1_weights_still_play_as_well(tmp_path):
@@ -62,6 +62,8 @@ LABEL = "format=onecard-network version=1 game=onecard"
     ("label", "changes", "message"),
     [
         (LABEL.replace("=1", "=3"), {}, "version 3"),
+        (LABEL.replace("=1", "=2"), {}, "temperatures"),
+        (LABEL.replace("=1", "=2"), {"temperatures": np.float32([-1, 0])}, "not be negative"),
         (LABEL + "s", {}, "unknown game"),
         ("", {}, "no onecard-env network"),
         (LABEL, {"extra": np.zeros(1, np.float32)}, "exactly the tensors"),

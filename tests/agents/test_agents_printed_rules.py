@@ -3,10 +3,12 @@
 from pathlib import Path
 
 import pytest
+from scipy.special import softmax
 
 import onecard_agents
 from onecard_agents.arena import compare
 from onecard_env import CHALLENGE, DRAW, Game, UnoRules, action_name, make_agent
+from onecard_env.cards import WILD_DRAW_FOUR
 
 OFFICIAL = UnoRules.official(players=2)
 RELEASED_WEIGHTS = Path(onecard_agents.__file__).parent / "weights" / "champion-uno.safetensors"
@@ -48,6 +50,22 @@ def test_a_certain_bluff_is_challenged_and_a_certainly_honest_card_is_not(agent)
 def test_the_heuristic_challenges_a_large_hand_and_believes_a_small_one():
     assert share_of("heuristic", facing_a_four(TEN_CARDS), CHALLENGE) == 1
     assert share_of("heuristic", facing_a_four(TEN_CARDS[:1]), DRAW) == 1
+
+
+def test_the_champion_mixes_from_its_seed_only_where_it_may_bluff_or_challenge():
+    def replies(view, seed):
+        agent = make_agent("champion", seed)
+        return [agent.act(view) for _ in range(30)]
+
+    view, champion = facing_a_four(TEN_CARDS[:1]), make_agent("champion")
+    assert replies(view, 1) == replies(view, 1) != replies(view, 2)
+    challenges = softmax(champion.scores(view))[CHALLENGE]
+    assert 0.1 < challenges < 0.9
+    assert share_of("champion", view, CHALLENGE) == pytest.approx(challenges, abs=0.1)
+    for seed in range(20):
+        view = Game(OFFICIAL, seed).view()
+        if WILD_DRAW_FOUR not in view.hand:
+            assert set(replies(view, seed)) == {champion.scores(view).argmax()}
 
 
 def test_first_takes_the_four_cards():

@@ -32,6 +32,8 @@ def test_the_champion_beats_random():
         ("onecard", 4, {"rounds": 5}, 30_000),
         ("uno", 2, {}, 30_000),
         ("uno", 4, {}, 60_000),
+        ("UnoOfficial-v0", 2, {}, 2_000),
+        ("UnoOfficial-v0", 4, {}, 6_000),
     ],
 )
 def test_the_champion_beats_the_heuristic(game, players, settings, games):

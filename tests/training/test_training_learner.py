@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from onecard_agents._network.inference import TENSORS
-from onecard_agents.training._league import SNAPSHOTS, TICKETS, League
+from onecard_agents.training._league import SLOTS, SNAPSHOTS, League
 from onecard_agents.training._learner import SNAPSHOT_UPDATES, Learner
 from onecard_agents.training._settings import Settings
 from onecard_agents.training.scorer import Scorer
@@ -31,8 +31,8 @@ def assert_same(first, second):
 
 def scores_of(agent, games=640):
     """Every game's scores, with `agent` in one seat."""
-    table = Batch(OneCardRules(), games, [agent, "first", "first", "first"], False)
-    return play_matches(table, np.arange(games, dtype=np.uint64), np.zeros(games, int)).scores
+    batch = Batch(OneCardRules(), games, [agent, "first", "first", "first"], False)
+    return play_matches(batch, np.arange(games, dtype=np.uint64), np.zeros(games, int)).scores
 
 
 def test_with_lambda_one_each_return_is_the_result_of_its_own_game():
@@ -81,7 +81,7 @@ def test_the_league_follows_the_learner_and_keeps_its_past():
     assert len({network.tobytes() for network in history}) == len(history)
 
 
-def test_one_member_plays_a_seats_whole_game_as_often_as_its_tickets_say():
+def test_one_member_plays_a_seats_whole_game_as_often_as_its_slots_say():
     torch.manual_seed(0)
     league, alone = League(OneCardRules(), varied=True), League(OneCardRules(), varied=False)
     members = {
@@ -97,7 +97,7 @@ def test_one_member_plays_a_seats_whole_game_as_often_as_its_tickets_say():
         [len({*map(bytes, row)}) == 5 for row in zip(*members.values(), strict=True)]
     )
     shares = matches[:, distinct].mean(axis=1)
-    np.testing.assert_allclose(shares, np.array([2, 1, 1, SNAPSHOTS, 16]) / TICKETS, atol=0.15)
+    np.testing.assert_allclose(shares, np.array([2, 1, 1, SNAPSHOTS, 16]) / SLOTS, atol=0.15)
     assert (matches & (matches.sum(axis=0) == 1)).any(axis=1).all()
 
 

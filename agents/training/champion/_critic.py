@@ -16,12 +16,12 @@ from onecard_env._engine.kernel import (
     cards_of_suit,
     clear,
     inline,
-    kernel,
     ranks_among,
     record_viewer,
     seat_after,
     seat_before,
     seat_of,
+    subroutine,
     suits_among,
 )
 from onecard_env._kernel.rules.card_sets import SUITED_CARDS
@@ -111,7 +111,7 @@ def _lack_known(seat: Seat) -> Any:
     return min(known, float32(1))
 
 
-@kernel
+@subroutine
 def _describe_details(details: Any, state: State, opponents: int) -> None:
     mover, suit = int64(state.current_player), int64(state.suit) & 3
     own, following = seat_of(state, mover), seat_of(state, seat_after(state, mover))
@@ -139,7 +139,7 @@ def _describe_details(details: Any, state: State, opponents: int) -> None:
     details.next_can_change = changes != 0
 
 
-@kernel
+@subroutine
 def describe_position(position: Any, critic: Any, state: State, opponents: int) -> None:
     """Fill a `POSITION` for the seat on turn, as far as the network `critic` reads it."""
     situation, mover = new_situation(), int64(state.current_player)
@@ -167,7 +167,7 @@ def describe_position(position: Any, critic: Any, state: State, opponents: int) 
         _describe_details(position.details, state, opponents)
 
 
-@kernel
+@subroutine
 def winning_chance(state: State, critic: int, opponents: int) -> float:
     """For the seat on turn, by the network at the address `critic`."""
     network, activations = network_at(critic), new_activations()

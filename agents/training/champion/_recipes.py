@@ -126,4 +126,11 @@ RECIPES = {
         init="champion",
         recent_moves=True,
     ),
+    "uno-official-v1": Recipe(
+        _OFFICIAL,
+        {"self": 0.5, "champion": 0.35, "heuristic": 0.15},
+        3_500_000,
+        init="champion",
+        recent_moves=True,
+    ),
 }

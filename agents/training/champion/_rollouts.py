@@ -25,6 +25,7 @@ from onecard_env._engine.kernel import (
     stack_game_buffer,
     start_game,
     state_in,
+    subroutine,
     win_share,
     without_lowest,
 )
@@ -94,7 +95,7 @@ def _policy_action(state: State, setup: Any) -> int:
     return lowest_bit(state.legal)
 
 
-@kernel
+@subroutine
 def _value_of(start: State, setup: Any, action: int) -> float:
     """The λ-return of the action. Copies share the stock's order and the opponents' luck."""
     state, learner = copy_into(stack_game_buffer(), start), int64(start.current_player)
@@ -109,7 +110,7 @@ def _value_of(start: State, setup: Any, action: int) -> float:
     return value
 
 
-@kernel
+@subroutine
 def _candidates(state: State, setup: Any) -> int:
     """The moves to try. Those with almost no probability would add almost no gradient."""
     actions = state.legal
@@ -131,7 +132,7 @@ def _cost_of(state: State, setup: Any, action: int) -> float:
     return setup.draw_cost * seat_of(state, state.current_player).size if is_voluntary else 0.0
 
 
-@kernel
+@subroutine
 def _try_moves(
     state: State, setup: Any, actions: int, chosen: int, moves: Any, values: Any, decisions: Any
 ) -> float:
@@ -153,7 +154,7 @@ def _try_moves(
     return chosen_value
 
 
-@kernel
+@subroutine
 def _question_neighbour(state: State, setup: Any, beliefs: Any) -> None:
     """Write this position's `BELIEF_SAMPLE` rows, about a random neighbour's hand."""
     situation, predictions, last = new_situation(), new_predictions(), state.players - 1
