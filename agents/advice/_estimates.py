@@ -35,16 +35,22 @@ class Advice:
 
 
 def advise(
-    view: View, *, deals: int = DEFAULT_DEALS, agent: Any = "champion", seed: int = 0
+    view: View,
+    *,
+    deals: int = DEFAULT_DEALS,
+    agent: Any = "champion",
+    seed: int = 0,
+    opponents: Any = None,
 ) -> list[Advice]:
     """The legal moves of the seat on turn, best first.
 
     After the move, `agent` plays every seat: a bundled agent, saved weights or a `@strategy`.
+    With `opponents`, the hidden hands are inferred from this round's moves, as in `View.sample`.
     """
     require_turn(view)
     deals = whole_number("deals", deals, MIN_DEALS, MAX_DEALS)
     actions = view.legal_actions()
-    playouts = Playouts(view.rules, view.round, agent)
+    playouts = Playouts(view.rules, view.round, agent, opponents)
     return ranking(view, playouts.wins(view, actions, deals, stream("advice", seed)), deals)
 
 

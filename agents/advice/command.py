@@ -24,7 +24,7 @@ from onecard_env._support.text import printable
 from onecard_env._support.validation import whole_number
 
 from ._estimates import DEFAULT_DEALS, Advice, advise
-from ._playouts import check_loads
+from ._flags import add_playout_flags, playout_keywords
 from ._position import describe_view, game_of, rules_for_position
 
 __all__ = ["main"]
@@ -80,7 +80,8 @@ def _parser() -> Parser:
     add = parser.add_argument_group("a position from a saved game").add_argument
     add("--record", metavar="FILE", help="a record, as from onecard --record")
     add("--move", type=int, metavar="N", help="advise on move N, from 1 (default: the next move)")
-    add = parser.add_argument_group("the estimate").add_argument
+    estimate = parser.add_argument_group("the estimate")
+    add = estimate.add_argument
     add(
         "--deals",
         type=int,
@@ -88,8 +89,7 @@ def _parser() -> Parser:
         metavar="N",
         help=f"deals on which each move is played out (default {DEFAULT_DEALS:,})",
     )
-    add("--agent", default="champion", help="who plays the games out (default champion)")
-    add("--seed", type=int, default=0, metavar="N", help="chooses the deals (default 0)")
+    add_playout_flags(estimate)
     add("--json", action="store_true", help="print JSON in place of the table")
     add_rule_flags(parser)
     return parser
@@ -99,8 +99,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     flags = parser.parse_args(arguments)
     if flags.record is None:
-        if flags.move is not None:
-            parser.error("--move needs --record")
+        for name in _given(flags, "move", "opponents"):
+            parser.error(f"{flag_of(name)} needs --record")
         if missing := [flag_of(name) for name in _REQUIRED if getattr(flags, name) is None]:
             parser.error(f"the following arguments are required: {', '.join(missing)}")
         if not flags.others:
@@ -169,8 +169,7 @@ def _print_table(ranked: list[Advice], agent: str) -> None:
 def _run(flags: argparse.Namespace) -> None:
     record = None if flags.record is None else Record.load(flags.record)
     view = _described_view(flags) if record is None else _recorded_view(record, flags.move)
-    check_loads(flags.agent)
-    ranked = advise(view, deals=flags.deals, agent=flags.agent, seed=flags.seed)
+    ranked = advise(view, deals=flags.deals, **playout_keywords(flags))
     if flags.json:
         print(json.dumps({"version": 1, "moves": [dataclasses.asdict(move) for move in ranked]}))
         return

@@ -18,6 +18,8 @@ from ..advice._playouts import Playouts, margin, standard_error
 SEARCH_SHARE = 4  # the first set has a quarter of the deals
 _MISTAKE_TAIL = 0.0005  # how often a move that is as good as the best is called a mistake
 _SUSPECT_TAIL = 0.1
+_FORCED_DEALS = 400
+_FEW_CHAINS, _MANY_CHAINS = 6, 16  # the least numbers of Markov chains for inferred deals
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,10 @@ class Choice:
 
 
 def judge(view: View, action: int, move: int, playouts: Playouts, deals: int, seed: int) -> Choice:
-    actions, first_deals = view.legal_actions(), deals // SEARCH_SHARE
-    wins = playouts.wins(view, actions, first_deals, stream("advice", seed, move, 0))
+    actions, first_deals, chains = view.legal_actions(), deals // SEARCH_SHARE, _FEW_CHAINS
+    if len(actions) == 1:  # only a rough chance is needed, for the graph
+        first_deals, chains = min(first_deals, _FORCED_DEALS), 2
+    wins = playouts.wins(view, actions, first_deals, stream("advice", seed, move, 0), chains)
     played = wins[:, actions.index(action)]
     leads = wins - played[:, None]
     rival = int(leads.mean(axis=0, dtype=float).argmax())
@@ -77,8 +81,9 @@ def judge(view: View, action: int, move: int, playouts: Playouts, deals: int, se
         return choice(action, 0.0, 0.0, (0.0, max(bounds, default=0.0)), False)
 
     is_suspect = _mean(leads[:, rival]) > margin(leads[:, rival], first_deals, _SUSPECT_TAIL)
-    deals = deals * 2 if is_suspect else deals // 2
-    pair = playouts.wins(view, [action, actions[rival]], deals, stream("advice", seed, move, 1))
+    deals, chains = (deals * 2, _MANY_CHAINS) if is_suspect else (deals // 2, _FEW_CHAINS)
+    compared = [action, actions[rival]]
+    pair = playouts.wins(view, compared, deals, stream("advice", seed, move, 1), chains)
     played, lead = pair[:, 0], pair[:, 1] - pair[:, 0]
     gap, reach = _mean(lead), margin(lead, deals)
     return choice(

@@ -95,7 +95,8 @@ def _verdict(move: Choice) -> dict[str, Any]:
 
 def _positions(record: Record, names: list[str], seats: Sequence[int]) -> Iterator[dict[str, Any]]:
     """The position before each move, and the last one. A hand is given only when it changes."""
-    game, known = record.game_after(0), {}
+    game = record.game_after(0)
+    known: dict[int, list[int]] = {}
     for action in (*record.actions, None):
         mover = game.current_player
         viewer = mover if mover in seats else seats[0]

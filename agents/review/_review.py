@@ -1,5 +1,6 @@
 """Judging every move of a record."""
 
+import functools
 import html
 import threading
 from collections.abc import Callable, Iterator
@@ -20,8 +21,9 @@ from ._page import page
 
 MAX_MOVES = 5_000
 MIN_DEALS = 400
-# By default a record gets about this many playouts, within these limits on one choice's deals.
-_PLAYOUTS, _FEWEST_DEALS, _MOST_DEALS = 160_000, 800, 8_000
+# By default a record gets the work of about this many playouts, within limits on a choice's deals.
+_BUDGET, _FEWEST_DEALS, _MOST_DEALS = 260_000, 1_200, 8_000
+_COST_OF_A_MOVE = 2_300  # mostly for starting the Markov chains
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,15 +65,17 @@ def review(
     seat: int | str | None = None,
     deals: int | None = None,
     agent: Any = "champion",
+    opponents: Any = "champion",
     seed: int = 0,
     workers: int | None = None,
 ) -> Review:
     """Judge the moves of one seat, given by number or name, or by default of all seats.
 
-    Each move is judged from its player's view, as in `advise`. `deals` sets the precision for each
-    choice; by default, a shorter game gets more. The result does not depend on `workers`.
+    Each move is judged from its player's view, as in `advise`, with one agent as `opponents` or
+    None for no inference. `deals` sets the precision for each choice; by default, a shorter game
+    gets more. The result does not depend on `workers`.
     """
-    return Reviewer(record, seat, deals, agent, seed, workers).run()
+    return Reviewer(record, seat, deals, agent, opponents, seed, workers).run()
 
 
 class Reviewer:
@@ -83,6 +87,7 @@ class Reviewer:
         seat: int | str | None,
         deals: int | None,
         agent: Any,
+        opponents: Any,
         seed: int,
         workers: int | None,
     ) -> None:
@@ -101,20 +106,20 @@ class Reviewer:
         self._workers = whole_number(
             "workers", cpu_count() if workers is None else workers, 1, 1024
         )
-        self._playouts = Playouts(record.rules, record.game_after(0).round, agent)
+        self._playouts = Playouts(record.rules, record.game_after(0).round, agent, opponents)
 
     def run(self, report: Callable[[float], object] = lambda share: None) -> Review:
         """`report` is told the share of the moves that are done."""
         turns = list(self._turns())
         deals = self._deals or _default_deals([len(view.legal_actions()) for view, *_ in turns])
-        tasks = [(*turn, self._playouts, deals, self._seed) for turn in turns]
+        work = functools.partial(judge, playouts=self._playouts, deals=deals, seed=self._seed)
         # The first runs here: it may have to compile, and only this thread hears Ctrl-C then.
-        moves = [judge(*task) for task in tasks[:1]]
+        moves = [work(*turn) for turn in turns[:1]]
         pool, stop = ThreadPoolExecutor(self._workers), threading.Event()
         try:
-            for future in [pool.submit(run_cancellable, stop, judge, *task) for task in tasks[1:]]:
+            for future in [pool.submit(run_cancellable, stop, work, *turn) for turn in turns[1:]]:
                 moves.append(future.result())
-                report(len(moves) / len(tasks))
+                report(len(moves) / len(turns))
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
@@ -142,7 +147,9 @@ def _seats(record: Record, seat: int | str | None) -> tuple[int, ...]:
 
 
 def _default_deals(options: list[int]) -> int:
-    """Each legal move is played out on the first set, and about one for each choice on `deals`."""
-    playouts_per_deal = sum(options) / SEARCH_SHARE + sum(count > 1 for count in options)
-    deals = round(_PLAYOUTS / max(playouts_per_deal, 1) / MIN_DEALS) * MIN_DEALS
+    """`options` has the number of legal actions at each move to be judged."""
+    # The first set plays every option. The second set and the dealing cost about 2 more.
+    cost_per_deal = sum(count / SEARCH_SHARE + 2 for count in options if count > 1)
+    spare = _BUDGET - _COST_OF_A_MOVE * len(options)
+    deals = round(spare / max(cost_per_deal, 1) / MIN_DEALS) * MIN_DEALS
     return min(max(deals, _FEWEST_DEALS), _MOST_DEALS)

@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
@@ -17,7 +18,8 @@ from onecard_env._support.files import why_unwritable, write_atomically
 from onecard_env._support.numbers import NumberError, whole, within
 from onecard_env._support.text import printable
 
-from ..advice._playouts import MAX_DEALS, check_loads
+from ..advice._flags import add_playout_flags, playout_keywords
+from ..advice._playouts import MAX_DEALS
 from ._report import as_json, print_review, print_totals
 from ._review import MIN_DEALS, Review, Reviewer
 
@@ -41,15 +43,15 @@ def _parser() -> Parser:
     add("--seat", type=_seat, help="one player, by name or by seat number from 0 (default: all)")
     add("--html", metavar="FILE", help="also write a page that steps through the game")
     add("--json", action="store_true", help="print JSON in place of the tables")
-    add = parser.add_argument_group("the estimate").add_argument
+    estimate = parser.add_argument_group("the estimate")
+    add = estimate.add_argument
     add(
         "--deals",
         type=within(whole, MIN_DEALS, MAX_DEALS),
         metavar="N",
-        help="more deals find smaller mistakes (default: 800 to 8,000, by the game's length)",
+        help="more deals find smaller mistakes (default: 1,200 to 8,000, by the game's length)",
     )
-    add("--agent", default="champion", help="who plays the games out (default champion)")
-    add("--seed", type=int, default=0, metavar="N", help="chooses the deals (default 0)")
+    add_playout_flags(estimate)
     add("--workers", type=int, metavar="W", help="cores to use (default all)")
     return parser
 
@@ -63,8 +65,8 @@ def _seat(text: str) -> int | str:
 def _run(flags: argparse.Namespace) -> None:
     if flags.html is not None:
         _check_page(flags.html, flags.records)
-    check_loads(flags.agent)
-    reviewers = [_reviewer(path, flags) for path in flags.records]
+    keywords = playout_keywords(flags)
+    reviewers = [_reviewer(path, flags, keywords) for path in flags.records]
     reviews = []
     for path, reviewer in zip(flags.records, reviewers, strict=True):
         reviews.append(review := _run_with_progress(path, reviewer))
@@ -90,10 +92,10 @@ def _check_page(path: str, records: Sequence[str]) -> None:
         raise ValueError(f"cannot write {path or repr(path)}: {reason}")
 
 
-def _reviewer(path: str, flags: argparse.Namespace) -> Reviewer:
+def _reviewer(path: str, flags: argparse.Namespace, keywords: dict[str, Any]) -> Reviewer:
     record = Record.load(path)
     try:
-        return Reviewer(record, flags.seat, flags.deals, flags.agent, flags.seed, flags.workers)
+        return Reviewer(record, flags.seat, flags.deals, workers=flags.workers, **keywords)
     except ValueError as error:
         raise ValueError(f"{path}: {error}" if flags.records[1:] else str(error)) from None
 

@@ -7,7 +7,6 @@ import numpy as np
 from numba import int64
 
 from onecard_env._engine.kernel import (
-    GAME_END,
     ROUND_END,
     State,
     address_of,
@@ -129,17 +128,3 @@ def write_network_scores(views: Any, network: int, actions: Any, scores: Any) ->
     score_actions(state_in(views, 0), network, by_action)
     for move in range(len(actions)):
         scores[move] = by_action.of[actions[move]]
-
-
-@kernel
-def play_out(views: Any, seeds: Any, actions: Any, policy: int, parameters: int, wins: Any) -> None:
-    """Set ``wins[deal, move]`` to the mover's win share when `policy` plays the game to its end."""
-    view, deal_room, room = state_in(views, 0), stack_game_buffer(), stack_game_buffer()
-    mover = int64(view.current_player)
-    for row in range(len(seeds)):
-        deal = copy_into(deal_room, view)
-        resample(deal, mover, seeds[row])
-        for column in range(len(actions)):
-            state = copy_into(room, deal)
-            play_until(state, actions[column], policy, parameters, int64(GAME_END))
-            wins[row, column] = win_share(state, mover)

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from playing import finish, midgame
+from playing import finish, midgame, play
 
 from onecard_agents.advice import advise, describe_view
 from onecard_agents.advice._estimates import ranking
@@ -136,7 +136,7 @@ def test_a_shown_hand_settles_a_challenge(moves):
     position = "--official --hand r5 --top '+4 red' --colour-before green --others 9,2"
     bluff, honest = (moves(f"{position} --shown-previous {cards}") for cards in ("g1,b1", "y1,b1"))
     assert bluff["challenge"]["chance"] == 1
-    assert honest["challenge"]["chance"] < 0.4
+    assert honest["challenge"]["chance"] < 0.6
 
 
 def test_equal_moves_seldom_look_different():
@@ -182,12 +182,31 @@ def test_ctrl_c_ends_long_playouts():
     assert time.process_time() - started < 2
 
 
+def test_the_opponents_choices_are_read():
+    """`first` plays its lowest legal card. Its 9 shows that its last card is no lower red one."""
+    rules = UnoRules.official(players=2)
+    game = Game.from_position(rules, [["r9", "b1"], ["wild", "g5"]], "red 3", seed=0)
+    play(game, "red 9")
+
+    def chances(**keywords):
+        return {
+            move.name: move for move in advise(game.view(), deals=4000, agent="first", **keywords)
+        }
+
+    plain, read = chances(), chances(opponents="first")
+    assert read["wild red"].ci95[0] > plain["wild red"].ci95[1]
+    assert read["wild blue"].chance < read["wild red"].chance - 0.1
+    described = describe_view(["wild", "g5"], "r9", [1])
+    assert advise(described, deals=100, opponents="first") == advise(described, deals=100)
+
+
 def test_a_position_from_a_record(tmp_path, moves, capsys):
     game, path = midgame("uno"), tmp_path / "game.json"
     (record := Record.from_game(game, ["Ann", "Ben", "Cy", "Di"])).save(path)
     for flags, position in [("", game), ("--move 3", record.game_after(2))]:
         advised = [move["action"] for move in moves(f"--record {path} {flags}").values()]
         assert sorted(advised) == position.legal_actions()
+    assert moves(f"--record {path}") != moves(f"--record {path} --opponents none")
     assert main(["--record", str(path), "--deals", "100"]) == 0
     assert f"> {record.names[game.current_player]}" in capsys.readouterr().out
     with pytest.raises(SystemExit):

@@ -12,8 +12,8 @@ from onecard_agents.review._choices import judge
 from onecard_agents.review.command import main
 from onecard_env import Game, OneCardRules, Record, UnoRules, make_agent
 
-QUICK = {"deals": 400, "agent": "heuristic"}
-FLAGS = ["--deals", "400", "--agent", "heuristic"]
+QUICK = {"deals": 400, "agent": "heuristic", "opponents": "heuristic"}
+FLAGS = ["--deals", "400", "--agent", "heuristic", "--opponents", "heuristic"]
 
 
 def blundered(names=("Ann", "Ben"), hidden="spade 5"):
@@ -43,7 +43,7 @@ def test_a_blunder_planted_in_a_whole_game_is_the_largest_mistake():
         if planted is None and len(view.hand) == 1 and action in view.hand:
             action, planted = 52, number  # draws, with the winning card in hand
         game.step(action)
-    mistakes = review(Record.from_game(game), **QUICK).mistakes
+    mistakes = review(Record.from_game(game), **QUICK | {"opponents": None}).mistakes
     assert max(mistakes, key=lambda choice: choice.given_up).move == planted
 
 
@@ -53,9 +53,10 @@ def test_a_move_is_judged_from_what_its_player_knew():
 
 
 def test_the_seed_decides_and_the_workers_do_not():
-    record = Record.from_game(midgame("uno"))
+    record = Record.from_game(midgame("uno", 6))
     alone = review(record, workers=1, **QUICK)
     assert alone == review(record, workers=3, **QUICK) != review(record, seed=1, **QUICK)
+    assert alone != review(record, **QUICK | {"opponents": None})
     assert review(record, seat=2, **QUICK).moves == tuple(m for m in alone.moves if m.seat == 2)
 
 
@@ -65,7 +66,7 @@ class Coins:
     def __init__(self, chances):
         self.chances = chances
 
-    def wins(self, view, actions, deals, seeds):
+    def wins(self, view, actions, deals, seeds, chains):
         chances = [self.chances.get(action, 0.4) for action in actions]
         return np.random.default_rng(seeds).binomial(1, chances, (deals, len(actions)))
 
@@ -121,7 +122,7 @@ def test_games_without_moves_and_with_several_rounds(files, capsys):
         ("one.json two.json --html page.html", "--html shows one game"),
         ("one.json --html one.json", "it is the record"),
         ("one.json --html missing/page.html", "cannot write missing/page.html"),
-        ("one.json --agent math:sin", "none of these"),
+        ("one.json --agent math:sin", "runs in Python"),
         ("long.json", "at most 100 rounds"),
     ],
 )
