@@ -18,8 +18,17 @@ __all__ = ["Agent", "AgentError", "agent_names", "make_agent"]
 class Agent(Protocol):
     """Anything with ``act(view)``.
 
-    It may also offer ``act_batch(observations, masks) -> actions``, which batches of games then
-    call once for all the games that wait on it.
+    Environments and the arena play many games at once. They ask about all waiting games in one
+    call if the agent has one of these methods, which return an action for each game:
+
+    - ``act_batch(observations, masks)`` gets arrays with a row for each game.
+    - ``act_batch(observations, masks, info)`` is for an agent with memory. `info` has the arrays
+      "game" and "seat", which together identify a row from call to call, and "new_game", which is
+      true the first time that this seat is asked in a game.
+    - ``act_views(views)`` gets a list of views.
+
+    An attribute such as ``observation_options = {"observation": "compact", "history": 64}``
+    chooses what `act_batch` observes, as those keywords do for an environment.
     """
 
     def act(self, view: "View") -> int: ...
@@ -36,9 +45,20 @@ class _FunctionAgent:
 class _BatchOnlyAgent:
     def __init__(self, agent: Any) -> None:
         self.act_batch = agent.act_batch
+        self.observation_options = getattr(agent, "observation_options", None)
 
     def act(self, view: "View") -> int:
-        return int(self.act_batch(view.observation()[None], view.action_mask()[None])[0])
+        from ._engine.batched_agents import act_on_view  # it loads Numba
+
+        return act_on_view(self, view)
+
+
+class _ViewsOnlyAgent:
+    def __init__(self, agent: Any) -> None:
+        self.act_views = agent.act_views
+
+    def act(self, view: "View") -> int:
+        return int(self.act_views([view])[0])
 
 
 def agent_names() -> list[str]:
@@ -55,16 +75,21 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
     - ``"sb3:model.zip"``, which unpickles a Stable-Baselines3 model;
     - a class, an object with ``act(view)``, or a function of a view.
 
-    A class gets `seed` if its constructor has a parameter of that name.
+    A class gets `seed` if its constructor has a parameter of that name. A `@strategy` is
+    copied with that seed.
     """
     thing = resolve_agent(spec)
     if isinstance(thing, type | functools.partial) and _is_factory(thing):
         thing = thing(seed=seed) if _wants_seed(thing) else thing()
+    elif seed is not None and type(thing).__module__ == "onecard_env.compiled":
+        thing = thing.with_seed(seed)
     if callable(getattr(thing, "act", None)):
         agent: Agent = thing
         return agent
     if callable(getattr(thing, "act_batch", None)):
         return _BatchOnlyAgent(thing)
+    if callable(getattr(thing, "act_views", None)):
+        return _ViewsOnlyAgent(thing)
     if callable(thing):
         return _FunctionAgent(thing)
     raise TypeError(f"{spec!r} is no agent: it needs act(view), or to be a function of a view")

@@ -57,8 +57,12 @@ def outdated_modules() -> Iterator[ModuleType]:
         yield from (sys.modules[name] for name in folder.edited() if name in sys.modules)
 
 
-def use_mirror(root: Path) -> None:
-    """Forget all folders, and from now on find those of another machine below `root`."""
+def mirror() -> Path | None:
+    return _mirror
+
+
+def use_mirror(root: Path | None) -> None:
+    """Forget all folders. From now on, those of another machine are found below `root`."""
     global _mirror
     _mirror = root
     drop_proxies()
