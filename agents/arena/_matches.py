@@ -3,48 +3,83 @@
 import contextlib
 import random
 import time
-import traceback
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-import onecard_env
-from onecard_env._engine.batch import Batch
 from onecard_env._engine.matches import play_matches
 from onecard_env._support.seeding import stream
-from onecard_env.agent import AgentError
-from onecard_env.rules import Rules
+from onecard_env.agent import AgentError, make_agent
 
-from ._entrants import Entrant
+from ._activity import running
+from ._agent_server import AgentServer
+from ._entrants import Entrant, runs_users_code, source_line
+from ._isolation import IsolatedEntrant, LoadFailure
+from ._referee import Ledger, Referee
+from ._settings import Settings
 
-_DEALS, _AGENTS = 0, 1  # the two streams of a run
-_COMPILED_GAMES = 4096  # at once in a kernel call
+STAND_IN = "heuristic"
+DEALS, AGENTS = 0, 1  # the two random streams of a run
+COMPILED_GAMES = 4096  # at once in a kernel call
 _PYTHON_GAMES = 1024  # at once for one copy of a Python agent
 _POINTS_A_ROUND = 25  # roughly, for a seat on its way to a target score
 
-Pairing = tuple[int, int]  # the entrant in one seat, and the entrant in all the others
+# What is measured of an entrant in a game. WIN is the chosen estimator's figure, and SAME is 1 if
+# the advantage estimator found no move that made a difference.
+WIN, PLAIN_WIN, SCORE, TRUNCATED, FAULT, SAME = range(6)
+MEASURES = 6
+
+Column = tuple[int, int | None]  # a result's entrant, and its opponent unless that is the field
 
 
 class Played(NamedTuple):
-    """Means over each deal's games, by deal and pairing."""
+    """`means` are over an entrant's games of one deal, by measure, deal and column."""
 
-    wins: np.ndarray
-    scores: np.ndarray
-    truncated: np.ndarray
+    means: np.ndarray
     seconds: float
+    ledgers: dict[int, Ledger]  # of the isolated entrants
 
 
-@dataclass(frozen=True)
 class Matches:
-    """Who meets whom. Each pairing plays each deal once for every seat."""
+    """A run's entrants, and the way they meet. Each column of the outcome becomes one result.
 
-    rules: Rules
-    seed: int
-    entrants: Sequence[Entrant]
-    pairings: Sequence[Pairing]
+    Entrants are known by their numbers. Those in `absent` have been withdrawn.
+    """
+
+    columns: list[Column]
+
+    def __init__(self, settings: Settings, agents: Sequence[tuple[str, Any]]) -> None:
+        self.settings, self.rules = settings, settings.rules
+        self.ask_map: Callable[..., Iterable[Any]] = map
+        self._server = AgentServer(self.rules) if settings.isolates else None
+        self.entrants: list[Any] = [
+            IsolatedEntrant(name, spec, settings, self._server)
+            if self._server is not None and runs_users_code(spec)
+            else Entrant(name, spec, self.rules)
+            for name, spec in agents
+        ]
+        self.isolated = {
+            number for number, each in enumerate(self.entrants) if isinstance(each, IsolatedEntrant)
+        }
+
+    def live_columns(self, absent: frozenset[int]) -> list[int]:
+        return [at for at, column in enumerate(self.columns) if absent.isdisjoint(column)]
+
+    def compared_columns(self, absent: frozenset[int]) -> list[tuple[int, int]]:
+        """The pairs of columns whose win rates are set against each other."""
+        raise NotImplementedError
+
+    def block_end(self, start: int) -> int:
+        """Python agents are made afresh for each block of deals, so blocks are part of the results.
+
+        They start small for the sake of slow agents, and grow for the sake of fast ones.
+        """
+        raise NotImplementedError
+
+    def _fill(self, first: int, seeds: np.ndarray, absent: frozenset[int], played: Played) -> None:
+        """Play the deals from number `first` on, and write their means and ledgers."""
+        raise NotImplementedError
 
     @property
     def is_compiled(self) -> bool:
@@ -54,99 +89,122 @@ class Matches:
         """The first place, at least `deals` after the boundary `first`, where work may be cut."""
         if self.is_compiled:
             return first + deals
-        end = first
-        while end < first + deals:
-            end = self._block_end(end)
+        end = self.block_end(first)
+        while end < first + deals and not self.settings.forfeits:  # each block may withdraw someone
+            end = self.block_end(end)
         return end
 
-    def play(self, first: int, last: int) -> Played:
+    def play(self, first: int, last: int, absent: frozenset[int]) -> Played:
         """Play the deals from the boundary `first` up to `last`."""
+        for number, entrant in enumerate(self.entrants):
+            if number not in self.isolated and number not in absent:
+                entrant.load()
+            elif number in self.isolated & absent:
+                entrant.close()
         started = time.perf_counter()
-        generator = np.random.PCG64(stream("arena", self.seed, _DEALS))
+        generator = np.random.PCG64(stream("arena", self.settings.seed, DEALS))
         seeds = generator.advance(first).random_raw(last - first)
-        means = np.empty((3, last - first, len(self.pairings)))
-        pairings = self._distinct_pairings()
-        compiled = [pairing for pairing in pairings if self._is_compiled(pairing)]
-        in_python = [pairing for pairing in pairings if pairing not in compiled]
+        ledgers = {number: Ledger() for number in sorted(self.isolated - absent)}
+        played = Played(np.zeros((MEASURES, last - first, len(self.columns))), 0, ledgers)
+        self._fill(first, seeds, absent, played)
+        return played._replace(seconds=time.perf_counter() - started)
 
+    def load_kernel(self) -> None:
+        """Load the game loop now, where Ctrl-C can stop its compiling and no task is timed."""
+        games = Referee(self.settings, 1, [make_agent("first")], ["first"], False, {}, map)
+        play_matches(games, np.zeros(0, np.uint64), np.zeros(0, int))
+
+    def close(self) -> None:
+        """End the processes of the isolated entrants."""
+        if self._server is not None:
+            self._server.close()
+
+    def _blocks(self, first: int, deals: int) -> Iterator[tuple[int, slice]]:
+        """Each block's first deal, and its place among the deals from `first` on."""
         start = first
-        while in_python and start < last:
-            end = min(self._block_end(start), last)
-            block = slice(start - first, end - first)
-            for pairing in in_python:
-                with self._fresh_agents(pairing, start) as agents:
-                    self._play_pairing(pairing, agents, seeds[block], means[:, block])
+        while start < first + deals:
+            end = min(self.block_end(start), first + deals)
+            yield start, slice(start - first, end - first)
             start = end
-        for pairing in compiled:
-            agents = [self.entrants[index].compiled for index in pairing]
-            self._play_pairing(pairing, agents, seeds, means)
-        return Played(means[0], means[1], means[2], time.perf_counter() - started)
 
-    def _block_end(self, start: int) -> int:
-        """Python agents are made afresh for each block, so the blocks are part of the results.
-
-        They start small for the sake of slow agents, and grow for the sake of fast ones.
-        """
+    @property
+    def _python_deals(self) -> int:
+        """The deals that make about `_PYTHON_GAMES` rounds for an entrant."""
         target = getattr(self.rules, "target_score", None) or 0
         rounds = max(self.rules.rounds, target // _POINTS_A_ROUND)
-        most = _PYTHON_GAMES // (self.rules.players * rounds)
-        return start + max(1, min(start // 8, most))
-
-    def _is_compiled(self, pairing: Pairing) -> bool:
-        return all(self.entrants[index].compiled is not None for index in pairing)
-
-    def _distinct_pairings(self) -> list[Pairing]:
-        """At a table of two, A against B is also B against A."""
-        return [pair for pair in self.pairings if self._mirror(pair) is None or pair[0] < pair[1]]
-
-    def _mirror(self, pairing: Pairing) -> int | None:
-        if self.rules.players == 2 and pairing[::-1] in self.pairings:
-            return self.pairings.index(pairing[::-1])
-        return None
+        return _PYTHON_GAMES // (self.rules.players * rounds)
 
     @contextlib.contextmanager
-    def _fresh_agents(self, pairing: Pairing, start: int) -> Iterator[list[object]]:
-        """A pairing's agents for one block, with the global generators seeded meanwhile."""
-        *own, shared = stream("arena", self.seed, _AGENTS, start).generate_state(3).tolist()
+    def _fresh_agents(
+        self, seeds: Mapping[int, tuple[int, int]], ledgers: Mapping[int, Ledger]
+    ) -> Iterator[dict[int, Any]]:
+        """New copies of some entrants, each from its own seed and one for the global generators.
+
+        Those in this process share the generators, which are put back afterwards.
+        """
+
+        def fresh(number: int) -> Any:
+            entrant = self.entrants[number]
+            if number not in self.isolated:
+                return entrant.compiled or entrant.fresh(seeds[number][0])
+            try:
+                if not ledgers[number].withdrawal:
+                    entrant.start(*seeds[number])
+            except LoadFailure as failure:
+                if not self.settings.forfeits:
+                    raise
+                ledgers[number].load_failure = failure.reason
+            return entrant
+
         python_state, numpy_state = random.getstate(), np.random.get_state()
         try:
-            random.seed(shared)
-            np.random.seed(shared)
-            yield [self.entrants[index].fresh(own[side]) for side, index in enumerate(pairing)]
+            _, global_seed = next(iter(seeds.values()))
+            random.seed(global_seed)
+            np.random.seed(global_seed)
+            yield dict(zip(seeds, self.ask_map(fresh, seeds), strict=True))
         finally:
             random.setstate(python_state)
             np.random.set_state(numpy_state)
 
-    def _play_pairing(
-        self, pairing: Pairing, agents: Sequence[object], seeds: np.ndarray, means: np.ndarray
-    ) -> None:
-        players = self.rules.players
-        at_once = min(len(seeds), _COMPILED_GAMES // players)
-        lineup = [agents[0]] + [agents[1]] * (players - 1)
-        table = Batch(self.rules, at_once * players, lineup, record=not self._is_compiled(pairing))
-        seats = np.tile(np.arange(players), at_once)
-        columns = [self.pairings.index(pairing), self._mirror(pairing)]
-        for start in range(0, len(seeds), at_once):
-            games = seeds[start : start + at_once].repeat(players)
-            try:
-                wins, scores, truncated = play_matches(table, games, seats[: len(games)])
-            except AgentError as error:
-                raise AgentError(f"{error}{_source_line(error)}", error.game) from error.__cause__
-            for place, column in enumerate(columns):
-                if column is not None:
-                    by_game = np.stack([wins[:, place], scores[:, place], truncated])
-                    by_deal = sum(by_game[:, seat::players] for seat in range(players))
-                    means[:, start : start + at_once, column] = by_deal / players
+    def _referee(
+        self, agents: Mapping[int, Any], games: int, ledgers: Mapping[int, Ledger], record: bool
+    ) -> Referee:
+        """A batch with these entrants' agents in this order, and under forfeits the stand-in."""
+        stand_ins = [make_agent(STAND_IN, 0)] if self.settings.forfeits else []
+        record = record or any(self.entrants[number].compiled is None for number in agents)
+        return Referee(
+            self.settings,
+            games,
+            [*agents.values(), *stand_ins],
+            [*(self.entrants[number].name for number in agents), STAND_IN],
+            record,
+            {at: ledgers[number] for at, number in enumerate(agents) if number in self.isolated},
+            self.ask_map,
+        )
 
-
-def _source_line(error: AgentError) -> str:
-    """Where in the agent's own code it raised. A traceback does not survive the trip home."""
-    if error.__cause__ is None:
-        return ""
-    ours = Path(onecard_env.__file__).parent
-    frames = traceback.extract_tb(error.__cause__.__traceback__)
-    theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)]
-    if not theirs:
-        return ""
-    last = [frame for frame in theirs if frame.filename == theirs[0].filename][-1]
-    return f" ({Path(last.filename).name}, line {last.lineno})"
+    def _play_games(
+        self, games: Referee, lineups: np.ndarray, seeds: np.ndarray, first_seats: np.ndarray
+    ) -> np.ndarray:
+        """The measures of some games, by measure, game and place."""
+        games.seat(lineups)
+        users = [
+            e.name for e in self.entrants if e.is_users and e.compiled and e.name in games.names
+        ]
+        try:
+            with running(" or ".join(users)) if users else contextlib.nullcontext():
+                wins, scores, truncated = play_matches(games, seeds, first_seats)
+        except AgentError as error:
+            if games.logs.shape[1] == 0:  # play them again, for a record of the game at fault
+                again = Referee(self.settings, len(seeds), games.agents, games.names, True, {}, map)
+                return self._play_games(again, lineups, seeds, first_seats)
+            line = source_line(error.__cause__)
+            message = str(error).removesuffix(line) + line
+            raise AgentError(message, error.game) from error.__cause__
+        measures = np.zeros((MEASURES, *lineups.shape))
+        if games.forfeits.any():
+            wins = np.where(games.forfeits, 0, wins)
+            scores = np.where(games.forfeits, scores.min(1, keepdims=True), scores)
+            measures[FAULT] = games.faults
+        measures[WIN] = measures[PLAIN_WIN] = wins
+        measures[SCORE], measures[TRUNCATED] = scores, truncated[:, None]
+        return measures

@@ -7,15 +7,15 @@ from matplotlib.figure import Figure
 
 from onecard_env._support.text import printable
 
-from ._report import Report
-from ._tables import ranking, title
+from ._results import Findings
+from ._text import ranking, title
 
 _LONGEST_LABEL = 32
 
 
-def figure(report: Report) -> Figure:
+def figure(report: Findings) -> Figure:
     names = ranking(report)
-    height = 1.6 + 0.5 * len(names)
+    height = 1.6 + (0.5 if report.ratings or len(names) < 12 else 0.25) * len(names)
     if report.ratings:
         drawn = Figure((8 + 0.7 * len(names), height + 1), layout="constrained")
         left, right = drawn.subplots(1, 2)
@@ -23,11 +23,12 @@ def figure(report: Report) -> Figure:
         left.set_xlabel("rating, with its 95% interval")
         _heat_map(right, report, names)
     else:
-        drawn = Figure((7, height), layout="constrained")
+        withdrawn = [each.agent for each in report.conduct if each.withdrawn]
+        drawn = Figure((7, height + 0.25 * len(withdrawn)), layout="constrained")
         axes = drawn.subplots()
         rates = {each.agent: (each.win_rate, *each.ci95) for each in report.results}
         percents = [tuple(100 * rate for rate in rates[name]) for name in names]
-        _intervals(axes, names, percents, 100 / report.rules.players)
+        _intervals(axes, names + withdrawn, percents, 100 / report.rules.players)
         opponent = _label(report.results[0].against)
         axes.set_xlabel(f"win % against {opponent}, with its 95% interval")
     drawn.suptitle(title(report), wrap=True)
@@ -35,18 +36,24 @@ def figure(report: Report) -> Figure:
 
 
 def _intervals(axes: Axes, names: list[str], points: list[tuple[float, ...]], level: float) -> None:
-    centre, low, high = np.array(points).T
+    """Names beyond the last of the `points` are those of withdrawn entrants."""
+    centre, low, high = np.reshape(points, (-1, 3)).T
     axes.axvline(level, color="grey", linestyle="--", linewidth=1)
-    axes.errorbar(centre, range(len(names)), xerr=[centre - low, high - centre], fmt="o", capsize=4)
+    axes.errorbar(
+        centre, range(len(points)), xerr=[centre - low, high - centre], fmt="o", capsize=4
+    )
+    for row in range(len(points), len(names)):
+        axes.text(0.01, row, "withdrawn", transform=axes.get_yaxis_transform(), va="center")
     axes.set_yticks(range(len(names)), map(_label, names))
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(axis="x", alpha=0.3)
 
 
-def _heat_map(axes: Axes, report: Report, names: list[str]) -> None:
+def _heat_map(axes: Axes, report: Findings, names: list[str]) -> None:
     percents = np.full((len(names), len(names)), np.nan)
     for result in report.results:
-        percents[names.index(result.agent), names.index(result.against)] = 100 * result.win_rate
+        if result.agent in names and result.against in names:
+            percents[names.index(result.agent), names.index(result.against)] = 100 * result.win_rate
     level = 100 / report.rules.players
     reach = max(float(np.nanmax(np.abs(percents - level))), 0.1)
     # The palest two thirds of the colours, on which black figures stay readable.

@@ -1,39 +1,63 @@
 """Bradley-Terry ratings for a round robin."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from ._matches import Pairing
-from ._tally import Sums
+from ._matches import SAME, WIN
+from ._tally import Intervals, Sums
 
 _ELO = 400 / math.log(10)
 _NUDGE = 1e-4
+_NEWTON_STEPS = 2  # after the linear one; each leaves about _NUDGE of the error
 
 
-def rate(sums: Sums, pairings: Sequence[Pairing]) -> tuple[np.ndarray, np.ndarray]:
+def rate(
+    sums: Sums, intervals: Intervals, columns: list[int], pairings: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each entrant's rating on the Elo scale, with mean 0, and its margin by the delta method.
+
+    `pairings` has the two entrants of each of the `columns`, numbered from 0 without gaps.
 
     The model gives strength a, against k seats of strength b, a win rate of a / (a + k b). So the
     lone seat's wins and a k-th of its losses are in the ratio a : b, as in a game for two.
     """
     import choix  # slow to import, and only round robins need it
 
-    agent, opponent = np.array(pairings).T
-    count, players = agent.max() + 1, sums.players
-
-    def fit(win_rates: np.ndarray) -> np.ndarray:
-        beats = np.zeros((count, count))
-        beats[agent, opponent] += win_rates
-        beats[opponent, agent] += (1 - win_rates) / (players - 1)
-        return _ELO * choix.ilsr_pairwise_dense(beats, max_iter=10_000, tol=1e-12)
-
+    (agent, opponent), count, players = pairings.T, pairings.max() + 1, sums.players
     # One more deal, ending level, keeps the rating of an entrant that never won finite.
-    win_rates = (sums.wins + 1 / players) / (sums.deals + 1)
-    ratings = fit(win_rates)
+    win_rates = (sums.totals[WIN, columns].clip(0, sums.deals) + 1 / players) / (sums.deals + 1)
+    beats = np.zeros((count, count))
+    beats[agent, opponent] += win_rates
+    beats[opponent, agent] += (1 - win_rates) / (players - 1)
+    strengths = choix.ilsr_pairwise_dense(beats, max_iter=10_000, tol=1e-12)
+
     steps = _NUDGE * np.minimum(win_rates, 1 - win_rates)
-    slopes = np.array([fit(win_rates + nudge) - ratings for nudge in np.diag(steps)]).T / steps
-    margins = sums.margin(np.einsum("ai,ij,aj->a", slopes, sums.covariance, slopes))
-    least = np.abs(slopes).max(1) * sums.win_margin(np.zeros(1))
-    return ratings, np.maximum(margins, least)
+    nudged = np.tile(beats, (len(columns), 1, 1))
+    nudged[range(len(columns)), agent, opponent] += steps
+    nudged[range(len(columns)), opponent, agent] -= steps / (players - 1)
+    slopes = _ELO * _shifts(beats, strengths, nudged).T / steps
+    variances = (slopes @ sums.covariance[np.ix_(columns, columns)] * slopes).sum(1)
+    scale, same = np.abs(slopes).max(1), sums.means[SAME, columns].max()
+    return _ELO * strengths, scale * intervals.win_margin(sums, variances / scale**2, same=same)
+
+
+def _shifts(beats: np.ndarray, strengths: np.ndarray, nudged: np.ndarray) -> np.ndarray:
+    """How the log strengths move when `beats` changes a little, for many changes at once.
+
+    Newton's method with one Hessian for all takes far less time than a new fit for each.
+    """
+
+    def chances(logs: np.ndarray) -> np.ndarray:
+        powers = np.exp(logs)[..., None]
+        return powers / (powers + powers.swapaxes(-1, -2))
+
+    def gradient(wins: np.ndarray, logs: np.ndarray) -> np.ndarray:
+        return (wins - (wins + wins.swapaxes(-1, -2)) * chances(logs)).sum(-1)
+
+    weights = (beats + beats.T) * chances(strengths) * chances(strengths).T
+    inverse = np.linalg.pinv(np.diag(weights.sum(1)) - weights, 1e-13, hermitian=True)
+    shifts, error_of_fit = np.zeros(nudged.shape[:2]), gradient(beats, strengths)
+    for _ in range(1 + _NEWTON_STEPS):
+        shifts += (gradient(nudged, strengths + shifts) - error_of_fit) @ inverse
+    return shifts

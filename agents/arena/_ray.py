@@ -4,18 +4,17 @@ import contextlib
 import functools
 import logging
 import socket
-import tempfile
 import urllib.parse
-from collections.abc import Callable, Generator, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator, Set
 
 import onecard_env
 from onecard_env._support.extras import require_extra
 
-from . import _serialization
-from ._executors import Engine, play_on
+from ._executors import Executor, Outcomes, play_on
 from ._matches import Matches, Played
-from ._remote_files import Luggage, luggage_for
+from ._remote_files import files_for
+from ._remote_worker import play_remotely
+from ._serialization import pack
 
 require_extra("ray", "ray")
 
@@ -24,19 +23,19 @@ import ray
 _RETRIES = 5  # of a task whose worker or node died
 _CONNECT_SECONDS = 5
 
-_unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
-
 
 def play_on_ray(
-    matches: Matches, deals: int, workers: int | None, address: str
-) -> Generator[Played, None, None]:
-    cargo = _serialization.pack(matches), luggage_for(matches.entrants), onecard_env.__version__
+    matches: Matches, deals: int, workers: int | None, withdrawn: Set[int], address: str
+) -> Outcomes:
+    playing = [each for at, each in enumerate(matches.entrants) if at not in withdrawn]
+    run = pack(matches, frozenset(withdrawn)), files_for(playing)
+    matches.close()
     with _connected(address.strip()):
-        stored, pending = ray.put(cargo), set()
-        task = ray.remote(num_cpus=1, max_retries=_RETRIES)(_play_on_worker)
+        stored, pending = ray.put(run), set()
+        task = ray.remote(num_cpus=1, max_retries=_RETRIES)(play_remotely)
 
-        def submit(first: int, last: int) -> Callable[[], Played]:
-            reference = task.remote(stored, first, last)
+        def submit(first: int, last: int, absent: frozenset[int]) -> Callable[[], Played]:
+            reference = task.remote(onecard_env.__version__, stored, first, last, absent)
             pending.add(reference)
             return functools.partial(collect, reference)
 
@@ -49,12 +48,14 @@ def play_on_ray(
 
         backlog = workers or 3 * max(1, int(ray.cluster_resources().get("CPU", 0)))
         try:
-            yield from play_on(Engine(submit, backlog), matches, 0, deals)
+            yield from play_on(Executor(submit, backlog), matches, 0, deals, withdrawn)
         except ray.exceptions.RayError as error:
-            raise ValueError(f"the Ray cluster could not finish the games: {error}") from error
+            users = ", ".join(entrant.name for entrant in playing if entrant.is_users)
+            games = f"the games of {users}" if users else "the games"
+            raise ValueError(f"the Ray cluster could not finish {games}: {error}") from error
         finally:
             for reference in pending:
-                ray.cancel(reference)
+                ray.cancel(reference, force=True)  # only force ends an agent that hangs
 
 
 @contextlib.contextmanager
@@ -83,22 +84,3 @@ def _knock(address: str) -> None:
             socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
             return
     raise ValueError(f"a Ray address is auto, HOST:PORT or ray://HOST:PORT, not {address!r}")
-
-
-def _play_on_worker(
-    cargo: tuple[_serialization.Parcel, Luggage, str], first: int, last: int
-) -> Played | ValueError:
-    """An agent's fault comes back as a value, which Ray neither wraps nor logs."""
-    parcel, luggage, release = cargo
-    if release != onecard_env.__version__:
-        return ValueError(f"a worker has onecard-env {onecard_env.__version__}, not {release}")
-    if parcel.token not in _unpacked:
-        _unpacked.clear()
-        folder = tempfile.TemporaryDirectory(prefix="onecard-arena-")
-        luggage.unpack(Path(folder.name))
-        _unpacked[parcel.token] = folder
-    relocate = functools.partial(luggage.relocated, Path(_unpacked[parcel.token].name))
-    try:
-        return _serialization.unpack(parcel, relocate).play(first, last)
-    except ValueError as error:
-        return error

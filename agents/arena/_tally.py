@@ -1,119 +1,142 @@
-"""Running sums over deals, and the intervals that follow. A deal is one sample."""
+"""Running sums over deals, and the 95% intervals that follow. A deal is one sample."""
 
-import math
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
-from ._matches import Played
+from ._matches import MEASURES, SAME, TRUNCATED, WIN
 
 _FIRST_GROUP, _LARGEST_GROUP = 16, 4096
+_ALPHA = 0.05
 _RULE_OF_THREE = 3  # what n deals have not shown may still happen in 3 of n, at 95%
 
 
-class Sums(NamedTuple):
-    """By pairing. The estimates need at least two deals."""
+@dataclass(frozen=True)
+class Sums:
+    """By column, and `totals` and `squares` first by measure. Variances need two deals."""
 
     players: int
     deals: int
-    wins: np.ndarray
-    win_products: np.ndarray  # by two pairings
-    scores: np.ndarray
-    score_squares: np.ndarray
-    truncated: np.ndarray
+    totals: np.ndarray
+    squares: np.ndarray
+    win_products: np.ndarray  # by two columns
     lead_squares: np.ndarray
 
-    def plus(self, wins: np.ndarray, scores: np.ndarray, truncated: np.ndarray) -> "Sums":
+    @classmethod
+    def empty(cls, players: int, columns: int) -> "Sums":
+        zeros = np.zeros((MEASURES, columns))
+        return cls(players, 0, zeros, zeros, np.zeros((columns, columns)), zeros[0])
+
+    def plus(self, means: np.ndarray) -> "Sums":
+        wins = np.ascontiguousarray(means[WIN])
         return Sums(
             self.players,
             self.deals + len(wins),
-            self.wins + wins.sum(0),
-            self.win_products + np.einsum("di,dj->ij", wins, wins),
-            self.scores + scores.sum(0),
-            self.score_squares + (scores * scores).sum(0),
-            self.truncated + truncated.sum(0),
-            self.lead_squares + ((wins - (1 - truncated) / self.players) ** 2).sum(0),
+            self.totals + means.sum(1),
+            self.squares + (means * means).sum(1),
+            self.win_products + wins.T @ wins,
+            self.lead_squares + ((wins - (1 - means[TRUNCATED]) / self.players) ** 2).sum(0),
         )
 
-    @property
-    def win_rates(self) -> np.ndarray:
-        return self.wins / self.deals
+    @functools.cached_property
+    def means(self) -> np.ndarray:
+        return self.totals / max(self.deals, 1)
 
-    @property
+    @functools.cached_property
+    def variances(self) -> np.ndarray:
+        """Of the means."""
+        return self._variance(self.totals, self.squares)
+
+    @functools.cached_property
     def covariance(self) -> np.ndarray:
-        """Of the win rates, which shared deals tie together."""
-        spread = self.win_products - np.outer(self.wins, self.win_rates)
+        """Of the win rates, which shared deals and shared tables tie together."""
+        spread = self.win_products - np.outer(self.totals[WIN], self.means[WIN])
         return spread / (self.deals * (self.deals - 1))
 
     @property
     def leads(self) -> tuple[np.ndarray, np.ndarray]:
         """The win rate less an equal share of the games that had a winner, and its variance."""
-        total = self.wins - (self.deals - self.truncated) / self.players
+        total = self.totals[WIN] - (self.deals - self.totals[TRUNCATED]) / self.players
         return total / self.deals, self._variance(total, self.lead_squares)
-
-    @property
-    def score_margins(self) -> np.ndarray:
-        return self.margin(self._variance(self.scores, self.score_squares))
 
     def _variance(self, total: np.ndarray, squares: np.ndarray) -> np.ndarray:
         return (squares - total**2 / self.deals) / (self.deals * (self.deals - 1))
 
-    def margin(self, variance: np.ndarray) -> np.ndarray:
-        """Half the width of Student's 95% interval."""
-        return stdtrit(self.deals - 1, 0.975) * np.sqrt(np.maximum(variance, 0))
 
-    def win_margin(self, variance: np.ndarray) -> np.ndarray:
-        """The same, but never so narrow as to rule out deals too rare to have come up."""
-        return np.maximum(self.margin(variance), _RULE_OF_THREE / self.deals)
+@dataclass(frozen=True)
+class Intervals:
+    """The kind of interval that a run uses. A margin is half an interval's width.
 
-    def gap_variances(self, pairs: list[tuple[int, int]]) -> np.ndarray:
-        """The variance of the difference between each two pairings' win rates."""
-        one, other = np.array(pairs, int).reshape(-1, 2).T
-        covariance = self.covariance
-        return covariance[one, one] + covariance[other, other] - 2 * covariance[one, other]
+    Given a number of `comparisons`, the intervals hold for all of them together (Bonferroni).
+    """
+
+    is_sequential: bool = False  # they hold at all numbers of deals together, so at any stop
+    is_advantage: bool = False
+
+    def margin(self, sums: Sums, variance: Any, comparisons: int = 1, scale: Any = 1.0) -> Any:
+        """Student's margin, or that of a confidence sequence with Robbins' normal mixture.
+
+        The mixture is tuned to samples of about the size `scale`.
+        """
+        deals, alpha = sums.deals, _ALPHA / comparisons
+        student, variance = stdtrit(deals - 1, 1 - alpha / 2), np.maximum(variance, 0)
+        if not self.is_sequential:
+            return student * np.sqrt(variance)
+        # The variance is only an estimate, so it is widened as Student's interval widens it.
+        squares = deals**2 * variance * (student / ndtri(1 - alpha / 2)) ** 2 + scale**2
+        return np.sqrt(squares * np.log(squares / (scale * alpha) ** 2)) / deals
+
+    def win_margin(self, sums: Sums, variance: Any, comparisons: int = 1, same: Any = 0.0) -> Any:
+        """The same, but never so narrow as to rule out games too rare to have come up.
+
+        Such a deal may be wholly won or lost. With the advantage estimator, such a game may gain
+        or lose about an equal share. That is added to the variance for the share `same` of games
+        that told nothing, since a few large terms among many zeros fool Student's interval.
+        """
+        scale = max(1 / sums.players, 0.25) / sums.players if self.is_advantage else 1.0
+        least = scale * (_RULE_OF_THREE + np.log(comparisons)) / sums.deals
+        margin = self.margin(sums, variance, comparisons, scale)
+        return np.maximum(np.hypot(margin, same * least), least)
+
+    def column_margins(self, sums: Sums, comparisons: int) -> np.ndarray:
+        return self.win_margin(sums, sums.covariance.diagonal(), comparisons, sums.means[SAME])
+
+    def gaps(self, sums: Sums, pairs: np.ndarray, comparisons: int) -> tuple[Any, Any]:
+        """The differences between pairs of columns' win rates, and their margins."""
+        one, other = pairs.T
+        covariance, same = sums.covariance, sums.means[SAME]
+        variance = covariance[one, one] + covariance[other, other] - 2 * covariance[one, other]
+        margins = self.win_margin(sums, variance, comparisons, np.maximum(same[one], same[other]))
+        return sums.means[WIN, one] - sums.means[WIN, other], margins
 
 
 class Tally:
-    """Sums deals in fixed groups, so that neither rounding nor the point at which `precision` is
-    reached depends on how the work was divided. `pairs` are the pairings that get compared.
+    """Sums deals in fixed groups, and asks after each group whether that is enough.
+
+    So neither rounding nor the point at which a run stops depends on how the work was divided.
     """
 
-    def __init__(
-        self, players: int, pairings: int, pairs: list[tuple[int, int]], precision: float | None
-    ) -> None:
-        self._pairs, self._precision = pairs, precision
-        zeros = np.zeros(pairings)
-        sums = Sums(players, 0, zeros, np.zeros((pairings, pairings)), zeros, zeros, zeros, zeros)
+    def __init__(self, players: int, columns: int) -> None:
         # One attribute, so that Ctrl-C cannot come between the sums and the deals left over.
-        self._state = sums, np.zeros((3, 0, pairings))
-        self._widest = math.inf
+        self._state = Sums.empty(players, columns), np.zeros((MEASURES, 0, columns))
 
     @property
     def sums(self) -> Sums:
         sums, loose = self._state
-        return sums.plus(*loose)
+        return sums.plus(loose)
 
-    @property
-    def is_precise(self) -> bool:
-        return self._precision is not None and self._widest <= self._precision
-
-    @property
-    def deals_needed(self) -> float:
-        """An estimate of the deals that the precision takes in all; infinite if there is none."""
-        if self._precision is None or self._widest == math.inf:
-            return math.inf
-        return self._state[0].deals * (self._widest / self._precision) ** 2
-
-    def add(self, played: Played) -> None:
+    def add(self, means: np.ndarray, is_enough: Callable[[Sums], bool]) -> bool:
+        """Returns whether `is_enough` came true. The deals after that point are left out."""
         sums, loose = self._state
-        loose = np.concatenate([loose, np.stack(played[:3])], axis=1)
+        loose = np.concatenate([loose, means], axis=1)
         while loose.shape[1] >= (size := min(max(sums.deals // 16, _FIRST_GROUP), _LARGEST_GROUP)):
-            sums, loose = sums.plus(*loose[:, :size]), loose[:, size:]
-            if self._precision is not None:
-                gaps = sums.gap_variances(self._pairs) if self._pairs else sums.leads[1]
-                variances = [sums.covariance.diagonal(), gaps]
-                self._widest = float(sums.win_margin(np.concatenate(variances)).max())
-                if self.is_precise:
-                    loose = loose[:, :0]
+            sums, loose = sums.plus(loose[:, :size]), loose[:, size:]
+            if is_enough(sums):
+                self._state = sums, loose[:, :0]
+                return True
         self._state = sums, loose
+        return False

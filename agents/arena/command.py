@@ -2,32 +2,46 @@
 
 import argparse
 import contextlib
+import ctypes
 import os
+import re
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from onecard_env import AgentError, Game, Record, render
+from onecard_env._engine.advantage import DEFAULT_PLAYOUTS
 from onecard_env._engine.rule_flags import add_rule_flags, rules_from_flags
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.extras import require_extra
 from onecard_env._support.files import replacing, why_unwritable, write_atomically
+from onecard_env._support.streams import flush_quietly
 from onecard_env.agent import agent_names
+from onecard_env.rules import Rules
 
+from ._activity import tell
 from ._compare import DEFAULT_GAMES, Interrupted, compare
+from ._entrants import named, runs_users_code, split_spec
 from ._report import Report
-from ._tables import show
+from ._settings import DEFAULT_MEMORY_LIMIT
+from ._supervisor import supervised
+from ._text import show
 
 __all__ = ["main"]
 
 _NAME = "onecard-arena"
 _PICTURES = (".png", ".svg", ".pdf")
+_RELEASED_FLAGS = "--against --games --precision --seed --workers --ray --json --csv --plot"
+_KEYWORDS = (  # of `compare`, each with a flag of the same name
+    *("games", "precision", "until_clear", "seed", "workers", "ray", "tournament"),
+    *("move_time", "on_fault", "memory_limit", "estimator", "playouts"),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_intermixed_args(argv)
-    return run_command(_NAME, lambda: _run(args))
+    """Without `argv`, this is taken to be the process's whole job."""
+    return run_command(_NAME, lambda: _run(_parser().parse_intermixed_args(argv), argv is None))
 
 
 def _parser() -> Parser:
@@ -35,6 +49,7 @@ def _parser() -> Parser:
         prog=_NAME,
         description="Compare strategies on the same deals, with 95% intervals.",
         epilog=f"example: {_NAME} mine.py:play heuristic --against random",
+        released=_RELEASED_FLAGS,
     )
     add = parser.add_argument
     add(
@@ -42,14 +57,54 @@ def _parser() -> Parser:
         nargs="+",
         metavar="AGENT",
         help=f"{', '.join(agent_names())}, saved weights, file.py:Thing, package.module:Thing, "
-        "or sb3:model.zip (which is unpickled)",
+        "or sb3:model.zip (which is unpickled); a path may be a pattern, as in */agent.py:play",
     )
     add("--against", metavar="AGENT", help="fills the other seats; without it, a round robin")
-    add("--games", type=count, metavar="N", help=f"for each pairing (default {DEFAULT_GAMES:,})")
-    add("--precision", type=float, metavar="P", help="play until intervals are ±P, such as 0.002")
+    add("--tournament", action="store_true", help="seat different entrants at each table")
     add("--seed", type=int, default=0, metavar="S", help="chooses the deals (default 0)")
     add("--workers", type=int, metavar="W", help="cores to use (default all)")
     add("--ray", metavar="ADDRESS", help="play on a Ray cluster: auto, or HOST:PORT")
+
+    add = parser.add_argument_group("how many games").add_argument
+    add(
+        "--games",
+        type=int,
+        metavar="N",
+        help=f"for each pairing, or each entrant of a tournament (default {DEFAULT_GAMES:,})",
+    )
+    add("--precision", type=float, metavar="P", help="play until intervals are ±P, such as 0.002")
+    add("--until-clear", action="store_true", help="stop once every comparison is decided")
+    add(
+        "--estimator",
+        default="plain",
+        metavar="NAME",
+        help="plain (default), or advantage, which needs far fewer games of a slow agent",
+    )
+    add(
+        "--playouts",
+        type=int,
+        metavar="K",
+        help=f"for advantage: more take longer and leave less luck (default {DEFAULT_PLAYOUTS})",
+    )
+
+    add = parser.add_argument_group(
+        "faults", "A move time or forfeits put each Python agent in a process of its own."
+    ).add_argument
+    add("--move-time", type=float, metavar="SECONDS", help="the limit for each decision")
+    add(
+        "--on-fault",
+        default="stop",
+        metavar="ACTION",
+        help="stop (default), or forfeit: the agent loses that game, and the run goes on",
+    )
+    add(
+        "--memory-limit",
+        type=float,
+        metavar="GIB",
+        help=f"for each such process (default {DEFAULT_MEMORY_LIMIT:g})",
+    )
+
+    add = parser.add_argument_group("output").add_argument
     add("--json", metavar="FILE", help="write the whole report; - for standard output")
     add("--csv", metavar="FILE", help="write the results; - for standard output")
     add(
@@ -63,49 +118,57 @@ def _parser() -> Parser:
     return parser
 
 
-def count(text: str) -> int:
-    """A whole number, also as 1,000,000 or 1e6. Argparse puts this name in its error."""
-    head, *thousands = text.strip().split(",")
-    number = float(head + "".join(thousands))
-    if not number.is_integer() or any(len(group) != 3 for group in thousands):
-        raise ValueError(text)
-    return int(number)
-
-
-def _run(args: argparse.Namespace) -> int:
+def _run(args: argparse.Namespace, owns_process: bool) -> int:
     rules = rules_from_flags(args)
-    _check_outputs(args)
+    specs = [*named(args.entrants).values(), *filter(None, [args.against])]
+    _check_outputs(args, specs)
     sys.path.append(os.getcwd())  # for package.module:Thing, as under `python -m`
+    is_at_risk = owns_process and any(map(runs_users_code, specs))
+    with supervised() if is_at_risk else contextlib.nullcontext():
+        with _output_diverted():
+            report = _report(args, rules)
+        try:
+            _write(report, args)
+        finally:
+            if is_at_risk:  # an agent may still print, from a thread or at exit
+                flush_quietly()
+                os.dup2(2, 1)
+    return 130 if report.interrupted else 0
+
+
+def _report(args: argparse.Namespace, rules: Rules) -> Report:
+    keywords = {name: getattr(args, name) for name in _KEYWORDS}
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # where the agents' own prints go
-            report = compare(
-                args.entrants,
-                args.against,
-                rules=rules,
-                games=args.games,
-                precision=args.precision,
-                seed=args.seed,
-                workers=args.workers,
-                ray=args.ray,
-                progress=sys.stderr.isatty(),
-            )
+        return compare(
+            args.entrants, args.against, rules=rules, progress=sys.stderr.isatty(), **keywords
+        )
     except Interrupted as interruption:
-        report = interruption.report
+        return interruption.report
     except AgentError as error:
         if error.game is None:
             raise
         position = render.text(error.game).rstrip()
         raise ValueError(f"{error}\n\n{position}\n\n{_save_fault(error.game)}") from None
+
+
+@contextlib.contextmanager
+def _output_diverted() -> Iterator[None]:
+    """Send whatever the agents print to standard error, also from C and from their children."""
+    flush_quietly()
+    output = os.dup(1)
     try:
-        _write_files(report, args)
+        os.dup2(2, 1)
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
     finally:
-        show(report, sys.stderr if "-" in (args.json, args.csv) else sys.stdout)
-    if "-" in (args.json, args.csv):
-        sys.stdout.write(report.to_json() if args.json == "-" else report.to_csv())
-    return 130 if report.interrupted else 0
+        with contextlib.suppress(AttributeError, OSError, TypeError, ValueError):
+            sys.__stdout__.flush()  # type: ignore[union-attr]
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(output, 1)
+        os.close(output)
 
 
-def _check_outputs(args: argparse.Namespace) -> None:
+def _check_outputs(args: argparse.Namespace, specs: list[str]) -> None:
     """Refuse before the games what could not be written after them."""
     if args.plot is not None:
         if Path(args.plot).suffix.lower() not in _PICTURES:
@@ -113,8 +176,8 @@ def _check_outputs(args: argparse.Namespace) -> None:
         require_extra("plot", "matplotlib")
     if args.json == args.csv == "-":
         raise ValueError("only one of --json and --csv can go to standard output")
-    specs = [*args.entrants, args.against or ""]
-    parts = [part for spec in specs for part in (spec, *spec.partition(":"), *spec.rsplit(":", 1))]
+    paths = [*specs, *(split_spec(spec)[1] for spec in specs)]
+    parts = [os.path.expanduser(part) for path in paths for part in (path, *path.split("+"))]
     taken = {os.path.realpath(part) for part in parts if os.path.isfile(part)}
     for path in (args.json, args.csv, args.plot):
         if path in (None, "-"):
@@ -127,27 +190,51 @@ def _check_outputs(args: argparse.Namespace) -> None:
             raise ValueError(f"cannot write {path or repr(path)}: {reason}")
 
 
-def _write_files(report: Report, args: argparse.Namespace) -> None:
-    for path, content in ((args.json, report.to_json), (args.csv, report.to_csv)):
-        if path not in (None, "-"):
-            write_atomically(path, content())
-    if args.plot is not None:
-        with replacing(args.plot) as scratch:
-            report.plot().savefig(scratch, dpi=150, format=Path(args.plot).suffix[1:].lower())
+def _write(report: Report, args: argparse.Namespace) -> None:
+    is_piped = "-" in (args.json, args.csv)
+    try:
+        for path, content in ((args.json, report.to_json), (args.csv, report.to_csv)):
+            if path not in (None, "-"):
+                write_atomically(path, content())
+        if args.plot is not None:
+            with replacing(args.plot) as scratch:
+                report.plot().savefig(scratch, dpi=150, format=Path(args.plot).suffix[1:].lower())
+    finally:
+        _save_first_faults(report)
+        show(report, sys.stderr if is_piped else sys.stdout)
+    if is_piped:
+        sys.stdout.write(report.to_json() if args.json == "-" else report.to_csv())
+    sys.stdout.flush()
+
+
+def _save_first_faults(report: Report) -> None:
+    for number, conduct in enumerate(report.conduct, 1):
+        if conduct.record is not None:
+            label = re.sub(r"\W+", "-", conduct.agent, flags=re.ASCII)[-60:].strip("-")
+            try:
+                path = _save(conduct.record, f"{number}-{label}")
+                tell(f"the first fault of {conduct.agent} is saved as {path}")
+            except (OSError, ValueError) as error:
+                tell(f"the first fault of {conduct.agent} could not be saved: {error}")
 
 
 def _save_fault(game: Game) -> str:
-    """Save the game up to the failed move, here or else among the temporary files."""
-    for folder in (Path(), Path(tempfile.gettempdir())):
-        try:
-            record = Record.from_game(game)
-            path = folder / f"arena-fault-{game.seed:016x}-{len(record.actions)}.json"
-            record.save(path)
-        except (OSError, ValueError) as error:
-            reason = error
-        else:
-            return (
-                f"The game up to this move is saved as {path}. The agent was given\n"
-                f"  onecard_env.Record.load({str(path)!r}).game_after().view()"
-            )
-    return f"The game could not be saved: {reason}"
+    """Save the game up to the failed move. Returns what to tell the user."""
+    try:
+        record = Record.from_game(game)
+        path = _save(record, f"{game.seed:016x}-{len(record.actions)}")
+    except (OSError, ValueError) as error:
+        return f"The game could not be saved: {error}"
+    return (
+        f"The game up to this move is saved as {path}. The agent was given\n"
+        f"  onecard_env.Record.load({str(path)!r}).game_after().view()"
+    )
+
+
+def _save(record: Record, label: str) -> Path:
+    """Save a fault's record in the working folder, or else among the temporary files."""
+    path = Path(f"arena-fault-{label}.json")
+    if why_unwritable(path):
+        path = tempfile.gettempdir() / path
+    record.save(path)
+    return path

@@ -15,8 +15,7 @@ from PIL import Image
 
 from onecard_agents.arena import Interrupted, compare
 from onecard_agents.arena.command import main
-from onecard_env import AgentError, OneCardRules, Record, UnoRules, make_agent
-from onecard_env._engine import rule_flags
+from onecard_env import AgentError, OneCardRules, Record, UnoRules, make_agent, make_rules
 
 DATA = Path(__file__).parents[1] / "data" / "arena"
 FAULTY = """
@@ -68,6 +67,8 @@ def test_files_of_version_1_are_written_as_before(arena):
     status, out, err = arena(f"{line} --json - --csv results.csv")
     stored = rounded_json((DATA / "report-v1.json").read_text())
     assert status == 0
+    for result in stored["results"]:
+        result["faults"] = 0
     assert rounded_json(out) | {"release": stored["release"]} == stored
     assert "| win % against" in err
     rows, stored_rows = (
@@ -86,11 +87,10 @@ def test_the_table_ranks_the_entrants_and_gives_the_verdict(arena):
     assert re.search(r"first - random \| \+.*first is better than random", out)
 
 
-def test_every_setting_has_a_flag():
-    fields = {
-        field.name for rules in (OneCardRules, UnoRules) for field in dataclasses.fields(rules)
-    }
-    assert fields == {*rule_flags._NUMBERS, *rule_flags._SWITCHES}
+def test_every_setting_has_a_flag(arena):
+    usage = arena("--help")[1]
+    for field in (*dataclasses.fields(OneCardRules), *dataclasses.fields(UnoRules)):
+        assert f"--{field.name.replace('_', '-')}" in usage
 
 
 @pytest.mark.parametrize("line", ["first --against random", "first random"])
@@ -108,6 +108,39 @@ def test_names_stay_text():
     assert cells == ["'=1+1", "[red]$x^$\\x1b[2J\\n"]
     pytest.importorskip("matplotlib")
     report.plot().savefig("names.svg")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a|b",
+        "a\\|b",
+        "<img src=x>",
+        "&amp;",
+        "*a* __b__",
+        "`a`",
+        "![a](b)",
+        "~~a~~",
+        "end\\",
+        "a_b",
+    ],
+)
+def test_a_name_is_plain_text_in_markdown(name):
+    from markdown_it import MarkdownIt
+
+    report = compare({name: "first", "other": "first"}, games=8)
+    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(str(report))
+    cells = [token.children for token in tokens if token.type == "inline"]
+    assert {part.type for cell in cells for part in cell} == {"text"}
+    texts = ["".join(part.content for part in cell) for cell in cells]
+    assert (texts.count(name), texts.count(f"{name} - other")) == (3, 1)
+
+
+def test_official_rules_reach_the_caption_and_the_files(arena):
+    status, out, _ = arena("first random --official --games 40 --json r.json --csv r.csv")
+    assert (status, "challenge=True" in out) == (0, True)
+    assert make_rules(**json.loads(Path("r.json").read_text())["rules"]) == UnoRules.official()
+    assert next(csv.DictReader(io.StringIO(Path("r.csv").read_text())))["challenge"] == "True"
 
 
 def test_an_agents_prints_stay_out_of_the_json(arena):
@@ -167,9 +200,11 @@ def test_a_dead_worker_is_reported():
     [
         ("heuristc --against random", "did you mean 'heuristic'"),
         ("first", "second entrant"),
-        ("first random --games 1,5", "invalid count value"),
-        ("first random --games inf", "invalid count value"),
-        ("first random --stacking", "goes with --game uno"),
+        ("first random --games 1,5", "1,5"),
+        ("first random --games inf", "inf"),
+        ("first random --games 100.000", "100.000"),
+        ("first --against random --against first", "given twice"),
+        ("first random --stacking", "for --game uno"),
         ("first random --players 99", "players must be from 2 to 32"),
         ("first missing.safetensors", "No such file"),
         ("first faulty.py:Needy", "cannot start agent faulty.py:Needy: TypeError"),
@@ -234,12 +269,12 @@ def test_an_interrupted_run_equals_a_run_of_the_games_finished():
 @pytest.mark.skipif(os.name != "posix", reason="signals a process group")
 def test_ctrl_c_reports_the_games_so_far_and_ends_the_workers():
     Path("slow.py").write_text(
-        "import itertools\nmoves = itertools.count()\n"
+        "import itertools, os\nmoves = itertools.count()\n"
         "def play(view):\n"
-        "    if next(moves) == 50_000: print('busy', flush=True)\n"
+        "    if next(moves) == 20_000: os.write(2, b'busy\\n')\n"
         "    return view.legal_actions()[0]\n"
     )
-    run = command("slow.py:play --against first --games 1e9 --workers 2 --json -")
+    run = command("slow.py:play --against first --games 1e6 --workers 2 --json -")
     try:
         assert "busy\n" in iter(run.stderr.readline, "")
         os.killpg(run.pid, signal.SIGINT)
@@ -248,6 +283,6 @@ def test_ctrl_c_reports_the_games_so_far_and_ends_the_workers():
         run.kill()
     report = json.loads(out)
     assert (run.returncode, report["interrupted"]) == (130, True)
-    assert 8 <= report["results"][0]["games"] < 10**9
+    assert 8 <= report["results"][0]["games"] < 10**6
     assert "Interrupted" in err
     assert "Traceback" not in err

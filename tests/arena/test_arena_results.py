@@ -5,12 +5,22 @@ import numpy as np
 import pytest
 
 from onecard_agents.arena import _executors, compare
-from onecard_env import DRAW, Game, OneCardRules, UnoRules, make_agent
+from onecard_env import DRAW, AgentError, Game, OneCardRules, Record, UnoRules, make_agent
 from onecard_env._support.seeding import stream
+from onecard_env.compiled import strategy
 
 
 def highest(view):
     return max(view.legal_actions(), key=lambda action: (action != DRAW, action))
+
+
+def lowest(view):
+    return view.legal_actions()[0]
+
+
+@strategy
+def careless(view, index=0):
+    return view.hand[index]
 
 
 class Dice:
@@ -123,6 +133,25 @@ def test_python_agents_give_the_same_results_in_other_processes(monkeypatch):
     )
     monkeypatch.setattr(_executors, "_SOLO_SECONDS", 0)  # begin here, and go on in processes
     assert compare(entrants, "random", games=400, seed=4) == expected
+
+
+@pytest.mark.slow
+def test_a_strategy_plays_compiled_also_on_workers_beside_python_agents():
+    compiled = strategy(lowest)
+    report = compare([compiled, lowest], "random", games=200, workers=2)
+    assert report.results[0].ci95 == report.results[1].ci95
+    assert compare(compiled, "random", games=200, workers=2).results == report.results[:1]
+
+
+@pytest.mark.parametrize("form", [{}, {"tournament": True}], ids=str)
+@pytest.mark.parametrize(("index", "reason"), [(0, "is not legal"), (99, "IndexError")])
+def test_a_compiled_policys_fault_names_the_entrant_and_has_its_game(form, index, reason):
+    entrants = {"a": "first", "mine": careless.with_parameters(index=index), "b": "random"}
+    with pytest.raises(AgentError, match=f"^agent mine failed: .*{reason}") as caught:
+        compare(entrants, games=400, workers=2, **form)
+    view = Record.from_game(caught.value.game).game_after().view()
+    assert len(view.legal_actions()) > 1
+    assert index == 99 or view.hand[0] not in view.legal_actions()
 
 
 def test_the_global_generators_are_left_as_they_were():

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from onecard_agents.arena import compare
-from onecard_agents.arena._matches import Matches, Played
+from onecard_agents.arena._matches import MEASURES
+from onecard_agents.arena._pairings import Pairings
 from onecard_agents.arena._ratings import rate
-from onecard_agents.arena._tally import Tally
+from onecard_agents.arena._tally import Intervals, Sums
 from onecard_env import DRAW, OneCardRules
 
 
@@ -25,7 +26,7 @@ def covers(interval, truth):
 
 
 def test_intervals_cover_for_identical_agents(monkeypatch):
-    monkeypatch.setattr(Matches, "_block_end", lambda _, start: start + 500)  # only for speed
+    monkeypatch.setattr(Pairings, "block_end", lambda _, start: start + 500)  # only for speed
     rules = OneCardRules(players=2, initial_cards=2)
     reports = [
         compare(Dice, "random", rules=rules, games=1000, seed=seed, workers=1)
@@ -62,10 +63,9 @@ def test_ratings_recover_known_strengths(players):
     strength = 10 ** (true / 400)
     pairings = [(a, b) for a in range(3) for b in range(3) if a != b]
     rates = [strength[a] / (strength[a] + (players - 1) * strength[b]) for a, b in pairings]
-    wins = np.tile(rates, (20_000, 1))
-    tally = Tally(players, len(pairings), [], None)
-    tally.add(Played(wins, wins, wins, 0))
-    assert rate(tally.sums, pairings)[0] == pytest.approx(true, abs=0.05)
+    sums = Sums.empty(players, 6).plus(np.tile(rates, (MEASURES, 20_000, 1)))
+    ratings, _ = rate(sums, Intervals(), list(range(6)), np.array(pairings))
+    assert ratings == pytest.approx(true, abs=0.05)
 
 
 def test_an_agent_that_never_wins_gets_open_intervals_and_a_finite_rating():

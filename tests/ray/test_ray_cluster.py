@@ -1,9 +1,11 @@
+import contextlib
 import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ import ray
 import onecard_agents
 from onecard_agents.arena import compare
 from onecard_agents.arena.command import main
-from onecard_env import AgentError, Record
+from onecard_env import AgentError, Record, make_agent
 
 ADDRESS = "127.0.0.1:6379"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "rllib_ppo.py"
@@ -74,17 +76,21 @@ def agents(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "work")
     monkeypatch.syspath_prepend(folder)
     yield folder
-    for name in ("mine", "tastes", "tastes.order"):
+    for name in ("mine", "lazy", "tastes", "tastes.order"):
         sys.modules.pop(name, None)
 
 
 def test_files_and_weights_travel_and_a_killed_worker_changes_nothing(agents, tmp_path):
     from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import VecNormalize
 
-    MaskablePPO("MlpPolicy", "onecard_env:OneCard-v0", seed=0).save("model")
+    model = MaskablePPO("MlpPolicy", "onecard_env:OneCard-v0", seed=0)
+    model.save("model")
+    VecNormalize(model.env).save("stats.pkl")
     weights = Path(onecard_agents.__file__).with_name("weights") / "champion-onecard.safetensors"
     shutil.copy(weights, "net.safetensors")
     entrants = ["../agents/mine.py:Mortal", "mine:weighted", "net.safetensors", "sb3:model"]
+    entrants.append("sb3:model+stats.pkl")
     on_ray = compare(entrants, "heuristic", games=800, seed=2, ray=ADDRESS)
     assert (tmp_path / "grave").exists()
     assert on_ray == compare(entrants, "heuristic", games=800, seed=2, workers=1)
@@ -101,6 +107,77 @@ def test_a_connection_of_the_callers_is_used_and_left_open(agents):
         assert ray.is_initialized()
     finally:
         ray.shutdown()
+
+
+def test_a_second_run_finds_a_module_agents_files_and_its_edits(agents):
+    (agents / "lazy.py").write_text(
+        "from pathlib import Path\nimport numpy as np\n"
+        "def play(view):\n"
+        "    from tastes.order import best\n"
+        "    return best(view.legal_actions(), np.load(Path(__file__).with_name('weights.npy')))"
+    )
+    for seed in range(3):
+        np.save(agents / "weights.npy", np.random.default_rng(seed).random(53))
+        on_ray = compare("lazy:play", "first", games=40, ray=ADDRESS)
+        assert on_ray == compare("lazy:play", "first", games=40, workers=1)
+
+
+SUBMISSIONS = {
+    "ann": "def play(view):\n from kit.taste import pick\n return pick(view.legal_actions())",
+    "ben": "def play(view):\n from kit.taste import pick\n return pick(view.legal_actions())",
+    "compiled": "from onecard_env.compiled import strategy\n"
+    "@strategy\ndef play(view):\n    return view.legal_actions()[-1]",
+    "memory": "class play:\n observation_options = {'observation': 'compact', 'history': 4}\n"
+    " def act_batch(self, seen, masks, info):\n"
+    "  last = masks.shape[1] - 1 - masks[:, ::-1].argmax(1)\n"
+    "  is_calm = info['new_game'] | (seen['history'][:, -1, 0] == 2)\n"
+    "  return (masks.argmax(1) - last) * is_calm + last",
+}
+
+
+@pytest.fixture
+def submissions(agents):
+    for name, source in SUBMISSIONS.items():
+        Path(name, "kit").mkdir(parents=True)
+        Path(name, "agent.py").write_text(source)
+        Path(name, "kit", "taste.py").write_text(f"pick = {'min' if name == 'ann' else 'max'}")
+
+
+def test_every_kind_of_entrant_and_the_estimator(submissions):
+    entrants = ["*/agent.py:play", make_agent("ben/agent.py:play")]
+    options = {"games": 80, "estimator": "advantage", "playouts": 4, "until_clear": True}
+    on_ray = compare(entrants, "heuristic", ray=ADDRESS, **options)
+    assert on_ray == compare(entrants, "heuristic", workers=1, **options)
+    ann, ben, compiled, _, as_object = (result.ci95 for result in on_ray.results)
+    assert ann != ben == compiled == as_object
+
+
+def test_a_tournament_with_broken_entrants_leaves_no_process(submissions):
+    broken = {"dies": "import os\ndef play(view): os._exit(0)", "syntax": "def ("}
+    for name, source in broken.items():
+        Path(name).mkdir()
+        Path(name, "agent.py").write_text(source)
+    options = {"tournament": True, "games": 200, "on_fault": "forfeit", "move_time": 60}
+    ray.init(ADDRESS)  # so that the workers live on
+    try:
+        on_ray = compare(["*/agent.py:play", "champion"], ray="auto", **options)
+        deadline = time.monotonic() + 60
+        while agent_processes():
+            assert time.monotonic() < deadline
+            time.sleep(0.2)
+    finally:
+        ray.shutdown()
+    assert on_ray == compare(["*/agent.py:play", "champion"], **options)
+    assert [bool(result.withdrawn) for result in on_ray.results] == [False] * 5 + [True] * 2
+
+
+def agent_processes():
+    """The confinement's /proc shows only its own processes."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            found += [path] * (b"_agent_server" in path.read_bytes())
+    return found
 
 
 def test_the_command_saves_a_fault_from_the_cluster(agents, capsys):

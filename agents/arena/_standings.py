@@ -1,0 +1,233 @@
+"""Where a run stands: who is withdrawn, whether to stop, and the report."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from ._matches import FAULT, PLAIN_WIN, SAME, SCORE, TRUNCATED, WIN, Matches, Played
+from ._pairings import Against, RoundRobin
+from ._ratings import rate
+from ._referee import Ledger
+from ._report import Report
+from ._results import FIELD, Conduct, Difference, Rating, Result
+from ._tally import Intervals, Sums, Tally
+from ._tournament import Tournament
+
+_POWER = (1.96 + 0.84) / 1.96  # a gap of this many margins is detected with 80% power
+_SMALLEST_GAP = 0.1  # in margins: an estimate from a smaller one would be noise
+
+
+class Standings:
+    """`withdrawn` has the numbers of the entrants that play no more."""
+
+    def __init__(self, matches: Matches, precision: float | None, until_clear: bool) -> None:
+        self._matches, self._precision, self._until_clear = matches, precision, until_clear
+        self._is_tournament = isinstance(matches, Tournament)
+        self._intervals = Intervals(until_clear, matches.settings.playouts is not None)
+        self._tally = Tally(matches.rules.players, len(matches.columns))
+        self._ledgers = [Ledger() for _ in matches.entrants]
+        self._reasons: dict[int, str] = {}
+        self._final_sums: dict[int, Sums] = {}  # of the columns that a withdrawal has ended
+        self.withdrawn: set[int] = set()
+        self.deals_needed = math.inf  # for the precision, as far as can be told
+        self._live = list(range(len(matches.columns)))
+        self._withdraw({})
+
+    @property
+    def deals(self) -> int:
+        return self._tally.sums.deals
+
+    @property
+    def has_players(self) -> bool:
+        return bool(self._live)
+
+    def add(self, played: Played) -> bool:
+        """Count in the next deals. Returns whether the run is over."""
+        is_enough = self._tally.add(played.means, self._is_enough)
+        self.note(played.ledgers)
+        return is_enough or not self.has_players
+
+    def note(self, ledgers: dict[int, Ledger]) -> None:
+        """Add to the entrants' ledgers, and withdraw those who have failed too often."""
+        for number, ledger in ledgers.items():
+            self._ledgers[number].add(ledger)
+        reasons = {number: self._ledgers[number].withdrawal for number in ledgers}
+        if leaving := {number: reason for number, reason in reasons.items() if reason}:
+            self._withdraw(leaving)
+
+    def _withdraw(self, reasons: dict[int, str]) -> None:
+        matches, opponent = self._matches, len(self._matches.entrants) - 1
+        if isinstance(matches, Against) and opponent in reasons:
+            name = matches.entrants[opponent].name
+            raise ValueError(f"the opponent {name} cannot play: {reasons[opponent]}")
+        self._reasons |= reasons
+        self.withdrawn.update(reasons)
+        absent = frozenset(self.withdrawn)
+        live = matches.live_columns(absent)
+        if ended := set(self._live).difference(live):
+            self._final_sums |= dict.fromkeys(ended, self._tally.sums)
+        self._live = live
+        self._pairs = np.array(matches.compared_columns(absent), int).reshape(-1, 2)
+
+    def _is_enough(self, sums: Sums) -> bool:
+        if self._precision is None and not self._until_clear:
+            return False
+        gaps, margins = self._gaps(sums)
+        if self._until_clear and (np.abs(gaps) > margins).all():
+            return True
+        if self._precision is None:
+            return False
+        widest = np.concatenate([self._column_margins(sums)[self._live], margins]).max()
+        self.deals_needed = sums.deals * (widest / self._precision) ** 2
+        return bool(widest <= self._precision)
+
+    def _column_margins(self, sums: Sums) -> np.ndarray:
+        comparisons = max(1, len(self._live)) if self._is_tournament else 1
+        return self._intervals.column_margins(sums, comparisons)
+
+    def _gaps(self, sums: Sums) -> tuple[np.ndarray, np.ndarray]:
+        """The differences that the report gives, and their margins."""
+        if len(self._pairs) == 0 and isinstance(self._matches, Against):
+            # In the lone entrant's seat, the opponent would win an equal share.
+            leads, variances = sums.leads
+            margins = self._intervals.win_margin(sums, variances, same=sums.means[SAME])
+            return leads[self._live], margins[self._live]
+        together = self._is_tournament or self._until_clear
+        return self._intervals.gaps(sums, self._pairs, max(1, together * len(self._pairs)))
+
+    def report(self, interrupted: bool = False) -> Report:
+        matches, sums = self._matches, self._tally.sums
+        settings, margins = matches.settings, self._column_margins(sums) if sums.deals > 1 else None
+        results = {at: self._result(at, sums, margins) for at in self._live}
+        differences = self._differences(sums, results) if self._live else ()
+        if self._is_tournament:
+            results = dict(enumerate(_ranked(list(results.values()), differences)))
+        ended = [self._result(at, final, None) for at, final in sorted(self._final_sums.items())]
+        ended.sort(key=lambda result: result.withdrawn is not None)
+        has_ratings = isinstance(matches, RoundRobin) and self._live
+        return Report(
+            matches.rules,
+            settings.seed,
+            (*results.values(), *ended),
+            differences,
+            self._ratings(sums) if has_ratings else (),
+            interrupted,
+            tournament=self._is_tournament,
+            until_clear=self._until_clear,
+            playouts=settings.playouts,
+            conduct=self._conduct() if settings.isolates else (),
+        )
+
+    def _result(self, at: int, sums: Sums, margins: np.ndarray | None) -> Result:
+        entrants, (agent, opponent) = self._matches.entrants, self._matches.columns[at]
+        means, games = sums.means[:, at], sums.deals * sums.players
+        win_rate, score = float(means[WIN].clip(0, 1)), float(means[SCORE])
+        margin, score_margin, luck = 1.0, 0.0, {}
+        if sums.deals > 1:
+            margin = (self._column_margins(sums) if margins is None else margins)[at]
+            score_margin = self._intervals.margin(sums, sums.variances[SCORE, at])
+            luck = self._plain_figure(sums, at, margin) if self._intervals.is_advantage else {}
+        return Result(
+            agent=entrants[agent].name,
+            against=FIELD if opponent is None else entrants[opponent].name,
+            games=games,
+            win_rate=win_rate,
+            ci95=_interval(win_rate, margin, 0, 1),
+            mean_score=score,
+            score_ci95=_interval(score, score_margin),
+            truncated=round(means[TRUNCATED] * games),
+            faults=round(means[FAULT] * games),
+            withdrawn=self._reasons.get(agent),
+            **luck,
+        )
+
+    def _plain_figure(self, sums: Sums, at: int, margin: float) -> dict[str, Any]:
+        plain = Intervals(self._until_clear)
+        win_rate, variance = float(sums.means[PLAIN_WIN, at]), sums.variances[PLAIN_WIN, at]
+        # The plain margin's floor is left out, as it would flatter the estimator in a short run.
+        ratio = (self._intervals.win_margin(sums, variance) / margin) ** 2
+        return {
+            "plain_win_rate": win_rate,
+            "plain_ci95": _interval(win_rate, plain.win_margin(sums, variance), 0, 1),
+            "games_saved": float(f"{ratio:.3g}"),
+        }
+
+    def _differences(self, sums: Sums, results: dict[int, Result]) -> tuple[Difference, ...]:
+        names = [(results[a].agent, results[b].agent) for a, b in self._pairs.tolist()]
+        if not names and isinstance(self._matches, Against):
+            names = [(result.agent, result.against) for result in results.values()]
+        gaps, margins = (values.tolist() for values in self._gaps(sums))
+        return tuple(
+            _difference(*pair, gap, margin, sums.deals * sums.players)
+            for pair, gap, margin in zip(names, gaps, margins, strict=True)
+        )
+
+    def _ratings(self, sums: Sums) -> tuple[Rating, ...]:
+        pairings = np.array(self._matches.columns)[self._live]
+        numbers = np.unique(pairings)
+        rated = rate(sums, self._intervals, self._live, numbers.searchsorted(pairings))
+        # Rounding hides the last bits, which differ between linear algebra libraries.
+        ratings, margins = (np.round(rated, 2) + 0.0).tolist()
+        entries = [
+            Rating(
+                self._matches.entrants[number].name,
+                rating,
+                (round(rating - margin, 2), round(rating + margin, 2)),
+            )
+            for number, rating, margin in zip(numbers, ratings, margins, strict=True)
+        ]
+        return tuple(sorted(entries, key=lambda entry: -entry.rating))
+
+    def _conduct(self) -> tuple[Conduct, ...]:
+        return tuple(
+            Conduct(
+                agent=entrant.name,
+                faults=ledger.faults,
+                first_fault=ledger.first_fault,
+                record=ledger.record,
+                withdrawn=ledger.withdrawal,
+                seconds_per_move=ledger.seconds / ledger.moves if ledger.moves else None,
+            )
+            for entrant, ledger in zip(self._matches.entrants, self._ledgers, strict=True)
+        )
+
+
+def _difference(agent: str, other: str, gap: float, margin: float, games: int) -> Difference:
+    if abs(gap) > margin:
+        more = 0
+        better, worse = (agent, other) if gap > 0 else (other, agent)
+        verdict = f"{better} is better than {worse}"
+    else:
+        needed = games * (_POWER / max(abs(gap) / margin, _SMALLEST_GAP)) ** 2
+        more = int(float(f"{needed - games:.2g}"))
+        verdict = f"too close to call: about {more:,} more games needed"
+    gap = min(max(gap, -1.0), 1.0)
+    return Difference(agent, other, gap, _interval(gap, margin, -1, 1), more, verdict)
+
+
+def _ranked(results: list[Result], differences: tuple[Difference, ...]) -> list[Result]:
+    """Best first. An entrant's rank is 1 and the number of those who are clearly better."""
+    ranks = {result.agent: 1 for result in results}
+    ties = set()
+    for each in differences:
+        if each.more_games:
+            ties |= {(each.agent, each.other), (each.other, each.agent)}
+        else:
+            ranks[each.other if each.difference > 0 else each.agent] += 1
+    ordered = sorted(results, key=lambda result: -result.win_rate)
+    return [
+        dataclasses.replace(
+            result,
+            rank=ranks[result.agent],
+            tied_with=tuple(each.agent for each in ordered if (result.agent, each.agent) in ties),
+        )
+        for result in ordered
+    ]
+
+
+def _interval(
+    centre: float, margin: float, low: float = -math.inf, high: float = math.inf
+) -> tuple[float, float]:
+    return float(max(centre - margin, low)), float(min(centre + margin, high))
