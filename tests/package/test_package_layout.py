@@ -38,8 +38,9 @@ def test_the_agents_use_no_private_name_of_the_engine():
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("onecard_env"):
             parts = [*node.module.split("."), *(each.name for each in node.names)]
             found += [(path.name, part) for part in filter(is_private, parts)]
-        elif isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ("self", "super()"):
-            if node.attr in theirs and node.attr not in names_defined_in(path.parent):
+        elif isinstance(node, ast.Attribute) and node.attr in theirs:
+            is_own = ast.unparse(node.value) in ("self", "super()")
+            if not (is_own or node.attr in names_defined_in(path.parent)):
                 found.append((path.name, node.attr))
     assert [each for each in found if each[1] not in ("_support", "_engine")] == []
 
