@@ -19,11 +19,13 @@ from ..neural import ChampionAgent
 from ._playouts import MAX_SIMULATIONS, NETWORK_PRIOR, add_wins, write_network_scores
 
 _DEALS_AT_ONCE = 32
-_DEALS_A_CHAIN = 384  # then the sampler starts afresh, in case it is caught among similar deals
+_DEALS_A_CHAIN = 768  # then the sampler starts afresh, in case it is caught among similar deals
 _DEVIATION = 0.55  # of the gap between two moves' results on one deal, roughly
-_PRIOR_DEALS = 400  # what the prior is worth
-_DROP_AT = 1.0  # standard errors behind the best move
-_OWN_MOVE_PRIOR = 5.0  # in simulated wins
+_PRIOR_DEALS = 200  # what the prior is worth
+_DROP_AT = 1.2  # standard errors behind the best move
+# In simulated wins. The UNO champion misses what choices reveal, so a point of its score counts for
+# little. The One Card champion is seldom wrong, and keeps `NETWORK_PRIOR`.
+_OWN_MOVE_PRIOR, _UNO_PRIOR = 4.0, 0.8
 
 
 class _InferringSearch:
@@ -73,14 +75,14 @@ class SearchV1Agent(_InferringSearch):
     """
 
     def __init__(
-        self, seed: int | None = None, simulations: int = 3000, noise: float = 0.05
+        self, seed: int | None = None, simulations: int = 1500, noise: float = 0.1
     ) -> None:
         super().__init__(seed, ChampionAgent(0), simulations, noise)
 
     def _prior(self, view: View, actions: np.ndarray) -> np.ndarray:
         scores, network = np.empty(len(actions)), bind(self._model, view.rules)[1]
         write_network_scores(rows_of(view), network.ctypes.data, actions, scores)
-        return NETWORK_PRIOR * scores
+        return (_UNO_PRIOR if view.rules.game == "uno" else NETWORK_PRIOR) * scores
 
 
 class LocalBestResponse(_InferringSearch):
@@ -90,7 +92,7 @@ class LocalBestResponse(_InferringSearch):
     plays every seat afterwards. What it wins above chance is a lower bound on exploitability.
     """
 
-    def __init__(self, opponent: Any, seed: int | None = None, simulations: int = 3000) -> None:
+    def __init__(self, opponent: Any, seed: int | None = None, simulations: int = 2000) -> None:
         model = compiled_agent(opponent, "a local best response")
         super().__init__(seed, model, simulations, 5 * MIN_NOISE)
 
