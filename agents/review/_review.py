@@ -22,7 +22,8 @@ from ._page import page
 MAX_MOVES = 5_000
 MIN_DEALS = 400
 # By default a record gets the work of about this many playouts, within limits on a choice's deals.
-_BUDGET, _FEWEST_DEALS, _MOST_DEALS = 260_000, 1_200, 8_000
+_BUDGET = {"onecard": 440_000, "uno": 260_000}  # a playout of UNO takes longer
+_FEWEST_DEALS, _MOST_DEALS = 1_200, 8_000
 _COST_OF_A_MOVE = 2_300  # mostly for starting the Markov chains
 
 
@@ -111,14 +112,15 @@ class Reviewer:
     def run(self, report: Callable[[float], object] = lambda share: None) -> Review:
         """`report` is told the share of the moves that are done."""
         turns = list(self._turns())
-        deals = self._deals or _default_deals([len(view.legal_actions()) for view, *_ in turns])
+        options = [len(view.legal_actions()) for view, *_ in turns]
+        deals = self._deals or _default_deals(self._record.rules.game, options)
         work = functools.partial(judge, playouts=self._playouts, deals=deals, seed=self._seed)
         # The first runs here: it may have to compile, and only this thread hears Ctrl-C then.
         moves = [work(*turn) for turn in turns[:1]]
         pool, stop = ThreadPoolExecutor(self._workers), threading.Event()
         try:
-            for future in [pool.submit(run_cancellable, stop, work, *turn) for turn in turns[1:]]:
-                moves.append(future.result())
+            for move in pool.map(lambda turn: run_cancellable(stop, work, *turn), turns[1:]):
+                moves.append(move)
                 report(len(moves) / len(turns))
         finally:
             stop.set()
@@ -146,10 +148,10 @@ def _seats(record: Record, seat: int | str | None) -> tuple[int, ...]:
     raise ValueError(f"the record has no player {seat!r}; {hint}")
 
 
-def _default_deals(options: list[int]) -> int:
+def _default_deals(game: str, options: list[int]) -> int:
     """`options` has the number of legal actions at each move to be judged."""
     # The first set plays every option. The second set and the dealing cost about 2 more.
     cost_per_deal = sum(count / SEARCH_SHARE + 2 for count in options if count > 1)
-    spare = _BUDGET - _COST_OF_A_MOVE * len(options)
+    spare = _BUDGET[game] - _COST_OF_A_MOVE * len(options)
     deals = round(spare / max(cost_per_deal, 1) / MIN_DEALS) * MIN_DEALS
     return min(max(deals, _FEWEST_DEALS), _MOST_DEALS)

@@ -147,7 +147,7 @@ for (const root of document.querySelectorAll(".onecard-review:not(.ready)")) {
     swatch.style.background = colourOf(seat);
     find(".legend").append(element("li", "", swatch, data.names[seat]));
   }
-  find(".legend").append(element("li", "mistake", mistakes.length ? "\u25bc mistake" : "no clear mistake"));
+  find(".legend").append(mistakes.length ? element("li", "mistake", "\u25bc mistake") : element("li", "", "(no clear mistake)"));
   find("[data-go=mistake]").disabled = !mistakes.length;
   slider.max = last;
   new ResizeObserver(drawGraph).observe(graph);
