@@ -12,6 +12,7 @@ import numpy as np
 from onecard_agents.arena import compare
 from onecard_agents.arena.command import main as arena
 from onecard_env import OneCardRules, UnoRules
+from onecard_env.compiled import strategy
 
 STRATEGY = """
 from onecard_env import DRAW, rank_of, suit_of
@@ -34,11 +35,11 @@ BROKEN = {
 }
 RULE_SETS = {
     "One Card": OneCardRules(),
-    "One Card for 3, one deck, 12 cards": OneCardRules(3, 12, 1, mixed_stacking=True),
-    "One Card for 2, 2 rounds, turn limit": OneCardRules(2, rounds=2, free_draw=True, max_turns=60),
     "UNO for 2": UnoRules(2),
-    "UNO for 3, stacking, to 60": UnoRules(3, stacking=True, target_score=60),
-    "official UNO for 4": UnoRules.official(),
+    "official UNO for 2, 4 cards": UnoRules.official(players=2, initial_cards=4),
+    "UNO for 3, 3 cards, stacking, to 30": UnoRules(3, 3, stacking=True, target_score=30),
+    "One Card for 3, 1 deck (reshuffles)": OneCardRules(3, 5, 1, mixed_stacking=True),
+    "One Card for 2, 2 rounds of 30 turns": OneCardRules(2, 3, 1, 2, free_draw=True, max_turns=30),
 }
 
 
@@ -72,30 +73,27 @@ def time_round_robins(total=1_000_000):
         print(f"{entrants:2} entrants: {rate:,.0f} games/s")
 
 
-class Dice:
-    """Plays at random with chance of its own, so that equal entrants play different games."""
-
-    def __init__(self, seed=None):
-        self.rng = np.random.default_rng(seed)
-
-    def act_batch(self, observations, masks):
-        return (masks * self.rng.random(masks.shape)).argmax(1)
+@strategy
+def dice(view, rng, skips=0):
+    """Plays at random. Copies that skip different numbers are equal, but play different games."""
+    for _ in range(skips):
+        rng.random()
+    return rng.choice(view.legal_actions())
 
 
 def count_false_alarms(repeats):
     """How often equal entrants are told apart."""
-    short = OneCardRules(initial_cards=2)
+    equals = [dice.with_parameters(skips=skips) for skips in range(20)]
     forms = {
-        "tournament of 6, 400 games": {"entrants": [Dice] * 6, "tournament": True, "games": 400},
-        "until clear, up to 2,000 games": {
-            "entrants": Dice,
-            "against": "random",
-            "until_clear": True,
-            "games": 2000,
-        },
+        "a tournament of 20, 2,000 games": (equals, {"tournament": True, "games": 2000}),
+        "a tournament of 3, 2,000 games": (equals[:3], {"tournament": True, "games": 2000}),
+        "until clear, up to 20,000 games": (
+            equals[1],
+            {"against": "random", "until_clear": True, "games": 20_000},
+        ),
     }
-    for name, form in forms.items():
-        reports = (compare(**form, rules=short, seed=seed, workers=1) for seed in range(repeats))
+    for name, (entrants, options) in forms.items():
+        reports = (compare(entrants, seed=seed, **options) for seed in range(repeats))
         alarms = sum(any(each.more_games == 0 for each in run.differences) for run in reports)
         print(f"{name}: some pair separated in {alarms} of {repeats} runs", flush=True)
 
@@ -122,7 +120,7 @@ def main():
     parser.add_argument("figure", choices=["class", "round-robin", "false-alarms", "coverage"])
     parser.add_argument("--games", type=int, help="for class, or for coverage's plain figure")
     parser.add_argument("--repeats", type=int, default=200)
-    parser.add_argument("--playouts", type=int, default=16)
+    parser.add_argument("--playouts", type=int, default=4)
     args = parser.parse_args()
     if args.figure == "class":
         run_a_class(args.games or 20_000)

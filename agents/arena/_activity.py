@@ -18,10 +18,13 @@ from typing import Any
 
 from onecard_env._support.text import printable
 
-MOVING, LOADING = 5, 15  # seconds of silence after which an agent is named
+from ._compiling import around_compiling
+
+MOVING, LOADING, _COMPILING = 5, 15, 255  # seconds of silence after which an agent is named
 _SLOT = struct.Struct("QB247p")  # a count of steps, the patience (0 when idle), and the name
 _PATIENCE_AT = 8
 _LOOK_SECONDS = 0.5
+_STOPPING = "stopping"  # an empty file among the slots
 
 _folder: Path | None = None  # of the slots, while a run is watched
 _thread = threading.local()
@@ -78,6 +81,23 @@ def running(name: str, patience: int = MOVING) -> Iterator[Any]:
     slot[_PATIENCE_AT:] = before
 
 
+def working_time() -> float:
+    """A clock in seconds that stands still while this thread compiles."""
+    return time.perf_counter() - float(getattr(_thread, "compile_seconds", 0))
+
+
+@contextlib.contextmanager
+def _compiling() -> Iterator[None]:
+    slot, since = getattr(_thread, "slot", bytearray(_SLOT.size)), working_time()
+    patience = slot[_PATIENCE_AT]
+    slot[_PATIENCE_AT] = patience and _COMPILING
+    yield
+    slot[_PATIENCE_AT], _thread.compile_seconds = patience, time.perf_counter() - since
+
+
+around_compiling(_compiling)
+
+
 def _busy_slots() -> dict[Path, tuple[int, int, str]]:
     busy, paths = {}, []
     with contextlib.suppress(AttributeError, OSError):  # there is no folder, or it is just going
@@ -93,6 +113,16 @@ def _busy_slots() -> dict[Path, tuple[int, int, str]]:
 def awaited_agents() -> str:
     """The names of the agents that the run is waiting for right now, with commas between."""
     return ", ".join(sorted({name for _, _, name in _busy_slots().values()}))
+
+
+def note_stopping() -> None:
+    """Note that Ctrl-C has got past the agents, so that the run will end by itself."""
+    with contextlib.suppress(OSError, TypeError):
+        (_folder / _STOPPING).touch()  # type: ignore[operator]
+
+
+def is_stopping() -> bool:
+    return _folder is not None and (_folder / _STOPPING).exists()
 
 
 def tell(message: str) -> None:
@@ -128,7 +158,7 @@ def watching() -> Iterator[None]:
             stop.set()
             for path in _busy_slots():
                 path.unlink(missing_ok=True)
-            vars(_thread).clear()
+            vars(_thread).pop("folder", None)  # the next run makes a new slot
 
 
 @contextlib.contextmanager

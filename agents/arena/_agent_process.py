@@ -12,7 +12,7 @@ import contextlib
 import os
 import random
 import socket
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from json import dumps  # by name, since the agent may patch the modules
 from pathlib import Path
 from pickle import load, loads
@@ -20,7 +20,6 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
-from numba.core import event
 
 from onecard_env._engine import agent_folders
 from onecard_env._engine.batch import action_array
@@ -28,6 +27,7 @@ from onecard_env._engine.batched_agents import observer_for, wants_info
 from onecard_env._engine.errors import action_number
 from onecard_env._engine.packed_views import PackedViews
 
+from ._compiling import around_compiling
 from ._entrants import Entrant, source_line
 from ._settings import Settings
 
@@ -51,7 +51,7 @@ def serve_agent(channel: socket.socket, progress: memoryview) -> None:
     channel.set_inheritable(False)
     os.register_at_fork(after_in_child=lambda: os.close(channel.detach()))
     requests, host = channel.makefile("rb"), _Host(channel, progress)
-    event.register("numba:compiler_lock", _CompileClock(progress))
+    around_compiling(host.clock_stopped)
     while True:
         method, *arguments = load(requests)
         try:
@@ -60,30 +60,19 @@ def serve_agent(channel: socket.socket, progress: memoryview) -> None:
             host.send("failed", host.reason_for(error, is_worded=isinstance(error, ValueError)))
 
 
-class _CompileClock(event.Listener):
-    """Stops the clock while Numba compiles or loads code, which happens on its first call."""
-
-    def __init__(self, progress: memoryview) -> None:
-        self._progress: Any = progress
-        self._depth, self._since, self._left = 0, 0.0, float(_COMPILE_SECONDS)
-
-    def on_start(self, _event: Any) -> None:
-        self._depth += 1
-        if self._depth == 1:
-            self._since = monotonic()
-            self._progress[STARTED] += self._left
-
-    def on_end(self, _event: Any) -> None:
-        self._depth -= 1
-        if self._depth == 0:
-            self._left = max(0, self._left - (monotonic() - self._since))
-            self._progress[STARTED] -= self._left
-
-
 class _Host:
     def __init__(self, channel: socket.socket, progress: memoryview) -> None:
         self._channel = channel
         self._progress: Any = progress
+        self._compile_seconds_left = float(_COMPILE_SECONDS)
+
+    @contextlib.contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        since = monotonic()
+        self._progress[STARTED] += self._compile_seconds_left
+        yield
+        self._compile_seconds_left = max(0, self._compile_seconds_left - (monotonic() - since))
+        self._progress[STARTED] -= self._compile_seconds_left
 
     def send(self, *message: Any) -> None:
         self._channel.sendall(dumps(message).encode() + b"\n")

@@ -19,7 +19,7 @@ from loky.backend import resource_tracker as loky_resource_tracker
 
 from onecard_env._engine.kernel import run_cancellable
 
-from ._activity import awaited_agents, slots_folder, use_slots_folder
+from ._activity import awaited_agents, note_stopping, slots_folder, use_slots_folder
 from ._matches import Matches, Played
 from ._processes import ONE_THREAD, die_with
 from ._serialization import Parcel, pack
@@ -55,7 +55,11 @@ def play_on(
             end = min(matches.boundary_after(submitted, size), last)
             waiting.append(executor.submit(submitted, end, absent))
             submitted = end
-        played = waiting.popleft()()
+        try:
+            played = waiting.popleft()()
+        except KeyboardInterrupt:
+            note_stopping()
+            raise
         deals = played.means.shape[1]
         in_time = int(deals * _TASK_SECONDS / max(played.seconds, 1e-6))
         size, first = max(1, min(in_time, 64 * deals, most)), first + deals

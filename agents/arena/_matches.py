@@ -2,7 +2,6 @@
 
 import contextlib
 import random
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from onecard_env._engine.matches import play_matches
 from onecard_env._support.seeding import stream
 from onecard_env.agent import AgentError, make_agent
 
-from ._activity import running
+from ._activity import running, working_time
 from ._agent_server import AgentServer
 from ._entrants import Entrant, runs_users_code, source_line
 from ._isolation import IsolatedEntrant, LoadFailure
@@ -101,13 +100,13 @@ class Matches:
                 entrant.load()
             elif number in self.isolated & absent:
                 entrant.close()
-        started = time.perf_counter()
+        started = working_time()
         generator = np.random.PCG64(stream("arena", self.settings.seed, DEALS))
         seeds = generator.advance(first).random_raw(last - first)
         ledgers = {number: Ledger() for number in sorted(self.isolated - absent)}
         played = Played(np.zeros((MEASURES, last - first, len(self.columns))), 0, ledgers)
         self._fill(first, seeds, absent, played)
-        return played._replace(seconds=time.perf_counter() - started)
+        return played._replace(seconds=working_time() - started)
 
     def load_kernel(self) -> None:
         """Load the game loop now, where Ctrl-C can stop its compiling and no task is timed."""

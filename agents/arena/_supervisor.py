@@ -16,7 +16,7 @@ from typing import Any
 from onecard_env._support.ctrl_c import INTERRUPTED
 from onecard_env._support.streams import flush_quietly
 
-from ._activity import awaited_agents, new_slots_folder, tell
+from ._activity import awaited_agents, is_stopping, new_slots_folder, tell
 from ._processes import IS_LINUX, die_with, how_it_ended
 
 _HEARD_CTRL_C, _FINISHED = 0, 1  # the child's flags
@@ -88,7 +88,7 @@ def _supervise(child: int, flags: mmap.mmap, received: list[int]) -> int:
             os.kill(child, signal.SIGINT)
             is_forwarded = True
         if waited > _PATIENCE_SECONDS:
-            names = awaited_agents()
+            names = "" if is_stopping() else awaited_agents()
             if names or flags[_FINISHED] or not flags[_HEARD_CTRL_C]:  # else it is reporting
                 _kill(child)
                 if not flags[_FINISHED]:

@@ -10,8 +10,11 @@ import time
 from pathlib import Path
 
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 
 from onecard_agents.arena import _activity, _executors, compare
+from onecard_agents.arena._pairings import Against
+from onecard_agents.arena._settings import Settings
 from onecard_env import AgentError, OneCardRules
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -146,10 +149,25 @@ def test_a_silent_agent_is_named_once_and_again_on_ctrl_c(monkeypatch, capsys):
     assert "the run was waiting for sleeper" in capsys.readouterr().err
 
 
-def test_leaving_the_threads_cancels_their_kernels():
-    from onecard_agents.arena._pairings import Against
-    from onecard_agents.arena._settings import Settings
+def test_compiling_is_neither_silence_nor_an_agents_time(monkeypatch, capsys):
+    moves = []
 
+    def compiler(view):
+        moves.append(None)
+        if len(moves) == 1:
+            with global_compiler_lock:
+                time.sleep(2)
+        return view.legal_actions()[0]
+
+    monkeypatch.setattr(_activity, "_LOOK_SECONDS", 0.1)
+    monkeypatch.setattr(_activity.running.__wrapped__, "__defaults__", (1,))
+    before = time.perf_counter() - _activity.working_time()
+    compare(compiler, "first", games=8, workers=1)
+    assert "silent" not in capsys.readouterr().err
+    assert time.perf_counter() - _activity.working_time() > before + 1.9
+
+
+def test_leaving_the_threads_cancels_their_kernels():
     rules = OneCardRules(rounds=1000)
     matches = Against(Settings(rules, 0), [("champion", "champion"), ("first", "first")])
     matches.play(0, 1, frozenset())
@@ -159,6 +177,7 @@ def test_leaving_the_threads_cancels_their_kernels():
     assert type(outcome.__self__.exception(timeout=60)).__name__ == "Cancelled"
 
 
+@pytest.mark.slow
 def test_starting_workers_leaves_ctrl_c_blocked_for_them():
     """The resource trackers unblock it when they start, as they do with the first worker."""
     code = (

@@ -13,6 +13,7 @@ from onecard_agents.arena._tally import Intervals, Sums
 from onecard_agents.arena._tournament import seat_offsets
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, make_agent
 from onecard_env._support.seeding import stream
+from onecard_env.compiled import strategy
 
 QUICK = OneCardRules(players=2, initial_cards=2)
 
@@ -21,14 +22,12 @@ def highest(view):
     return max(view.legal_actions(), key=lambda action: (action != DRAW, action))
 
 
-class Dice:
-    """Plays at random with chance of its own, so that equal entrants play different games."""
-
-    def __init__(self, seed=None):
-        self.rng = np.random.default_rng(seed)
-
-    def act_batch(self, observations, masks):
-        return (masks * self.rng.random(masks.shape)).argmax(1)
+@strategy
+def dice(view, rng, skips=0):
+    """Plays at random. Copies that skip different numbers are equal, but play different games."""
+    for _ in range(skips):
+        rng.random()
+    return rng.choice(view.legal_actions())
 
 
 @pytest.mark.parametrize(("entrants", "players"), [(2, 2), (3, 4), (4, 4), (7, 3), (20, 4), (5, 9)])
@@ -147,15 +146,13 @@ def test_bad_arguments_are_named(arguments, message):
 
 
 @pytest.mark.slow
-def test_equal_entrants_are_seldom_separated(monkeypatch):
-    monkeypatch.setattr(
-        "onecard_agents.arena._tournament.Tournament.block_end", lambda _, at: at + 99
-    )
-    reports = [
-        compare([Dice] * 6, rules=QUICK, tournament=True, games=198, seed=seed, workers=1)
-        for seed in range(40)
-    ]
-    assert sum(any(each.rank > 1 for each in report.results) for report in reports) <= 4
+@pytest.mark.parametrize("until_clear", [False, True])
+def test_equal_entrants_are_seldom_separated(until_clear):
+    equals = [dice.with_parameters(skips=skips) for skips in range(6)]
+    options = {"rules": QUICK, "tournament": True, "games": 600, "until_clear": until_clear}
+    reports = [compare(equals, seed=seed, workers=1, **options) for seed in range(200)]
+    assert len({each.win_rate for each in reports[0].results}) > 3
+    assert sum(any(each.rank > 1 for each in report.results) for report in reports) <= 12
 
 
 @pytest.mark.parametrize("is_advantage", [False, True])
