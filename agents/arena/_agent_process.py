@@ -47,7 +47,7 @@ def too_slow(limit: float) -> str:
     return f"it took more than the limit of {limit:g} s"
 
 
-def serve_agent(channel: socket.socket, progress: memoryview) -> None:
+def serve_agent(channel: socket.socket, progress: "memoryview[float]") -> None:
     channel.set_inheritable(False)
     os.register_at_fork(after_in_child=lambda: os.close(channel.detach()))
     requests, host = channel.makefile("rb"), _Host(channel, progress)
@@ -61,7 +61,7 @@ def serve_agent(channel: socket.socket, progress: memoryview) -> None:
 
 
 class _Host:
-    def __init__(self, channel: socket.socket, progress: memoryview) -> None:
+    def __init__(self, channel: socket.socket, progress: "memoryview[float]") -> None:
         self._channel = channel
         self._progress: Any = progress
         self._compile_seconds_left = float(_COMPILE_SECONDS)

@@ -45,7 +45,7 @@ class AgentServer:
         self._process: subprocess.Popen[bytes] | None = None
         self._is_ready = self._is_closed = False
 
-    def start_process(self) -> tuple[int, socket.socket, memoryview]:
+    def start_process(self) -> tuple[int, socket.socket, "memoryview[float]"]:
         """A new process: its id, the channel to it, and its `progress` array."""
         ours, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as shared:

@@ -135,7 +135,7 @@ class Matches:
 
     @contextlib.contextmanager
     def _fresh_agents(
-        self, seeds: Mapping[int, tuple[int, int]], ledgers: Mapping[int, Ledger]
+        self, seeds: Mapping[int, Sequence[int]], ledgers: Mapping[int, Ledger]
     ) -> Iterator[dict[int, Any]]:
         """New copies of some entrants, each from its own seed and one for the global generators.
 

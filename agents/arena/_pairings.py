@@ -26,8 +26,7 @@ class Pairings(Matches):
         self.columns = list(self.pairings)
         self._column_of = np.full((len(agents), len(agents)), -1)
         self._column_of[tuple(np.transpose(self.pairings))] = range(len(self.pairings))
-        # At a table of two, the games of A against B are also those of B against A.
-        self._is_mirrored = False
+        self._is_mirrored = False  # whether A's games against B also serve as B's against A
 
     def _pairings(self) -> list[Pairing]:
         raise NotImplementedError
@@ -73,7 +72,7 @@ class Pairings(Matches):
             seated = lineups[chosen].repeat(players, axis=0)
             measures = self._play_games(games, seated, game_seeds, seats)
             if playouts is not None:
-                self._estimate(games, seated[:, 1], game_seeds, seats, measures[:, :, 0])
+                self._estimate(games, seated[:, 1], game_seeds, seats, playouts, measures[..., 0])
             by_seat = measures.reshape(MEASURES, len(deals), players, players)
             for side in range(1 + self._is_mirrored):
                 columns = self._column_of[sides[chosen, side], sides[chosen, 1 - side]]
@@ -86,6 +85,7 @@ class Pairings(Matches):
         opponents: np.ndarray,
         seeds: np.ndarray,
         seats: np.ndarray,
+        playouts: int,
         measures: np.ndarray,
     ) -> None:
         """Replace the entrant's wins in these finished games by the advantage estimator's."""
@@ -98,7 +98,7 @@ class Pairings(Matches):
                 self.rules,
                 *(seeds[at], seats[at], actions, lengths[at]),
                 games.agents[opponent],
-                self.settings.playouts,
+                playouts,
             )
         measures[SAME] = np.isclose(measures[WIN], 1 / self.rules.players)
 

@@ -56,11 +56,11 @@ class MixedBatch(Batch):
     ) -> None:
         self.agents, self.names, self._record = agents, names, record
         self.lineups = np.zeros((games, rules.players), np.int64)
-        lineup = [*agents, *agents[:1] * (rules.players - len(agents))]
+        lineup = [*agents, *[agents[0]] * (rules.players - len(agents))]
         super().__init__(rules, games, lineup, record, np.zeros(games, batch.PLAN))
 
     @functools.cached_property
-    def states(self) -> np.ndarray:  # type: ignore[override]
+    def states(self) -> np.ndarray:
         return super().states
 
     def seat(self, lineups: np.ndarray) -> None:
