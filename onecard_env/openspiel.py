@@ -30,10 +30,9 @@ _LONGEST_GAME = 2**30 - 1  # OpenSpiel doubles this in a 32-bit integer
 
 
 def _parameters(rules: Rules) -> dict[str, Any]:
-    """OpenSpiel has no None, so 0 stands for it."""
-    return {
-        name: 0 if value is None else value for name, value in dataclasses.asdict(rules).items()
-    }
+    """OpenSpiel has no None, so 0 stands for it. Its whole numbers have 32 bits."""
+    settings = dataclasses.asdict(rules).items()
+    return {name: 0 if value is None else min(value, 2**31 - 1) for name, value in settings}
 
 
 def _game_type(rules: Rules, max_players: int) -> Any:

@@ -230,6 +230,7 @@ def test_the_counts_come_back_from_the_arena():
     entrants = {"talker": talker, "mute": mute, "first": "first"}
     report = compare(entrants, "heuristic", games=80, workers=1)
     assert len({(result.win_rate, result.mean_score) for result in report.results}) == 1
+    assert max(sizes) > 1
     assert (talker.decisions, talker.fallbacks) == (sum(sizes), 0)
     assert (mute.fallbacks, mute.bad_replies) == (sum(sizes), 3 * sum(sizes))
 

@@ -54,6 +54,73 @@ def test_the_torch_loop_learns(run):
     assert float(RESULT.search(output)[1]) > 25  # the interval's low end is above chance
 
 
+def row(output, agent):
+    """The win rate and the low end of its interval, from an agent's row in the arena's report."""
+    found = re.search(rf"\| {agent} +\| \w+ +\| ([\d.]+)% +\| ([\d.]+)% to", output)
+    return float(found[1]), float(found[2])
+
+
+@pytest.mark.slow
+def test_self_play_learns(run):
+    output = run("self_play_ppo.py", "--updates", 12, "--envs", 1024, "--games", 2000)
+    assert row(output, "self-play")[1] > 31  # random play wins 28% against this opponent
+    beliefs = [float(loss) for loss in re.findall(r"belief loss (\S+)", output)]
+    assert beliefs[-1] < beliefs[0]
+
+
+@pytest.mark.slow
+def test_the_champion_is_saved_for_minari_and_cloned(run, tmp_path, monkeypatch):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "data"))
+    output = run("minari_clone.py", "--decisions", 20_000, "--games", 1000)
+    assert float(re.findall(r"agrees on ([\d.]+)%", output)[-1]) > 70
+    assert row(output, "clone")[0] > 42
+
+    dataset = minari.load_dataset("uno/champion-v0")
+    assert dataset.total_steps >= 20_000
+    env = dataset.recover_environment()
+    for episode in dataset.iterate_episodes(range(dataset.total_episodes)[::10]):
+        assert episode.observations[0] in env.observation_space
+        assert episode.observations[0][:54].sum() >= 7  # a new deal's hand
+        assert episode.terminations.tolist() == [False] * (len(episode) - 1) + [True]
+        assert episode.infos["action_mask"][range(len(episode)), episode.actions].all()
+
+
+@pytest.mark.slow
+def test_torchrl_learns_with_masks(run):
+    output = run("torchrl_ppo.py", "--updates", 4, "--games", 2000)
+    assert row(output, "trained")[1] > 50
+
+
+@pytest.mark.slow
+def test_torchrl_makes_a_single_environment_by_its_id():
+    from torchrl.envs import GymEnv, check_env_specs
+
+    check_env_specs(GymEnv("onecard_env:Uno-v0", illegal_action="first"))
+    with pytest.warns(UserWarning, match="forfeited"):
+        assert GymEnv("onecard_env:Uno-v0").rollout(1000)["next", "done"][-1]
+
+
+@pytest.mark.slow
+def test_rlcards_agents_meet_ours_in_both_games(run):
+    output = run("rlcard_uno.py", "--episodes", 8, "--games", 40)
+    assert all(row(output, f"RLCard {agent}")[0] > 0 for agent in ("rule agent", "DQN"))
+    assert float(re.search(r"champion wins ([\d.]+)%", output)[1]) > 30
+
+
+@pytest.mark.slow
+def test_ismcts_is_seated(run):
+    output = run("openspiel_ismcts.py", "--simulations", 4, "--games", 8)
+    assert 0 < row(output, "ISMCTS, 4 simulations")[0] < 100
+
+
+def test_a_scripted_language_model_is_seated(run):
+    output = run("language_model.py", "--games", 20)
+    assert 0 < row(output, "script")[0] < 100
+    assert re.search(r"\d\d+ decisions, 0 bad replies, 0 fallbacks", output)
+
+
 def test_the_pettingzoo_loop_plays_to_the_target(run):
     output = run("pettingzoo_loop.py")
     totals = sorted(map(int, re.findall(r"player_\d: (\d+) points", output)))
