@@ -74,7 +74,7 @@ class Strategy(CompiledAgent):
 
     def __copy__(self) -> "Strategy":
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _rng=self._rng.copy())
+        vars(twin).update(self.__getstate__(), _rng=self._rng.copy())
         return twin
 
     def __deepcopy__(self, _memo: Any) -> "Strategy":

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._kernel.inference import from_view
+from .._kernel.inference.history import build_replay
 from .._support.seeding import seed_word
 from .compiled_agent import CompiledAgent
 from .replays import Replay, compiled_agent
@@ -51,7 +52,7 @@ class Sampler:
             moves = view._moves
             decisions = 2 * len(moves) + int(moves["drawn"].sum()) + 4
             replay = Replay(view.rules, _models(view, opponents), decisions)
-            if from_view.build_replay(replay.record, self._rows, self._seat, moves):
+            if build_replay(replay.record, self._rows, self._seat, moves):
                 self._replay = replay
 
     def start(self, seed: int | None) -> None:

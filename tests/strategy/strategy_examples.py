@@ -83,3 +83,18 @@ def gambler(view, rng, risk=0.5, order=(2, 0, 1)):
     if rng.random() < risk:
         return rng.choice(moves)
     return moves[order[rng.randrange(3)] % len(moves)]
+
+
+def tallies(view):
+    moves, counts, by_suit = view.legal_actions(), {}, [0.0] * 4
+    for card in view.hand:
+        if (suit := suit_of(card)) is not None:
+            counts[suit] = counts.get(suit, 0) + 1
+            by_suit[suit] += math.sqrt(abs(-rank_of(card))) / 2
+    if view.turns % 2 and counts:
+        longest = max(counts, key=counts.get)
+        return max((action_suit(move) == longest, move) for move in moves)[1]
+    scores = np.zeros(len(moves))
+    for place, move in enumerate(moves):
+        scores[place] = -1 if action_suit(move) is None else by_suit[action_suit(move)]
+    return moves[int(np.argmax(scores))]

@@ -44,7 +44,13 @@ def function_in(folder, source, name="play"):
 @pytest.mark.filterwarnings("error")  # no move is left to Python
 @pytest.mark.parametrize(
     "function",
-    [examples.longest_suit, examples.built_ins, examples.constants_and_loops, examples.every_fact],
+    [
+        examples.longest_suit,
+        examples.built_ins,
+        examples.constants_and_loops,
+        examples.tallies,
+        examples.every_fact,
+    ],
 )
 def test_the_moves_are_those_of_the_plain_function(function):
     decorated = strategy(function)
@@ -178,10 +184,19 @@ def test_code_that_cannot_be_compiled_gets_a_short_message(tmp_path, line, words
     assert len(str(caught.value)) < 220
 
 
-def test_what_only_python_gets_right_is_left_to_python():
-    def play(view):
-        big = (view.top_card + 2) ** 40
-        return next(iter_ for iter_ in set(view.legal_actions()) if big % 7 or iter_ >= 0)
+@pytest.mark.parametrize("case", range(4))
+def test_what_only_python_gets_right_is_left_to_python(case):
+    def play(view, case=case):
+        moves, weights = view.legal_actions(), [0, 0]
+        if case == 0:
+            return moves[(view.top_card + 5) ** 40 % len(moves)]
+        if case == 1:
+            return next(move for move in set(moves))
+        if case == 2:
+            weights[1] += 0.5
+        else:
+            weights += [0.5]
+        return moves[-1] if weights[-1] > 0 else moves[0]
 
     with pytest.warns(RuntimeWarning, match="makes some moves in Python"):
         assert moves_of(strategy(play), games=2) == moves_of(play, games=2)

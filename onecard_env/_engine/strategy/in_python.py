@@ -94,9 +94,9 @@ class _Decider:
         if self._is_unexpected:
             self._is_unexpected = False
             warnings.warn(
-                f"the strategy {self._signature.name} makes some moves in Python, which is slow: "
-                "it has a number beyond 64 bits, a float as an action, or a set with other items "
-                "than 0 to 7",
+                f"the strategy {self._signature.name} makes some moves in Python, which is slow. "
+                "It may put a fraction in a list of whole numbers, use None as a key or in a set, "
+                "loop over a set, or have a number beyond 64 bits",
                 RuntimeWarning,
                 stacklevel=1,
             )

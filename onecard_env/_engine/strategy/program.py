@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 
 from ..._kernel.machine.compiler import compiled
-from ..._kernel.machine.fingerprint import NoFingerprint, fingerprint, is_library
+from ..._kernel.machine.fingerprint import NoFingerprint, fingerprint
 from ..._kernel.strategy import runtime
 from ..._kernel.strategy.view import CARD_HELPERS
 from . import sources
+from .lifting import plain_function
 from .syntax import RUNTIME, Unsupported
 from .translation import Translation
 
@@ -60,10 +61,8 @@ class Program:
         home = getattr(value, "__module__", None) or type(owner or value).__module__
         if home.startswith(_SOURCES_OF_CHANCE):
             raise Unsupported(_NO_CHANCE)
-        if not isinstance(value, types.FunctionType):
-            value = getattr(value, "py_func", getattr(value, "__wrapped__", value))
-        if isinstance(value, types.FunctionType) and not is_library(value.__module__):
-            return CARD_HELPERS.get(value) or self._function(value)
+        if function := plain_function(value):
+            return CARD_HELPERS.get(function) or self._function(function)
         if home.partition(".")[0] in ("builtins", "numpy", math.__name__, operator.add.__module__):
             return value
         raise Unsupported(f"it cannot use {getattr(value, '__name__', type(value).__name__)}")

@@ -215,6 +215,38 @@ def sort_by(items: Any, keys: Any, reverse: Any) -> Any:
     return sort
 
 
+@generic
+def check_stored(items: Any, place: Any, value: Any) -> Any:
+    """Raise if storing the value has changed it. An array rounds in Python too."""
+
+    def check(items: Any, place: Any, value: Any) -> Any:
+        if value is not None and items[place] != present(value):
+            raise TypeError
+
+    kind = getattr(value, "type", value)
+    may_round = isinstance(kind, types.Number) and not isinstance(items, types.Array)
+    return check if may_round else lambda items, place, value: None
+
+
+@generic
+def add_to(old: Any, more: Any) -> Any:
+    """``old += more``, but never by rounding the items of a list."""
+
+    def add(old: Any, more: Any) -> Any:
+        old += more
+        return old
+
+    def refuse(old: Any, more: Any) -> Any:
+        if len(more):
+            raise TypeError
+        return old
+
+    if not isinstance(old, types.List):
+        return add if isinstance(old, types.Array) else lambda old, more: old + more
+    is_whole = _are_integers(old.dtype)
+    return refuse if is_whole and isinstance(getattr(more, "dtype", None), types.Float) else add
+
+
 @intrinsic
 def _exact_product(_typing: Any, first: Any, second: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
