@@ -64,13 +64,15 @@ _TITLES = {"onecard": "One Card", "uno": "UNO"}
 
 def suit_of(card: int) -> int | None:
     """The card's index in `SUITS` or `COLOURS`; None for a wild."""
-    card = _in_range(card, WILD_DRAW_FOUR + 1, "card")
+    if type(card) is not int or not 0 <= card <= WILD_DRAW_FOUR:  # strategies call this often
+        card = _in_range(card, WILD_DRAW_FOUR + 1, "card")
     return card // 13 if card < WILD else None
 
 
 def rank_of(card: int) -> int | None:
     """The card's index in `RANKS` or `KINDS` (so a One Card 2 gives 0); None for a wild."""
-    card = _in_range(card, WILD_DRAW_FOUR + 1, "card")
+    if type(card) is not int or not 0 <= card <= WILD_DRAW_FOUR:  # strategies call this often
+        card = _in_range(card, WILD_DRAW_FOUR + 1, "card")
     return card % 13 if card < WILD else None
 
 
@@ -144,6 +146,8 @@ def colour_id(colour: str) -> int:
 
 
 def _in_range(value: int, count: int, what: str) -> int:
+    if type(value) is int and 0 <= value < count:
+        return value
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{what} ids are whole numbers, not {value!r}")
     if not 0 <= operator.index(value) < count:

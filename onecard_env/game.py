@@ -9,21 +9,25 @@ import numpy as np
 from ._engine import positions
 from ._engine.errors import IllegalAction, action_number, refusal
 from ._engine.facts import PublicFacts
+from ._engine.observers import ONE_GAME
+from ._engine.packed_views import pack_views
 from ._engine.positions import Cards
 from ._engine.rows import FIRST_LOG, blank_row, empty_log, fields_of, longer_log
 from ._engine.settings import checked_rules
 from ._engine.stored_games import from_version_1, log_from, named_fields, row_from
 from ._kernel import single
+from ._kernel.rules.state import MAX_PLAYERS
 from ._support.seeding import seed_word
 from ._support.validation import boolean
 from .cards import CHALLENGE, KEEP
 from .history import Event, _move_events
 from .rules import OneCardRules, Rules
-from .view import View, look
+from .view import View, unpack_view
 
 __all__ = ["Game", "IllegalAction"]
 
 _PICKLE_VERSION = 2
+_SEATS = [ONE_GAME + seat for seat in range(MAX_PLAYERS)]
 
 
 class Game(PublicFacts):
@@ -103,7 +107,8 @@ class Game(PublicFacts):
         """All that this seat, by default the one on turn, may know now."""
         viewer = self.current_player if seat is None else self._checked_seat(seat)
         with self._lock:
-            return look(self._rules, self._rows, self._logs, 0, viewer, Game._continuing)
+            [packed] = pack_views(self._rows, self._logs, ONE_GAME, _SEATS[viewer])
+        return unpack_view(self._rules, packed, Game._continuing)
 
     def step(self, action: int) -> None:
         """Play the current player's action, or raise `IllegalAction` and change nothing."""

@@ -7,10 +7,10 @@ import numpy as np
 
 from ._engine.facts import PublicFacts, cards_in, shown_hands
 from ._engine.observers import ONE_GAME, Observer, default_observer, row_of
+from ._engine.packed_views import HEADER_BYTES, row_and_moves
 from ._engine.posterior import DEFAULT_NOISE, sample_deals
-from ._engine.rows import fields_of
+from ._engine.rows import dtype_for, fields_of
 from ._kernel import single
-from ._kernel.rules.state import MOVE
 from ._support.seeding import seed_word
 from .cards import DRAW
 from .history import Event, _move_events, _opening_events
@@ -32,32 +32,52 @@ class View(PublicFacts):
     It holds no other hand, no stock order and no seed, and no reference to its game.
     """
 
-    __slots__ = ("_make_game", "_moves", "_seat")
+    __slots__ = ("_make_game", "_moves", "_packed")
     _make_game: "GameMaker"
     _moves: np.ndarray
-    _seat: int
+    _packed: bytes
 
     def __init__(self) -> None:
         raise TypeError("a View comes from Game.view(seat)")
 
+    if not TYPE_CHECKING:  # or else type checkers would accept any attribute
+
+        def __getattr__(self, name: str) -> Any:
+            """Unpack the row on first use. Many strategies never need it."""
+            if name not in ("_rows", "_state", "_moves"):
+                raise AttributeError(
+                    f"'View' object has no attribute {name!r}", name=name, obj=self
+                )
+            layout = dtype_for(self._rules)
+            self._rows, self._moves = row_and_moves(self._packed, layout.itemsize)
+            self._state = np.ndarray(1, layout, self._rows)[0]
+            return getattr(self, name)
+
     @property
     def seat(self) -> int:
-        return self._seat
+        return self._packed[0]
 
     @property
     def hand(self) -> list[int]:
         """Sorted card ids, with duplicates repeated."""
-        return self._hand(self._seat)
+        packed = self._packed
+        start = HEADER_BYTES + packed[1]
+        return list(packed[start : start + packed[2] + 256 * packed[3]])
+
+    def legal_actions(self) -> list[int]:
+        """Sorted. Empty after the end, and if this seat is not on turn."""
+        packed = self._packed
+        return list(packed[HEADER_BYTES : HEADER_BYTES + packed[1]])
 
     @property
     def unseen(self) -> list[int]:
         """The cards in the stock and the other hands, as sorted card ids."""
-        return cards_in(self._state["hidden"] - self._state["seats"]["counts"][self._seat])
+        return cards_in(self._state["hidden"] - self._state["seats"]["counts"][self.seat])
 
     @property
     def shown_hands(self) -> dict[int, list[int]]:
         """UNO: by seat, the cards that this seat's challenges showed, less those played since."""
-        return shown_hands(self._state, self._seat)
+        return shown_hands(self._state, self.seat)
 
     @property
     def history(self) -> list[Event]:
@@ -91,7 +111,7 @@ class View(PublicFacts):
         """
         if opponents is None:
             rows = self._rows.copy()
-            single.sample(rows, self._seat, seed_word(seed))
+            single.sample(rows, self.seat, seed_word(seed))
         else:
             rows = sample_deals(self, [seed], 1, opponents, noise)
         return self._make_game(self._rules, rows, self._moves)
@@ -101,33 +121,17 @@ class View(PublicFacts):
         if observer.history:
             rows = rows.copy()
             fields_of(rows, self._rules)["logged"] = len(self._moves)
-        return observer.observe(rows, self._moves[None], ONE_GAME, ONE_GAME + self._seat)
+        return observer.observe(rows, self._moves[None], ONE_GAME, ONE_GAME + self.seat)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _assemble, (self._rules, self._rows, self._moves, self._seat, self._make_game)
+        return unpack_view, (self._rules, self._packed, self._make_game)
 
     def __repr__(self) -> str:
-        return f"<View of {self._rules.title} from seat {self._seat}, round {self.round}>"
+        return f"<View of {self._rules.title} from seat {self.seat}, round {self.round}>"
 
 
-def _assemble(
-    rules: Rules, rows: np.ndarray, moves: np.ndarray, seat: int, make_game: GameMaker
-) -> View:
+def unpack_view(rules: Rules, packed: bytes, make_game: GameMaker) -> View:
+    """The view for a string from `pack_views`."""
     view = object.__new__(View)
-    view._rules, view._rows, view._moves, view._seat = rules, rows, moves, seat
-    view._state, view._make_game = fields_of(rows, rules), make_game
+    view._rules, view._packed, view._make_game = rules, packed, make_game
     return view
-
-
-def look(
-    rules: Rules, rows: np.ndarray, logs: np.ndarray, index: int, seat: int, make_game: GameMaker
-) -> View:
-    """A seat's view of game `index` in a batch."""
-    seen = np.zeros((1, rows.shape[1]), np.uint8)
-    first, last = single.look(rows, index, seat, seen)
-    moves = np.zeros(last - first, MOVE)
-    count = single.copy_public_moves(logs, index, first, last, moves)
-    # A slice alone would keep the longer array behind it, and so the number of keeps.
-    return _assemble(
-        rules, seen, moves if count == len(moves) else moves[:count].copy(), seat, make_game
-    )

@@ -22,10 +22,9 @@ from typing import Any
 import numpy as np
 
 from onecard_env._engine import agent_folders
-from onecard_env._engine.batch import action_array
+from onecard_env._engine.batch import action_array, views_from
 from onecard_env._engine.batched_agents import observer_for, wants_info
 from onecard_env._engine.errors import action_number
-from onecard_env._engine.packed_views import PackedViews
 
 from ._compiling import around_compiling
 from ._entrants import Entrant, source_line
@@ -98,9 +97,9 @@ class _Host:
         options = {"observation": observer.kind, "history": observer.history}
         return {"method": method, "options": options, "wants_info": wants_info(self._agent)}
 
-    def act(self, views: PackedViews) -> None:
+    def act(self, views: list[bytes]) -> None:
         act, progress = self._agent.act, self._progress
-        for row, view in enumerate(views.unpack(self._settings.rules)):
+        for row, view in enumerate(views_from(self._settings.rules, views)):
             progress[STARTED] = monotonic()
             progress[ROW] = row
             try:
@@ -110,8 +109,8 @@ class _Host:
                 self._report([row], error)
             self._stop_clock((row,))
 
-    def act_views(self, views: PackedViews) -> None:
-        unpacked = list(views.unpack(self._settings.rules))
+    def act_views(self, views: list[bytes]) -> None:
+        unpacked = list(views_from(self._settings.rules, views))
         self._act_at_once(self._agent.act_views, [unpacked], len(unpacked))
 
     def act_batch(self, *question: Any) -> None:

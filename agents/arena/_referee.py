@@ -1,7 +1,7 @@
 """Asking the entrants for their moves, and dealing with their faults."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -10,7 +10,6 @@ import numpy as np
 
 from onecard_env._engine.errors import refusal
 from onecard_env._engine.matches import ASK_AGAIN, MixedBatch
-from onecard_env._engine.packed_views import pack_views
 from onecard_env.agent import AgentError
 from onecard_env.records import Record, RecordError
 from onecard_env.view import View
@@ -86,9 +85,10 @@ class Referee(MixedBatch):
         self.forfeits, self.faults = np.zeros((2, *lineups.shape), bool)
         self.moves_before_forfeit = np.zeros(lineups.shape, np.int64)
 
-    def view(self, index: int, seat: int) -> View:
-        self._steps[0] += 1
-        return super().view(index, seat)
+    def views(self, indices: np.ndarray) -> Iterator[View]:
+        for view in super().views(indices):
+            self._steps[0] += 1
+            yield view
 
     def ask_each(self, numbers: list[int], groups: list[np.ndarray]) -> Iterable[Any]:
         return (self._ask_map if len(numbers) > 1 else map)(self._ask_one, numbers, groups)
@@ -124,7 +124,7 @@ class Referee(MixedBatch):
     def _question(self, number: int, indices: np.ndarray) -> Callable[[slice], tuple[Any, ...]]:
         """What to send to an agent for some of these games: only what its seats may know."""
         if self._isolated[number].form["method"] != "act_batch":
-            return lambda rows: (pack_views(self, indices[rows]),)
+            return lambda rows: (self.packed_views(indices[rows]),)
         return lambda rows: self.question_for(self.agents[number], indices[rows])
 
     def _judged(

@@ -1,6 +1,6 @@
 """A batch of games with agents in its seats: what the environments and the arena share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,15 +12,17 @@ from .._kernel.rules.state import NONE
 from ..agent import AgentError, make_agent
 from ..game import Game
 from ..rules import Rules
-from ..view import View, look
+from ..view import View, unpack_view
 from .agent_loading import agent_label, resolve_agent
 from .batched_agents import observer_for, wants_info
 from .compiled_agent import bind, is_compiled
 from .errors import action_number, refusal
 from .observers import Observer
+from .packed_views import pack_views
 from .rows import FIRST_LOG, aligned_zeros, blank_row, dtype_for, empty_log, longer_log
 
 MAX_BYTES = 8 * 2**30
+_VIEWS_AT_ONCE = 64  # so that they stay in the processor's cache
 _INT64 = np.dtype(np.int64)
 
 
@@ -43,6 +45,7 @@ class Batch:
     ) -> None:
         row_bytes = dtype_for(rules).itemsize
         self._callers_observer = callers_observer
+        self._wishes: dict[int, tuple[Observer, bool, Any]] = {}  # of the batched agents
         if games * (row_bytes + (callers_observer or Observer(rules)).nbytes) > MAX_BYTES:
             raise ValueError(f"{games:,} games with these rules need more than the limit of 8 GiB")
         self.rules, self.lineup = rules, list(lineup)
@@ -88,13 +91,26 @@ class Batch:
 
     def seed_agents(self, seed: int) -> None:
         """Make the Python agents that were given as classes or names afresh, from `seed`."""
+        self._wishes.clear()
         for number, (key, factory) in enumerate(self._factories.items()):
             if not is_compiled(self._agents[key]):
                 own_seed = np.random.SeedSequence(seed, spawn_key=(number,)).generate_state(1)[0]
                 self._agents[key] = make_agent(factory, int(own_seed))
 
-    def view(self, index: int, seat: int) -> View:
-        return look(self.rules, self.rows, self.logs, index, seat, Game._continuing)
+    def packed_views(self, indices: np.ndarray) -> list[bytes]:
+        """For `views_from`: what the seat on turn knows, in each of these games."""
+        return pack_views(self.rows, self.logs, indices, self._seats_on_turn(indices))
+
+    def views(self, indices: np.ndarray) -> Iterator[View]:
+        """The view of the seat on turn in each of these games, made when it is needed."""
+        for first in range(0, len(indices), _VIEWS_AT_ONCE):
+            yield from views_from(
+                self.rules, self.packed_views(indices[first : first + _VIEWS_AT_ONCE])
+            )
+
+    def _seats_on_turn(self, indices: np.ndarray) -> np.ndarray:
+        seats: np.ndarray = self.states["current_player"][indices].astype(np.int64)
+        return seats
 
     def run_kernel(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
         """Call a kernel that plays these games. A compiled policy's fault is an `AgentError`."""
@@ -157,18 +173,15 @@ class Batch:
                 agent.act_batch, self.question_for(agent, indices), name, indices
             )
         if hasattr(agent, "act_views"):
-            seats = self.states["current_player"][indices].tolist()
-            views = list(map(self.view, indices.tolist(), seats))
+            views = list(self.views(indices))
             return self._checked_answer(agent.act_views, (views,), name, indices)
         return self._ask_in_turn(agent, name, indices)
 
     def _ask_in_turn(self, agent: Any, name: str, indices: np.ndarray) -> list[int]:
-        states, actions = self.states, []
-        seats, legal_sets = (
-            states[field][indices].tolist() for field in ("current_player", "legal")
-        )
-        for index, seat, legal in zip(indices.tolist(), seats, legal_sets, strict=True):
-            view = self.view(index, seat)
+        legal_sets, actions = self.states["legal"][indices].tolist(), []
+        for index, view, legal in zip(
+            indices.tolist(), self.views(indices), legal_sets, strict=True
+        ):
             try:
                 action = agent.act(view)
                 if type(action) is not int:
@@ -182,9 +195,12 @@ class Batch:
 
     def question_for(self, agent: Any, indices: np.ndarray) -> tuple[Any, ...]:
         """The arguments of the agent's ``act_batch``, for the seats on turn in these games."""
-        seats = self.states["current_player"][indices].astype(np.int64)
-        question = observer_for(agent, self.rules).observe(self.rows, self.logs, indices, seats)
-        if not wants_info(agent):
+        if id(agent) not in self._wishes:  # the agent is kept too, so that its id stays its own
+            self._wishes[id(agent)] = observer_for(agent, self.rules), wants_info(agent), agent
+        observer, needs_info, _ = self._wishes[id(agent)]
+        seats = self._seats_on_turn(indices)
+        question = observer.observe(self.rows, self.logs, indices, seats)
+        if not needs_info:
             return question
         asked = self.episodes["asked"][indices]
         self.episodes["asked"][indices] = asked | 1 << seats
@@ -230,7 +246,7 @@ class Batch:
 
     def __getstate__(self) -> dict[str, Any]:
         keys = [None if spec is None else _key(spec) for spec in self.lineup]
-        return {**self.__dict__, "_bound": keys}
+        return {**self.__dict__, "_bound": keys, "_wishes": {}}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(saved)
@@ -243,6 +259,11 @@ class Batch:
         self._factories = {renamed[key]: made for key, made in self._factories.items()}
         self._agents = {renamed[key]: agent for key, agent in self._agents.items()}
         self._bind()
+
+
+def views_from(rules: Rules, packed_views: Iterable[bytes]) -> Iterator[View]:
+    make_game = Game._continuing
+    return (unpack_view(rules, packed, make_game) for packed in packed_views)
 
 
 def _key(spec: Any) -> Any:

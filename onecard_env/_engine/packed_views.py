@@ -1,40 +1,34 @@
-"""Many views as a few arrays, which is the cheap way to send them to another process."""
+"""Views as strings of bytes, which are quick to make and to send to another process."""
 
 import itertools
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
+from .._kernel import views
 from .._kernel.rules.state import MOVE
-from .._kernel.views import look_on_turn
-from ..game import Game
-from ..rules import Rules
-from ..view import View, _assemble
-from .batch import Batch
+from .._kernel.views import HEADER_BYTES
+
+_USUAL_EXTRA_BYTES = 1024  # beyond the row: the hand, and about a hundred moves
 
 
-class PackedViews(NamedTuple):
-    rows: bytes
-    moves: bytes
-    bounds: list[int]
-    seats: list[int]
-
-    def unpack(self, rules: Rules) -> Iterator[View]:
-        rows = np.frombuffer(self.rows, np.uint8).reshape(len(self.seats), 1, -1)
-        moves = np.frombuffer(self.moves, np.int64)  # copied far faster than records are
-        spans = itertools.pairwise(self.bounds)
-        for row, (first, last), seat in zip(rows, spans, self.seats, strict=True):
-            history = moves[first:last].copy().view(MOVE)
-            yield _assemble(rules, row.copy(), history, seat, Game._continuing)
+def pack_views(
+    rows: np.ndarray, logs: np.ndarray, indices: np.ndarray, seats: np.ndarray
+) -> list[bytes]:
+    """What each of these seats may know of its game. `_kernel/views.py` draws the layout."""
+    size = len(indices) * (rows.shape[1] + _USUAL_EXTRA_BYTES)
+    ends = np.empty(len(indices), np.int64)
+    while size:
+        out = np.empty(size, np.uint8)
+        size = views.pack_views(rows, logs, indices, seats, out, ends)
+    packed = out.data
+    return [packed[start:end].tobytes() for start, end in itertools.pairwise([0, *ends.tolist()])]
 
 
-def pack_views(games: Batch, indices: np.ndarray) -> PackedViews:
-    """The view of the seat on turn in each of these games."""
-    states = games.states
-    rows = np.zeros((len(indices), games.rows.shape[1]), np.uint8)
-    moves = np.zeros((states["logged"][indices] - states["round_start"][indices]).sum(), MOVE)
-    bounds = np.zeros(len(indices) + 1, np.int64)
-    look_on_turn(games.rows, games.logs, indices, rows, moves, bounds)
-    seats = states["current_player"][indices].tolist()
-    return PackedViews(rows.tobytes(), moves[: bounds[-1]].tobytes(), bounds.tolist(), seats)
+def row_and_moves(packed: bytes, row_bytes: int) -> tuple[np.ndarray, np.ndarray]:
+    """A packed view's batch of one row, and its public moves."""
+    start = HEADER_BYTES + packed[1] + packed[2] + 256 * packed[3]
+    start += -start % 8
+    memory = bytearray(packed)
+    rows = np.ndarray((1, row_bytes), np.uint8, memory, start)
+    moves = (len(packed) - start - row_bytes) // MOVE.itemsize
+    return rows, np.ndarray(moves, MOVE, memory, start + row_bytes)

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ..cards import KEEP
-from .knowledge.sampling import redact, resample
+from .knowledge.sampling import resample
 from .machine.bits import lowest_bit, without_lowest
 from .machine.compiler import kernel
 from .machine.memory import call_policy
@@ -40,25 +39,6 @@ def try_step(rows: Any, logs: Any, action: int) -> int:
     step(state, action)
     log_move(state, logs, 0)
     return PLAYED
-
-
-@kernel
-def look(rows: Any, index: int, viewer: int, seen: Any) -> tuple[int, int]:
-    """Copy what the viewer may know into `seen`. Returns this round's span in the log."""
-    state = state_in(rows, index)
-    redact(copy_into(state_in(seen, 0), state), viewer)
-    return state.round_start, state.logged
-
-
-@kernel
-def copy_public_moves(logs: Any, index: int, first: int, last: int, public: Any) -> int:
-    """Copy a span of the log without the keeps, which other seats cannot see. Returns the count."""
-    count = 0
-    for position in range(first, last):
-        if logs[index, position].action != KEEP:
-            public[count] = logs[index, position]
-            count += 1
-    return count
 
 
 @kernel

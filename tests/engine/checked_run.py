@@ -11,7 +11,7 @@ from onecard_agents.search import SearchAgent
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
 from onecard_env._engine.batch import Batch
 from onecard_env._engine.matches import play_matches
-from onecard_env._kernel import single
+from onecard_env._engine.packed_views import pack_views
 
 COMPILED = ["random", "first", "heuristic", "champion"]
 SEARCH = SearchAgent(0, simulations=8)
@@ -42,9 +42,9 @@ def prove_that_the_checks_are_on():
     for game in (seat, stock, log):
         with pytest.raises(IndexError):
             game.step(game.legal_actions()[-1])
-    rows = Game(OneCardRules(), 0)._rows
+    game = Game(OneCardRules(), 0)
     with pytest.raises(IndexError):
-        single.look(rows, 1, 0, rows.copy())
+        pack_views(game._rows, game._logs, np.array([1]), np.array([0]))
 
 
 def play(rules, rng):

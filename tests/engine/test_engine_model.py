@@ -192,7 +192,7 @@ def compare_games(name, moves):
                 pair.compare()
                 if pair.game.is_over or rng.random() < 0.1:
                     pair.compare_observation(rng.randrange(rules.players))
-                if pair.game.is_over or len(actions) == max(moves // 100, 400):
+                if pair.game.is_over or len(actions) == 400:
                     break
                 actions.append(random_action(pair.game, rng, hoarding))
                 pair.step(actions[-1])

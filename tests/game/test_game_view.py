@@ -3,6 +3,7 @@
 import gc
 import pickle
 import random
+import types
 from collections import Counter
 
 import pytest
@@ -50,9 +51,7 @@ def test_a_view_does_not_lead_back_to_its_game(name):
     game = midgame(name)
     parts = gc.get_referents(game.view())
     assert not any(isinstance(part, Game) for part in parts)
-    arrays = [part for part in parts if hasattr(part, "flat") and part.ndim]
-    assert arrays
-    assert all(array.base is None for array in arrays)
+    assert {type(part) for part in parts} == {type, type(game.rules), bytes, types.MethodType}
     assert not hasattr(game.view(), "seed")
     with pytest.raises(TypeError, match=r"comes from Game\.view"):
         View()

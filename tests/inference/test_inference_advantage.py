@@ -29,7 +29,11 @@ def play(entrant, opponent, rules, games, record=True, first=0):
         ("random", "heuristic", OneCardRules(players=3, decks=1, initial_cards=14, free_draw=True)),
         ("heuristic", "random", OneCardRules(players=2, rounds=2, max_turns=22)),
         ("random", "heuristic", UnoRules.official(players=3, initial_cards=3)),
-        ("heuristic", "random", UnoRules(players=2, initial_cards=2, max_turns=20, draw_until_playable=True)),
+        (
+            "heuristic",
+            "random",
+            UnoRules(players=2, initial_cards=2, max_turns=20, draw_until_playable=True),
+        ),
         ("first", "defensive", UnoRules(players=2, initial_cards=2, target_score=30)),
     ],
     ids=["reshuffles", "truncation", "printed rules", "long draws", "target score"],
