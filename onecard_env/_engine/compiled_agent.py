@@ -76,7 +76,7 @@ def seeded_copy(agent: _Agent, seed: int | None) -> _Agent:
 
 
 def require_turn(view: "View") -> None:
-    if not hasattr(view, "_seat"):
+    if not hasattr(view, "_packed"):
         raise TypeError(f"an agent acts on a View, from game.view(seat), not on {type(view)}")
     if not view._state["legal"]:
         reason = "the game is over" if view.is_over else f"seat {view.seat} is not on turn"

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from playing import GAMES, finish, hands_of, midgame, random_action, snapshot
 
-from onecard_env import Game, IllegalAction, OneCardRules, UnoRules, action_name, make_rules
+from onecard_env import Game, IllegalAction, OneCardRules, Record, UnoRules, action_name, make_rules
 
 pytestmark = pytest.mark.parametrize("name", GAMES)
 
@@ -52,14 +52,25 @@ def test_a_copy_is_independent_and_has_the_same_future(name, clone):
     assert snapshot(game) == snapshot(twin)
 
 
-def test_a_stored_pickle_still_opens(name):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_pickle_still_opens(name, version):
     game = midgame(name, rounds=2)
-    path = Path(__file__).parents[1] / "data" / "pickles" / f"{name}-game-v1.pickle"
-    if os.environ.get("ONECARD_REPIN"):
+    path = Path(__file__).parents[1] / "data" / "pickles" / f"{name}-game-v{version}.pickle"
+    if os.environ.get("ONECARD_REPIN") and not path.exists():
         path.write_bytes(pickle.dumps(game, 4))
     stored = pickle.loads(path.read_bytes())
     assert snapshot(stored) == snapshot(game)
     assert finish(stored) == finish(game)
+    assert Record.from_game(stored) == Record.from_game(game)
+
+
+def test_a_pickle_opens_after_fields_were_added_or_removed(name):
+    game = midgame(name)
+    version, stored = game.__getstate__()
+    del stored["state"]["suit_before"], stored["state"]["seats"]["recent_moves"]
+    stored["state"]["retired"] = 7
+    (opened := Game.__new__(Game)).__setstate__((version, stored))
+    assert snapshot(opened) == snapshot(game)
 
 
 def test_a_pickle_of_another_format_is_refused(name):
