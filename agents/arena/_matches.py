@@ -2,8 +2,9 @@
 
 import contextlib
 import random
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -51,6 +52,7 @@ class Matches:
     def __init__(self, settings: Settings, agents: Sequence[tuple[str, Any]]) -> None:
         self.settings, self.rules = settings, settings.rules
         self.ask_map: Callable[..., Iterable[Any]] = map
+        self._compiled_batches = threading.local()
         self._server = AgentServer(self.rules) if settings.isolates else None
         self.entrants: list[Any] = [
             IsolatedEntrant(name, spec, settings, self._server)
@@ -169,17 +171,24 @@ class Matches:
         self, agents: Mapping[int, Any], games: int, ledgers: Mapping[int, Ledger], record: bool
     ) -> Referee:
         """A batch with these entrants' agents in this order, and under forfeits the stand-in."""
+        is_compiled = all(self.entrants[number].compiled is not None for number in agents)
+        # Setting up many compiled agents can take longer than a task, so each thread reuses them.
+        kept = vars(self._compiled_batches) if is_compiled else {}
+        key = str(list(agents))
+        if key in kept and len(kept[key].rows) >= games:
+            return cast(Referee, kept[key])
+        kept.clear()
         stand_ins = [make_agent(STAND_IN, 0)] if self.settings.forfeits else []
-        record = record or any(self.entrants[number].compiled is None for number in agents)
-        return Referee(
+        kept[key] = batch = Referee(
             self.settings,
             games,
             [*agents.values(), *stand_ins],
             [*(self.entrants[number].name for number in agents), STAND_IN],
-            record,
+            record or not is_compiled,
             {at: ledgers[number] for at, number in enumerate(agents) if number in self.isolated},
             self.ask_map,
         )
+        return batch
 
     def _play_games(
         self, games: Referee, lineups: np.ndarray, seeds: np.ndarray, first_seats: np.ndarray
