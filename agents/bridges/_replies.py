@@ -109,7 +109,7 @@ def _mentions(text: str, view: View) -> list[_Mention]:
         except ValueError:
             pass
     mentions: list[_Mention] = []
-    colours, last_end, was_wanted = [], None, False
+    colours, last_end, was_wanted = [], -1, False
     breaks = [(0, 0), *(each.span() for each in _CLAUSE_END.finditer(text)), (len(text),) * 2]
     starts = [end for _, end in breaks[:-1]]
     for match in _MOVE[view.rules.game].finditer(text):
@@ -125,7 +125,7 @@ def _mentions(text: str, view: View) -> list[_Mention]:
             continue
         if not (actions := _meanings(match, view)):
             continue
-        gap = None if last_end is None else _LIST_GAP.fullmatch(text, last_end, match.start())
+        gap = _LIST_GAP.fullmatch(text, last_end, match.start()) if last_end >= 0 else None
         last_end = match.end()
         if gap and (gap[1] or not after):  # one more item in a list
             if was_wanted:

@@ -41,7 +41,9 @@ def _action_text(action: int) -> str:
 
 
 _ACTIONS = {_action_text(action): action for action in range(KEEP)}
-_CARDS = {text: action_card(action) for text, action in _ACTIONS.items() if action != DRAW}
+_CARDS = {
+    _card_text(card, colour): card for card in range(WILD_DRAW_FOUR + 1) for colour in COLOURS
+}
 
 
 def from_rlcard(agent: Any) -> Agent:
