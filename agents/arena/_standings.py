@@ -123,7 +123,7 @@ class Standings:
     def _result(self, at: int, sums: Sums, margins: np.ndarray | None) -> Result:
         entrants, (agent, opponent) = self._matches.entrants, self._matches.columns[at]
         means, games = sums.means[:, at], sums.deals * sums.players
-        win_rate, score = float(means[WIN].clip(0, 1)), float(means[SCORE])
+        win_rate, score = float(means[WIN]), float(means[SCORE])
         margin, score_margin, luck = 1.0, 0.0, {}
         if sums.deals > 1:
             margin = (self._column_margins(sums) if margins is None else margins)[at]
@@ -203,7 +203,6 @@ def _difference(agent: str, other: str, gap: float, margin: float, games: int) -
         needed = games * (_POWER / max(abs(gap) / margin, _SMALLEST_GAP)) ** 2
         more = int(float(f"{needed - games:.2g}"))
         verdict = f"too close to call: about {more:,} more games needed"
-    gap = min(max(gap, -1.0), 1.0)
     return Difference(agent, other, gap, _interval(gap, margin, -1, 1), more, verdict)
 
 
@@ -230,4 +229,6 @@ def _ranked(results: list[Result], differences: tuple[Difference, ...]) -> list[
 def _interval(
     centre: float, margin: float, low: float = -math.inf, high: float = math.inf
 ) -> tuple[float, float]:
+    """Cut off at the limits. An unbiased estimate may lie beyond them, and is then the limit."""
+    low, high = min(low, centre), max(high, centre)
     return float(max(centre - margin, low)), float(min(centre + margin, high))

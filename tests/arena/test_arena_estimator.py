@@ -66,6 +66,15 @@ def test_a_round_robin_at_a_table_of_two_estimates_both_sides():
         assert result.ci95 == pytest.approx(alone.ci95)
 
 
+def test_an_estimate_below_zero_is_not_cut_off_as_that_would_bias_it():
+    rules = UnoRules(2, 3, free_draw=True, max_turns=200)
+    runs = [
+        compare("random", "first", rules=rules, games=8, seed=seed, **FEW) for seed in range(12)
+    ]
+    lowest_run = min((run.results[0] for run in runs), key=lambda result: result.win_rate)
+    assert lowest_run.ci95[0] == lowest_run.win_rate < 0
+
+
 def test_an_entrant_that_always_agrees_gets_an_equal_share_but_no_certainty():
     [result] = compare("heuristic", "heuristic", games=100, **FEW).results
     assert result.win_rate == 0.25
