@@ -98,7 +98,8 @@ class Entrant:
         with running(self.name, LOADING) if self.is_users else contextlib.nullcontext():
             source = resolve_agent(self.spec)
             with self._starting():
-                agent = make_agent(source, 0)
+                # Not a copy, so that a `@strategy` keeps its compiled code for the next run.
+                agent = source if is_compiled(source) else make_agent(source, 0)
                 if hasattr(agent, "act_batch"):
                     observer_for(agent, self._rules)
             if is_compiled(agent):

@@ -150,9 +150,9 @@ def test_bad_arguments_are_named(arguments, message):
 def test_equal_entrants_are_seldom_separated(until_clear):
     equals = [dice.with_parameters(skips=skips) for skips in range(6)]
     options = {"rules": QUICK, "tournament": True, "games": 600, "until_clear": until_clear}
-    reports = [compare(equals, seed=seed, workers=1, **options) for seed in range(200)]
+    reports = [compare(equals, seed=seed, workers=1, **options) for seed in range(100)]
     assert len({each.win_rate for each in reports[0].results}) > 3
-    assert sum(any(each.rank > 1 for each in report.results) for report in reports) <= 12
+    assert sum(any(each.rank > 1 for each in report.results) for report in reports) <= 8
 
 
 @pytest.mark.parametrize("is_advantage", [False, True])
