@@ -17,7 +17,7 @@ from ..machine.rng import random_below, random_fraction, random_word
 from ..rules.legal import find_legal_actions
 from ..rules.piles import add_to_stock
 from ..rules.state import CARDS, NONE, SEAT, State, seat_of, stock_of
-from .replay import IMPOSSIBLE, MISS, WITNESSES, Replay, rescore
+from .replay import IMPOSSIBLE, MISS, PLAYABLE, WITNESSES, Replay, position_of, rescore
 
 # The log-likelihood of each certain fact that a deal breaks. It is finite so that a chain can
 # repair its first deal, and so low that no chain ever breaks a fact anew.
@@ -78,6 +78,16 @@ def _first_to_see(replay: Replay, slot: int) -> int:
 
 
 @inline
+def _past_the_drawn_card(replay: Replay, index: int) -> int:
+    end = min(index + 2, replay.decision_count)  # that it is playable, and whether it is played
+    while index < end and (
+        replay.decisions[index].action >= PLAYABLE or position_of(replay, index).deciding
+    ):
+        index += 1
+    return index
+
+
+@inline
 def _current_score(replay: Replay, seat: int, first: int, last: int) -> float:
     total = 0.0
     for index in range(first, last):
@@ -119,17 +129,18 @@ def _try_swap(replay: Replay, older: int, newer: int) -> None:
     if broken > 0:
         return
 
-    # Within one hand, a swap changes only the decisions between the two slots, and the two after
-    # that, which may be about the card just drawn.
+    # Within one hand, a swap changes only the decisions between the two slots, and any right
+    # after them that are about the card just drawn.
     first, other_first = _first_to_see(replay, older), _first_to_see(replay, newer)
     last = other_last = replay.decision_count
     if seat == other_seat:
-        last, other_last = min(other_first + 2, last), other_first
+        last, other_last = _past_the_drawn_card(replay, other_first), other_first
     floor = math.log(1 - random_fraction(replay)) - broken * BROKEN
     floor += _current_score(replay, seat, first, last)
     floor += _current_score(replay, other_seat, other_first, other_last)
     one.card, other.card = other_card, card
-    for asks in range(2):  # the rules alone refuse most swaps, and far sooner than a policy
+    # The rules alone refuse most swaps, and far sooner than a policy.
+    for asks in range(2 if first < last or other_first < other_last else 0):
         score = rescore(replay, seat, first, last, asks == 1, floor)
         if score >= floor and other_first < other_last:
             score += rescore(replay, other_seat, other_first, other_last, asks == 1, floor - score)
