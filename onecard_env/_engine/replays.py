@@ -21,7 +21,7 @@ def compiled_agent(spec: Any, purpose: str) -> CompiledAgent:
             f"{purpose} needs a compiled agent, since it asks for thousands of moves, and "
             f"{agent_label(spec)} runs in Python; use a bundled agent, saved weights or a @strategy"
         )
-    return agent  # type: ignore[no-any-return]
+    return agent
 
 
 class Replay:

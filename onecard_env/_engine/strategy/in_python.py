@@ -116,8 +116,13 @@ class _Decider:
         """Decide once more, to see which line returns."""
         code, previous = self._signature.function.__code__, sys.getprofile()
         lines = [code.co_firstlineno]
+
+        def note_line(frame: Any, *_: Any) -> None:
+            if frame.f_code is code:
+                lines.append(frame.f_lineno)
+
         if previous is None:
-            sys.setprofile(lambda frame, *_: frame.f_code is code and lines.append(frame.f_lineno))
+            sys.setprofile(note_line)
             try:
                 self._choose(view, seed)
             finally:

@@ -175,7 +175,7 @@ class Lifting(ast.NodeTransformer):
             return self._call(expression(inner.name, node), node, inner.parameters, inner.defaults)
         if isinstance(node.func, ast.Attribute) and (method := self._method(node, node.func)):
             return self.visit(method)
-        function = self._outside(node.func)
+        function: Any = self._outside(node.func)
         if (
             getattr(builtins, getattr(function, "__name__", ""), None) is function
             and function in REWRITES
@@ -184,7 +184,9 @@ class Lifting(ast.NodeTransformer):
             try:
                 rewritten = REWRITES[function](node, *arguments, **keywords)
             except TypeError:
-                raise Unsupported(f"{function.__name__}() does not take these arguments") from None
+                raise Unsupported(
+                    f"{ast.unparse(node.func)}() does not take these arguments"
+                ) from None
             return (
                 self._run(rewritten, node) if isinstance(rewritten, Loop) else self.visit(rewritten)
             )

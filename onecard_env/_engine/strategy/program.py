@@ -74,7 +74,7 @@ class Program:
             raise Unsupported("a constant list cannot hold functions")
         items = [self.admit(item) for item in value]
         if hasattr(value, "_fields"):
-            return type(value)(*items)  # type: ignore[no-any-return]
+            return type(value)(*items)
         is_mixed = {type(item) for item in items} == {int, float}
         return tuple(map(float, items) if is_mixed else items)
 

@@ -58,7 +58,8 @@ class Translation(Lifting):
         place, new = f"_place{number}", f"_new{number}"
         lines = [f"{new} = VALUE", f"{place} = PLACE", f"ITEMS[{place}] = {new}"]
         # In ``counts[key] = counts.get(key, 0) + 1``, the 0 tells the type of an empty dict.
-        starts = [call.args[1] for call in ast.walk(value) if _is_get_on(call, target.value)]
+        parts: Any = ast.walk(value)
+        starts = [call.args[1] for call in parts if _is_get_on(call, target.value)]
         target, value = self.visit(target), self.visit(value)
         if starts:
             lines.insert(0, "if _passes < 0: ITEMS[PLACE] = START")
