@@ -19,7 +19,7 @@ from ._network.shipped import champion_network, require_game
 from ._network.situation import LAYOUTS
 from ._network.weights_file import load_network
 
-__all__ = ["ChampionAgent", "NetworkAgent"]
+__all__ = ["ChampionAgent", "ChampionV1Agent", "NetworkAgent"]
 
 
 class _Network(CompiledAgent):
@@ -111,3 +111,15 @@ class ChampionAgent(_Network):
 
     def _network_for(self, layout: str) -> np.ndarray:
         return champion_network("champion", layout)
+
+
+class ChampionV1Agent(ChampionAgent):
+    """In UNO, a network that also predicts the opponents' hands from their recent moves.
+
+    It mixes between moves of almost equal score. In One Card it plays as `ChampionAgent`.
+    """
+
+    _policy = play_network
+
+    def _network_for(self, layout: str) -> np.ndarray:
+        return champion_network("champion-v1", layout)

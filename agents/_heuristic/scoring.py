@@ -21,6 +21,7 @@ from onecard_env._engine.kernel import (
     effect_of,
     has_bit,
     inline,
+    keep_out_of_line,
     kernel,
     load_at,
     lowest_bit,
@@ -37,7 +38,6 @@ from onecard_env._engine.kernel import (
     total,
     without_lowest,
 )
-from onecard_env._kernel.machine.memory import keep_out_of_line
 from onecard_env.cards import CHALLENGE, WILD, WILD_DRAW_FOUR
 
 # The target is whoever moves next after the card. A seat's danger is 1 / its number of cards.
@@ -150,11 +150,13 @@ def _score_bluff(weights: Any, state: State) -> Any:
 
 
 @inline
-def score_move(state: State, parameters: int, action: int) -> Any:
+def _score(state: State, parameters: int, action: int, challenge: bool) -> Any:
     weights = _weights_at(parameters)
     card, suit = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
     if card == NONE:
-        extra = _score_challenge(weights, state) if action == CHALLENGE else float32(0)
+        extra = (
+            _score_challenge(weights, state) if challenge and action == CHALLENGE else float32(0)
+        )
         return weights.passes + extra
     mover = int64(state.current_player)
     own, effect = seat_of(state, mover), effect_of(state.is_uno, card)
@@ -173,7 +175,7 @@ def score_move(state: State, parameters: int, action: int) -> Any:
         + _score_hand(weights, own, card, suit, state.is_uno)
     )
 
-    if state.challenge and card == WILD_DRAW_FOUR:
+    if challenge and card == WILD_DRAW_FOUR:
         score += _score_bluff(weights, state)
 
     following, previous = seat_after(state, mover), seat_before(state, mover)
@@ -200,14 +202,32 @@ def score_move(state: State, parameters: int, action: int) -> Any:
     return score
 
 
-@kernel
-def play_best_score(state: State, parameters: int) -> int:
-    """The lowest of the actions with the best score."""
+@inline
+def score_move(state: State, parameters: int, action: int) -> Any:
+    return _score(state, parameters, action, bool(state.challenge))
+
+
+@inline
+def _best_action(state: State, parameters: int, challenge: bool) -> int:
     actions, best_action, best_score = state.legal, 0, float32(-np.inf)
     while actions:
         action = lowest_bit(actions)
-        score = score_move(state, parameters, action)
+        score = _score(state, parameters, action, challenge)
         best_action = action if score > best_score else best_action
         best_score = max(score, best_score)
         actions = without_lowest(actions)
     return best_action
+
+
+@subroutine
+def _best_with_challenges(state: State, parameters: int) -> int:
+    keep_out_of_line()  # so that games without the rule keep their short loop
+    return _best_action(state, parameters, True)
+
+
+@kernel
+def play_best_score(state: State, parameters: int) -> int:
+    """The lowest of the actions with the best score."""
+    if state.challenge:
+        return _best_with_challenges(state, parameters)
+    return _best_action(state, parameters, False)

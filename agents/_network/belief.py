@@ -18,6 +18,7 @@ from onecard_env._engine.kernel import (
     ONE_RANK,
     RANK_OF_CARD,
     RECENT_MOVES,
+    SKIP,
     SUIT_LANE,
     SUIT_OF_ACTION,
     UNDER_ATTACK,
@@ -38,7 +39,6 @@ from onecard_env._engine.kernel import (
     subroutine,
     total,
 )
-from onecard_env._kernel.rules.card_sets import SKIP
 from onecard_env.cards import DRAW, WILD, WILD_DRAW_FOUR
 
 from .hand_features import share

@@ -14,6 +14,7 @@ from onecard_env._engine.kernel import (
     LANES,
     NONE,
     SUIT_OF_ACTION,
+    SUITED_CARDS,
     WILDS,
     cards_like,
     cards_of_suit,
@@ -26,7 +27,6 @@ from onecard_env._engine.kernel import (
     subroutine,
     total,
 )
-from onecard_env._kernel.rules.card_sets import SUITED_CARDS
 from onecard_env.cards import CHALLENGE, DRAW, KEEP, WILD, WILD_DRAW_FOUR
 
 from .hand_features import floats, scaled_count, share

@@ -18,6 +18,7 @@ from onecard_env._engine.kernel import (
     REVERSING,
     SKIPPING,
     SUIT_OF_ACTION,
+    UNO_POINTS,
     WILDS,
     Seat,
     State,
@@ -35,7 +36,6 @@ from onecard_env._engine.kernel import (
     suits_among,
     without_lowest,
 )
-from onecard_env._kernel.rules.card_sets import UNO_POINTS
 from onecard_env.cards import WILD, WILD_DRAW_FOUR
 
 from .belief import FIRST_RANK, WILD_GROUP, predict

@@ -18,13 +18,22 @@ _FILES = {
         "uno": "champion-uno",
         "uno-challenge": "champion-uno-official",
     },
+    "champion-v1": {
+        "onecard": "champion-onecard",
+        "uno": "champion-v1-uno",
+        "uno-challenge": "champion-v1-uno-official",
+    },
 }
 
 
-@functools.cache
 def champion_network(name: str, layout: str) -> np.ndarray:
     """Callers share the array, and must not change it."""
-    file = resources.files("onecard_agents") / "weights" / f"{_FILES[name][layout]}.safetensors"
+    return _load(_FILES[name][layout])
+
+
+@functools.cache
+def _load(stem: str) -> np.ndarray:
+    file = resources.files("onecard_agents") / "weights" / f"{stem}.safetensors"
     with resources.as_file(file) as path:  # the package may lie in a zip file
         return load_network(path)[1]
 

@@ -23,6 +23,7 @@ from onecard_env._engine.kernel import (
     challenge_observation_at,
     has_bit,
     inline,
+    keep_out_of_line,
     load,
     load_at,
     lowest_bit,
@@ -35,7 +36,6 @@ from onecard_env._engine.kernel import (
     total,
     uno_observation_at,
 )
-from onecard_env._kernel.machine.memory import keep_out_of_line
 from onecard_env.cards import KEEP, WILD
 
 from .hand_features import share

@@ -24,6 +24,7 @@ BUNDLED = {
         "defensive": "onecard_agents.heuristics:DefensiveAgent",
         "heuristic": "onecard_agents.heuristics:HeuristicAgent",
         "champion": "onecard_agents.neural:ChampionAgent",
+        "champion-v1": "onecard_agents.neural:ChampionV1Agent",
         "search": "onecard_agents.search:SearchAgent",
         "search-v1": "onecard_agents.search:SearchV1Agent",
     },

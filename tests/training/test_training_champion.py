@@ -95,6 +95,12 @@ def test_the_belief_network_learns_and_the_policy_waits_for_the_critic():
     assert torch.isfinite(learner._belief(samples["question"])).all()
 
 
+def test_the_official_recipe_does_not_start_from_its_own_result():
+    for recipe, is_trained in (("uno-official", False), ("uno-official-v1", True)):
+        learner = learner_for(RECIPES[recipe].main_rules, init="champion", recipe=recipe)
+        assert learner.state()["actor.first_challenge"].any() == is_trained
+
+
 def test_version_2_settings_are_read_value_for_value():
     expected = Settings(
         UnoRules(2),

@@ -8,6 +8,7 @@ from numba import float32, int64
 from onecard_env._engine.kernel import (
     NONE,
     ONE_RANK,
+    SUITED_CARDS,
     WILDS,
     Seat,
     State,
@@ -24,7 +25,6 @@ from onecard_env._engine.kernel import (
     subroutine,
     suits_among,
 )
-from onecard_env._kernel.rules.card_sets import SUITED_CARDS
 from onecard_env.cards import CHALLENGE, DRAW
 
 from ..._network.challenge_features import CHALLENGE_FEATURES, describe_challenge

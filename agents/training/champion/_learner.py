@@ -92,7 +92,8 @@ class ChampionLearner:
 
     def load_agent(self, source: PathLike) -> None:
         """Start from these weights, with their scores scaled to the first temperature."""
-        network = network_for(source, layout_of(self.settings.rules))
+        recipe, layout = RECIPES.get(self.settings.recipe or ""), layout_of(self.settings.rules)
+        network = network_for(source, (recipe and recipe.init_layout) or layout)
         if network["reads_history"][0]:
             if self._belief is None:
                 raise ValueError(f"{source} reads the recent moves: add --recent-moves")

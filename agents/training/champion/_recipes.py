@@ -40,6 +40,7 @@ class Recipe:
     steps: int
     init: str | None = None
     recent_moves: bool = False
+    init_layout: str | None = None  # whose weights `init` stands for, if not those of the rules
 
     @property
     def main_rules(self) -> Rules:
@@ -107,7 +108,9 @@ RECIPES = {
         MIXED_OPPONENTS,
         12_000 * FROM_SCRATCH.positions,
     ),
-    "uno-official": Recipe(_OFFICIAL, {"self": 0.8, "heuristic": 0.2}, 3_000_000, init="champion"),
+    "uno-official": Recipe(
+        _OFFICIAL, {"self": 0.8, "heuristic": 0.2}, 3_000_000, init="champion", init_layout="uno"
+    ),
     "uno-v1": Recipe(
         {
             UnoRules(players=2): 0.68,
@@ -122,7 +125,7 @@ RECIPES = {
             UnoRules(players=2, free_draw=True, max_turns=_TURNS): 0.015,
         },
         {"self": 0.3, "champion": 0.4, "heuristic": 0.15, "random": 0.15},
-        13_000_000,
+        8_500_000,
         init="champion",
         recent_moves=True,
     ),
