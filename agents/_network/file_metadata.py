@@ -16,7 +16,7 @@ def read_label(path: Path, file: Any, kind: str, versions: tuple[int, ...]) -> t
     facts = dict(entry.partition("=")[::2] for entry in entries)
     if facts.get("format") != f"onecard-{kind}":
         raise ValueError(f"{path} holds no onecard-env {kind}")
-    if facts.get("version") not in map(str, versions):
+    if facts.get("version") not in [str(version) for version in versions]:
         raise ValueError(
             f"{path} has format version {facts.get('version')}, and this onecard-env reads "
             f"up to version {max(versions)}: upgrade it"

@@ -88,10 +88,10 @@ POSITION = floats(
     ("details", _DETAILS),
 )
 position_at = record_viewer(POSITION)
-if (POSITION.itemsize, POSITION.fields["challenge"]) != (
+if [POSITION.itemsize, POSITION["details"].itemsize] != [
     INPUTS.itemsize,
-    INPUTS.fields["challenge"],
-):  # type: ignore[index]
+    INPUTS["history"].itemsize,
+]:
     raise AssertionError("the critic's features must be as wide as the policy's")
 
 

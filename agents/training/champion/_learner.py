@@ -153,7 +153,7 @@ class ChampionLearner:
             setup[name] = getattr(self._schedule, name)
         setup["network"] = self._network.ctypes.data
         setup["critic"] = self._critic_network.ctypes.data
-        parts = self._schedule.positions // _PART
+        parts, arrays = self._schedule.positions // _PART, [*self._samples, self._beliefs]
         rule_sets, opponents = (
             self._rng.choice(len(shares), parts, p=list(shares.values()))
             for shares in (self._rule_shares, self._opponent_shares)
@@ -164,7 +164,7 @@ class ChampionLearner:
             setup["opponents"], setup["opponent_policy"], parameters, _ = self._opponents[opponent]
             setup["opponent_parameters"] = parameters.ctypes.data
             try:
-                collect(self._games[rule_set], setups, _PART * part, *self._samples, self._beliefs)
+                collect(self._games[rule_set], setups, _PART * part, *arrays)
             except IllegalPolicyMove as error:
                 name = list(self._opponent_shares)[opponent]
                 raise AgentError(f"agent {name} failed: {error}") from None

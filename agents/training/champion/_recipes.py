@@ -60,7 +60,7 @@ def opponent_shares(recipe: str | None, opponent: str) -> Mapping[str, float]:
 
 _TURNS = 600  # an untrained network that may draw freely can make a round very long
 
-_OFFICIAL = {
+_OFFICIAL: dict[Rules, float] = {
     UnoRules.official(players=2, max_turns=_TURNS): 0.58,
     UnoRules.official(max_turns=_TURNS): 0.26,
     UnoRules.official(players=3, max_turns=_TURNS): 0.05,
