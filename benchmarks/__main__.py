@@ -82,10 +82,11 @@ def steps(clock):
 def arena(clock):
     from . import peers
 
-    games = int(1_000_000 * clock.seconds)
+    games = int(8_000_000 * clock.seconds)
     turns = ours.arena_games("random", games, ours.turns_of_random_play())
     rivals = {"arena turns, random bots": turns, "OpenSpiel in C++": peers.open_spiel_bots()}
-    return compare(clock.race(rivals), [tuple(rivals)])
+    longer = Clock(4 * clock.seconds, min(clock.turns, 20))
+    return compare(longer.race(rivals), [tuple(rivals)])
 
 
 def threads(clock):
@@ -115,7 +116,7 @@ def training(clock):
 def beside_release(clock, folder, commit):
     rates = {}
     for name in release.WORKS:
-        is_slow = name.endswith(("strategy", "decisions"))
+        is_slow = "steps" not in name
         turns = dataclasses.replace(clock, turns=min(clock.turns, 10 if is_slow else 40))
         with (
             contextlib.closing(release.Remote(None, name)) as now,

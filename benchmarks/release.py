@@ -63,8 +63,8 @@ def _work(name: str):
             "Uno-v0", opponents=None, numpy_choice=True
         ),
         "single steps": lambda: ours.single_steps("OneCard-v0"),
-        "arena games of four heuristics": lambda: ours.arena_games("heuristic", 8000),
-        "arena games of four champions": lambda: ours.arena_games("champion", 1000),
+        "arena games of four heuristics": lambda: ours.arena_games("heuristic", 80_000),
+        "arena games of four champions": lambda: ours.arena_games("champion", 10_000),
         "arena games of a Python strategy": lambda: ours.arena_games(
             ours.longest_suit, 4000, 1, "random"
         ),

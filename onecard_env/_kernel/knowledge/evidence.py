@@ -20,7 +20,6 @@ from numba import float32, int64
 
 from ...cards import WILD
 from ..machine.compiler import inline, subroutine
-from ..machine.memory import keep_out_of_line
 from ..machine.simd import load, lower_above, maximum, minimum, only, set_where, store
 from ..rules.card_sets import ONE_SUIT, cards_of_suit
 from ..rules.state import CARDS, NONE, Seat, State, seat_of, shown_of, side_of
@@ -87,9 +86,8 @@ def note_play(state: State, seat: Seat, card: int, fitting: int) -> None:
     store(seat.lacks_rank, _after_play(ranks, too_old, chance, _whole_ranks(fitting), size))
 
 
-@subroutine
+@inline
 def note_play_after_reshuffle(state: State, mover: int, card: int) -> None:
-    keep_out_of_line()
     for index in range(state.players):
         seat = seat_of(state, index)
         if index != mover and seat.known_elsewhere[card] > 0:

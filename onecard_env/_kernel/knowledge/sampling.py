@@ -13,7 +13,7 @@ from ..machine.rng import derive, random_below
 from ..machine.simd import above, load
 from ..rules.card_sets import ALL_CARDS, cards_of_suit
 from ..rules.legal import find_legal_actions
-from ..rules.piles import add_to_hand, add_to_stock
+from ..rules.piles import add_to_hand, fill_stock
 from ..rules.rounds import SAMPLE_PURPOSE, seed_game
 from ..rules.state import CARDS, LANES, MAX_PACK, NONE, State, seat_of, shown_of, side_of, stock_of
 from .evidence import shown_cards
@@ -219,9 +219,7 @@ def _hand_out(deal: Any, state: State, viewer: int) -> None:
     clear(deal.stock_counts)
     for place in range(deal.hand_places, deal.places):
         deal.stock_counts[deal.cards[place]] += 1
-    state.stock_size = 0
-    for card in range(CARDS):  # sorted, so that a position and a seed tell the whole game
-        add_to_stock(state, card, int64(deal.stock_counts[card]))
+    fill_stock(state, deal.stock_counts)  # sorted, so a position and a seed fix the whole game
     find_legal_actions(state)
 
 

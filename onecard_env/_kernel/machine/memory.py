@@ -1,5 +1,6 @@
 """Pointers for kernels: bytes seen as named records, stack scratch space, calls by address."""
 
+import functools
 from typing import Any
 
 import numba
@@ -164,6 +165,9 @@ def call_encoder(_typing: Any, function: Any, state: Any, viewer: Any, legal: An
     return types.void(types.int64, *arguments), _call_by_address(*arguments)
 
 
+_record_type = functools.cache(numba.from_dtype)  # which takes milliseconds for a large record
+
+
 def _address_of_kernel(function: Any, result_type: Any, *arguments: Any) -> int:
     function.compile(arguments)
     compiled = function.overloads[arguments]
@@ -174,10 +178,10 @@ def _address_of_kernel(function: Any, result_type: Any, *arguments: Any) -> int:
 
 def policy_address(policy: Any, state_dtype: np.dtype) -> int:
     """Compile `policy`, or load it from the cache, and return its address for `call_policy`."""
-    return _address_of_kernel(policy, types.int64, numba.from_dtype(state_dtype), types.int64)
+    return _address_of_kernel(policy, types.int64, _record_type(state_dtype), types.int64)
 
 
 def encoder_address(encoder: Any, state_dtype: np.dtype) -> int:
     """The same for `call_encoder`."""
-    state = numba.from_dtype(state_dtype)
+    state = _record_type(state_dtype)
     return _address_of_kernel(encoder, types.void, state, types.int64, types.int64, types.int64)

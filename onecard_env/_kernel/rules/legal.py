@@ -49,6 +49,7 @@ def cross_answers(colour: int) -> int:
 
 @inline
 def playable_from_hand(state: State, held: int) -> int:
+    """The UNO cards that fit, less a wild draw four that would be a forbidden bluff."""
     cards = held & state.playable
     is_bluff = (state.pending_draw == 0) & (held & cards_of_suit(state.suit) != 0)
     return cards & ~((is_bluff & (not state.challenge)) << WILD_DRAW_FOUR)
@@ -60,20 +61,27 @@ def may_draw_freely(state: State) -> bool:
 
 
 @inline
-def find_legal_actions(state: State) -> None:
-    """Set ``playable`` and ``legal`` for the position as it stands."""
-    state.playable = playable_on(
-        state.is_uno, state.top_card, state.suit, state.attack_rank, state.stacking
-    )
+def _uno_actions(state: State, held: int) -> int:
     if state.cross_stacking and state.pending_draw:
         state.playable |= cross_answers(state.suit)
-    cards = playable_from_hand(state, seat_of(state, state.current_player).held)
-    if state.is_over:
-        state.legal = 0
-    elif state.deciding:
-        state.legal = actions_for(cards & 1 << state.drawn_card) | 1 << KEEP
-    elif state.naming_colour:
-        state.legal = actions_for(1 << WILD)
+    cards = playable_from_hand(state, held)
+    if state.deciding:
+        return actions_for(cards & 1 << state.drawn_card) | 1 << KEEP
+    if state.naming_colour:
+        return actions_for(1 << WILD)
+    may_draw, may_challenge = (cards == 0) | may_draw_freely(state), state.suit_before != NONE
+    return actions_for(cards) | may_draw << DRAW | may_challenge << CHALLENGE
+
+
+@inline
+def find_legal_actions(state: State) -> None:
+    """Set ``playable`` and ``legal`` for the position as it stands."""
+    state.playable = playable = playable_on(
+        state.is_uno, state.top_card, state.suit, state.attack_rank, state.stacking
+    )
+    held = seat_of(state, state.current_player).held
+    if state.is_uno:
+        legal = _uno_actions(state, held)
     else:
-        may_draw, may_challenge = (cards == 0) | may_draw_freely(state), state.suit_before != NONE
-        state.legal = actions_for(cards) | may_draw << DRAW | may_challenge << CHALLENGE
+        legal = held & playable | ((held & playable == 0) | may_draw_freely(state)) << DRAW
+    state.legal = 0 if state.is_over else legal

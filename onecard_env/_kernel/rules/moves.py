@@ -41,6 +41,15 @@ def _fitting(state: State) -> int:
     return state.playable | (state.pending_draw == 0) << SUIT_LANE + state.suit
 
 
+@subroutine
+def _note_play_of_known_card(state: State, card: int) -> None:
+    keep_out_of_line()
+    if state.was_challenged:
+        note_play_after_challenge(state, int64(state.current_player), card)
+    if state.was_reshuffled:
+        note_play_after_reshuffle(state, int64(state.current_player), card)
+
+
 @inline
 def _play(state: State, seat: Seat, action: int) -> bool:
     """Lay the card down with its effect. Returns whether it skips the next player."""
@@ -53,10 +62,8 @@ def _play(state: State, seat: Seat, action: int) -> bool:
             state.suit_before = state.suit
         else:
             note_suit_lack(state, seat, int64(state.suit))
-    if state.was_challenged:
-        note_play_after_challenge(state, int64(state.current_player), card)
-    if state.was_reshuffled:
-        note_play_after_reshuffle(state, state.current_player, card)
+    if state.was_challenged | state.was_reshuffled:
+        _note_play_of_known_card(state, card)
     state.hidden[card] -= 1
     state.discard_size += 1
     state.top_card = card
@@ -127,10 +134,12 @@ def _challenge(state: State) -> bool:
 
 
 @inline
-def _name_opening_colour(state: State, action: int) -> None:
+def _name_opening_colour(state: State, action: int) -> bool:
+    """Returns True, because the turn goes on."""
     state.suit = SUIT_OF_ACTION[action]
     state.naming_colour = False
     state.move.drawer = NONE
+    return True
 
 
 @subroutine
@@ -157,11 +166,8 @@ def step(state: State, action: int) -> None:
     skips = goes_on = False
     if action == DRAW:
         goes_on = _draw_on_turn(state, seat)
-    elif action == CHALLENGE:
-        goes_on = _challenge(state)
-    elif state.naming_colour:
-        _name_opening_colour(state, action)
-        goes_on = True
+    elif state.naming_colour | (action == CHALLENGE):
+        goes_on = _challenge(state) if action == CHALLENGE else _name_opening_colour(state, action)
     elif action != KEEP:
         skips = _play(state, seat, action)
 

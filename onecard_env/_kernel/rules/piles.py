@@ -16,8 +16,7 @@ from .state import CARDS, Seat, State, seat_of, stock_of
 
 
 @inline
-def add_to_stock(state: State, card: int, copies: int) -> None:
-    stock, size = stock_of(state), state.stock_size
+def _append(stock: Any, size: int, card: int, copies: int) -> int:
     if size + 2 <= len(stock):  # two copies are usual, and quicker written than counted
         stock[uint64(size)] = stock[uint64(size + 1)] = card
         first = size + 2
@@ -25,7 +24,21 @@ def add_to_stock(state: State, card: int, copies: int) -> None:
         first = size
     for position in range(first, size + copies):
         stock[uint64(position)] = card
-    state.stock_size = size + copies
+    return size + copies
+
+
+@inline
+def add_to_stock(state: State, card: int, copies: int) -> None:
+    state.stock_size = _append(stock_of(state), int64(state.stock_size), card, copies)
+
+
+@inline
+def fill_stock(state: State, counts: Any) -> None:
+    """Make the stock hold so many copies of each card, sorted."""
+    stock, size = stock_of(state), int64(0)
+    for card in range(CARDS):
+        size = _append(stock, size, card, int64(counts[card]))
+    state.stock_size = size
 
 
 @inline

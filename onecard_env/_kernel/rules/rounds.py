@@ -13,8 +13,14 @@ from ..machine.simd import copy_field
 from .card_sets import RANK_OF_CARD, SKIP, SUIT_OF_ACTION, UNO_POINTS
 from .effects import effect_of
 from .legal import find_legal_actions
-from .piles import add_to_hand, add_to_stock, return_to_stock, show_from_stock, take_from_stock
-from .state import CARDS, NONE, State, seat_after, seat_of, shown_of
+from .piles import (
+    add_to_hand,
+    fill_stock,
+    return_to_stock,
+    show_from_stock,
+    take_from_stock,
+)
+from .state import NONE, State, seat_after, seat_of, shown_of
 
 # What a game's seed is used for. Round r is shuffled by purpose r, so that its deal does not
 # depend on how the rounds before it were played.
@@ -64,8 +70,7 @@ def _deal(state: State) -> None:
     state.deciding = state.was_reshuffled = state.was_challenged = False
     state.direction = 1
     copy_field(state.hidden, state.copies)
-    for card in range(CARDS):
-        add_to_stock(state, card, int64(state.copies[card]))
+    fill_stock(state, state.copies)
     for index in range(state.players):
         seat = seat_of(state, index)
         seat.held = seat.size = seat.absent_at_reshuffle = seat.drawn_since_reshuffle = 0
