@@ -8,10 +8,10 @@ train: .venv/train
 	$(BIN)/python train.py $(FLAGS)
 
 test: .venv/dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto -m "not slow" $(FLAGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal -m "not slow" $(FLAGS)
 
 test-slow: .venv/dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto -m slow $(FLAGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal -m slow $(FLAGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

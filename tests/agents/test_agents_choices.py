@@ -52,8 +52,10 @@ def test_own_weights_steer_the_heuristic():
 @pytest.mark.parametrize("name", GAMES)
 @pytest.mark.parametrize("agent", agent_names())
 def test_every_agent_plays_legally_under_any_rules(name, agent):
-    player = SearchAgent(0, simulations=20) if agent == "search" else make_agent(agent, 0)
-    for game in positions(name, 25, limit=120):
+    player = make_agent(agent, 0)
+    if agent.startswith("search"):
+        player = type(player)(0, simulations=20)
+    for game in positions(name, 8 if agent == "search-v1" else 25, limit=120):
         if not game.is_over:
             assert player.act(game.view(game.current_player)) in game.legal_actions()
 

@@ -3,12 +3,14 @@
 In a batch, a compiled policy is handed the whole game. So the test does the same.
 """
 
+import copy
+
 import numpy as np
 import pytest
 from playing import GAMES, hands_of, positions
 
 from onecard_env import make_agent
-from onecard_env._engine.compiled_agent import CompiledAgent, bind
+from onecard_env._engine.compiled_agent import CompiledAgent, bind, is_compiled
 from onecard_env._engine.kernel import kernel, lowest_bit, nth_bit, seat_after, seat_of
 from onecard_env._engine.rows import rows_of
 from onecard_env._kernel import single
@@ -23,11 +25,15 @@ def moves_that_differ(agent, name, games):
             continue
         view = game.view()
         twin = view.sample(number)
-        policy, parameters = bind(agent, game.rules)
-        moves = {
-            single.ask_policy(rows_of(each), policy, parameters.ctypes.data, np.uint64([number, 1]))
-            for each in (game, view, twin)
-        }
+        if is_compiled(agent):
+            policy, parameters = bind(agent, game.rules)
+            address = parameters.ctypes.data
+            moves = {
+                single.ask_policy(rows_of(each), policy, address, np.uint64([number, 1]))
+                for each in (game, view, twin)
+            }
+        else:
+            moves = {copy.deepcopy(agent).act(each.view()) for each in (game, twin)}
         differing += len(moves) > 1
         changed += hands_of(twin) != hands_of(game)
     assert changed >= games

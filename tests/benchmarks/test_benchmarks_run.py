@@ -1,10 +1,12 @@
 """The benchmarks run. Their figures are never tested."""
 
+import pytest
 import subprocess
 import sys
 from pathlib import Path
 
 
+@pytest.mark.slow
 def test_a_quick_run_prints_ratios_and_draws_them(tmp_path):
     command = [sys.executable, "-m", "benchmarks", "--quick", "--plot", tmp_path / "plot.png"]
     command += ["--only", "steps", "arena", "threads", "growth"]

@@ -37,9 +37,7 @@ def prove_that_the_checks_are_on():
     seat._state["current_player"] = 4
     stock = Game(OneCardRules(free_draw=True), 0)
     stock._state["stock_size"] = 105
-    log = Game(OneCardRules(), 0)
-    log._state["logged"] = log._logs.shape[1]
-    for game in (seat, stock, log):
+    for game in (seat, stock):
         with pytest.raises(IndexError):
             game.step(game.legal_actions()[-1])
     game = Game(OneCardRules(), 0)

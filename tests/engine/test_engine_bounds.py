@@ -16,6 +16,7 @@ HERE = Path(__file__).parent
 GUARD, FILLER = 256, 0xFF  # four such bytes are a NaN, and one is a mask's -1
 
 
+@pytest.mark.slow
 def test_a_run_with_numbas_bounds_checks():
     # Level 1 compiles soonest and can be cached, in a folder apart from the unchecked code.
     switches = {

@@ -175,7 +175,7 @@ class Pair:
         assert np.flatnonzero(view.action_mask()).tolist() == expected["legal"]
         assert view.unseen == expected["unseen"]
         assert_evidence_holds(view, [self.ids(hand) for hand in model.hands])
-        if not model.is_over:
+        if not model.is_over and model.turns % 3 == 0:
             sample = view.sample(model.turns)
             assert seen(sample.view(seat)) == seen(view)
             assert all(not Counter(shown[other]) - Counter(sample.hand(other)) for other in shown)

@@ -93,3 +93,12 @@ def test_advised_chances(rules):
     game = next(game for game in random_positions(RULES[rules]) if game.legal_actions()[1:])
     chances = [[move.action, move.chance] for move in advise(game.view(), deals=150, seed=2)]
     np.testing.assert_allclose(chances, pinned("play", f"advice, {rules}", chances), rtol=1e-9)
+
+
+@pytest.mark.parametrize("agent", ["heuristic", "champion"])
+@pytest.mark.parametrize("form", ["vector", "compact"])
+def test_the_printed_rules_and_both_observations(agent, form):
+    settings = {"players": 3, "opponents": agent, "observation": form, "history": 8}
+    steps = rollout(gymnasium.make_vec("onecard_env:UnoOfficial-v0", 32, **settings), 100)
+    played = digest(array for step in steps for array in (*step[0].values(), *step[1:-1]))
+    assert played == pinned("play", f"{agent}, uno official, {form}", played)
