@@ -6,13 +6,7 @@
 # ruff: noqa: F401
 
 from .._kernel.knowledge.evidence import SUIT_LANE, shown_cards
-from .._kernel.knowledge.recent_moves import (
-    JUST_DRAWN,
-    RECENT_MOVES,
-    UNDER_ATTACK,
-    pack_move,
-    recent_move,
-)
+from .._kernel.knowledge.recent_moves import JUST_DRAWN, RECENT_MOVES, UNDER_ATTACK, recent_move
 from .._kernel.knowledge.sampling import redact, resample
 from .._kernel.knowledge.vector_encoder import (
     challenge_observation_at,
@@ -60,7 +54,6 @@ from .._kernel.rules.card_sets import (
     CARD_OF_ACTION,
     CARDLESS_ACTIONS,
     DEFENCES,
-    DRAW_OR_KEEP,
     DRAW_TWO,
     ONE_RANK,
     ONE_SUIT,
@@ -85,15 +78,8 @@ from .._kernel.rules.effects import (
     effect_of,
     skips_next,
 )
-from .._kernel.rules.legal import cross_answers, playable_on
-from .._kernel.rules.moves import step
-from .._kernel.rules.playout import (
-    GAME_END,
-    ROUND_END,
-    IllegalPolicyMove,
-    play_until,
-    policy_action,
-)
+from .._kernel.rules.legal import playable_on
+from .._kernel.rules.playout import GAME_END, ROUND_END, IllegalPolicyMove, play_until
 from .._kernel.rules.rounds import start_game, win_share
 from .._kernel.rules.state import (
     LANES,
@@ -108,7 +94,6 @@ from .._kernel.rules.state import (
     seat_before,
     seat_of,
     shown_of,
-    side_of,
     stack_game_buffer,
     state_in,
 )

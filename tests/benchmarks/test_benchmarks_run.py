@@ -1,9 +1,10 @@
 """The benchmarks run. Their figures are never tested."""
 
-import pytest
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 
 @pytest.mark.slow
