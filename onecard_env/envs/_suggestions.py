@@ -29,7 +29,8 @@ def _policy_of(batch: Episodes, spec: Any) -> tuple[int, int, np.ndarray]:
         return batch.named_policies[spec]
     if not is_compiled(agent := make_agent(spec, 0)):
         raise ValueError(
-            f"suggest takes a bundled agent, saved weights or a @strategy, not {spec!r}"
+            f"suggest needs a compiled agent, and {spec!r} plays in Python; use another bundled "
+            "agent, saved weights or a @strategy"
         )
     policy, parameters = bind(agent, batch.rules)
     bound = policy, parameters.ctypes.data, parameters
