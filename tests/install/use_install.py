@@ -76,7 +76,7 @@ def check_the_other_commands():
     run("onecard", "--auto", "--bots", "champion", "--seed", "0", "--record", "game.json")
     assert json.loads(Path("game.json").read_text())["end"]["is_over"]
 
-    run("onecard-review", "game.json", "--deals", "200", "--html", "game.html")
+    run("onecard-review", "game.json", "--deals", "400", "--html", "game.html")
     assert "<script" in Path("game.html").read_text("utf-8")
 
     position = ["--hand", "spade 2, spade Jack", "--top", "spade 9", "--others", "3,5,1"]
