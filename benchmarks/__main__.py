@@ -117,7 +117,7 @@ def beside_release(clock, folder, commit):
     rates = {}
     for name in release.WORKS:
         is_slow = "steps" not in name
-        turns = dataclasses.replace(clock, turns=min(clock.turns, 10 if is_slow else 40))
+        turns = dataclasses.replace(clock, turns=min(clock.turns, 5 if is_slow else 40))
         with (
             contextlib.closing(release.Remote(None, name)) as now,
             contextlib.closing(release.Remote(folder, name)) as then,

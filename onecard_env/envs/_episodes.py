@@ -162,8 +162,9 @@ class Episodes(Batch):
         next_seeds = self.episodes["next_seed"].copy()
         if not self._is_seeded:
             next_seeds = np.random.SeedSequence().generate_state(count, np.uint64)
-        next_seeds[list(given)] = list(given.values())
-        positions = self._positions(np.flatnonzero(marks), next_seeds, games or {})
+        if given:
+            next_seeds[list(given)] = list(given.values())
+        positions = self._positions(marks.nonzero()[0], next_seeds, games or {})
 
         self.in_play = False
         if self._shared_work is not None:

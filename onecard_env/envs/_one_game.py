@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._engine.errors import action_number, refusal
+from .._kernel.episodes import CHECK_AND_STEP, REFUSED
 from ..game import IllegalAction
 from ._episodes import Arrays, Episodes
 from ._keywords import reset_options
@@ -35,13 +36,29 @@ class OneGame(Episodes):
         if self.is_over or not self.in_play:
             self.require_play()
             raise IllegalAction("the game is over: call reset()")
-        if not 0 <= action < self.rules.num_actions:
-            raise self._refusal(0, action)
-        self._action[0] = action
-        self.begin_step(self._action, arrays := self.new_arrays())
+        # This is `begin_step` without the work that only a batch needs.
+        self._action[0] = action if 0 <= action < 64 else -1
+        empty = self.empty
+        arrays = observations, masks, rewards = (
+            empty["observation"](),
+            empty["action_mask"](),
+            self.new_rewards(),
+        )
+        outcomes = reward, terminated, truncated, seats = self._unread_outcomes
+        self.in_play = False
+        try:
+            paused, illegal = self._run_episodes(
+                CHECK_AND_STEP, 0, 1, self.rows, self.logs, self.plans, self.episodes, self._action,
+                observations, masks, rewards, reward, terminated, truncated, seats,
+            )  # fmt: skip
+        except Exception as error:
+            self.raise_fault(error)
+        if paused == REFUSED:
+            self.in_play = True
+            raise refusal(self.game(0), action)
+        self.any_illegal = illegal > 0
+        if paused:
+            self._resume(paused, arrays, outcomes)
         fields: Any = self.episodes.item()
         self.is_over = fields[1] or fields[2]
         return arrays, fields[:5]
-
-    def _refusal(self, index: int, action: int) -> Exception:
-        return refusal(self.game(index), action)
