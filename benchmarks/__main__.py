@@ -126,6 +126,14 @@ def beside_release(clock, folder, commit):
     compare(rates, [(name, f"{name} at {commit}") for name in release.WORKS])
 
 
+def start_up(clock, folder, commit):
+    times, rows = startup.start_up_times(folder, min(clock.turns, 5)), []
+    for stage, (now, then) in zip(startup.STAGES, times, strict=True):
+        ratio = "{:.2f} ({:.2f} to {:.2f})".format(*Ratio.of(now, then))
+        rows.append([stage, f"{np.median(now):.2f}", f"{np.median(then):.2f}", ratio])
+    table(["start-up", "seconds", f"at {commit}", "ratio"], rows)
+
+
 def show_growth(clock, quick):
     clock = dataclasses.replace(clock, turns=min(clock.turns, 10))
     by_batch = growth.by_batch(clock, growth.BATCHES[: 3 if quick else None])
@@ -166,9 +174,7 @@ def main():
             if "release" in flags.only:
                 beside_release(clock, folder, flags.release)
             if "start-up" in flags.only:
-                now, then = startup.start_up_times(None), startup.start_up_times(folder)
-                rows = [[what, f"{now[what]:.2f}", f"{then[what]:.2f}"] for what in now]
-                table(["start-up", "seconds", f"at {flags.release}"], rows)
+                start_up(clock, folder, flags.release)
     by_batch = show_growth(clock, flags.quick) if "growth" in flags.only else {}
     if flags.plot:
         from .plot import save_plot

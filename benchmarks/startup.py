@@ -1,13 +1,15 @@
 """Seconds from a fresh interpreter to a first step."""
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from time import perf_counter
 
+import numpy as np
+
+STAGES = "`import onecard_env`", "the first make, reset and step, compiling", "the same, compiled"
 _IMPORT = "import sys, onecard_env; assert not {'numba', 'torch'} & set(sys.modules)"
 _STEP = """
 import gymnasium
@@ -18,18 +20,17 @@ env.step(env.reset(seed=0)[1]["action_mask"].argmax())
 
 def _seconds(code: str, **variables: str) -> float:
     start = perf_counter()
-    subprocess.run([sys.executable, "-P", "-c", code], env=os.environ | variables, check=True)
+    command = [sys.executable, "-P", "-c", code]
+    subprocess.run(command, env=os.environ | variables, check=True, stderr=subprocess.DEVNULL)
     return perf_counter() - start
 
 
-def start_up_times(folder: Path | None) -> dict[str, float]:
-    """With a `folder`, of the packages in it."""
+def _one_start(folder: Path | None) -> list[float]:
     with tempfile.TemporaryDirectory() as cache:
         variables = {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(folder or "")}
-        imports = [_seconds(_IMPORT, **variables) for _ in range(5)]
-        first, *warm = [_seconds(_STEP, **variables) for _ in range(6)]
-    return {
-        "`import onecard_env`": statistics.median(imports),
-        "make, reset and step": statistics.median(warm),
-        "the same on first use, compiling": first,
-    }
+        return [_seconds(code, **variables) for code in (_IMPORT, _STEP, _STEP)]
+
+
+def start_up_times(other: Path, turns: int) -> np.ndarray:
+    """By stage, side and turn. The sides are this checkout, and the packages in `other`."""
+    return np.transpose([[_one_start(None), _one_start(other)] for _ in range(turns)])

@@ -48,6 +48,14 @@ def python(program, folder, **variables):
     return done
 
 
+@pytest.mark.slow
+def test_a_second_start_compiles_nothing(tmp_path):
+    """A fingerprint must not depend on which callees were described before it."""
+    program = "import gymnasium; gymnasium.make('onecard_env:OneCard-v0').reset(seed=0)"
+    starts = [python(program, tmp_path, NUMBA_CACHE_DIR=tmp_path).stderr for _ in range(2)]
+    assert ["compiling" in errors for errors in starts] == [True, False]
+
+
 def test_editing_a_file_outside_any_package_takes_effect(tmp_path):
     header = "from onecard_env._kernel.machine.compiler import kernel\n"
     for number in (1, 2):

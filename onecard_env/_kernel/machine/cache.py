@@ -14,7 +14,6 @@ import pickle
 import re
 import secrets
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +21,14 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, compiler, config, serialize
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import AppDirs
 
-from .fingerprint import NoFingerprint, fingerprint
+from .fingerprint import NoFingerprint, fingerprint, text_of
+from .libraries import SubroutineLibrary
 
 MAX_BYTES = 256 * 2**20  # beyond it, the oldest files are removed
+_PIPELINE_VERSION = 3  # raise it when `pipeline` or `libraries` changes the machine code
 _CHECKSUM_BYTES = 32
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 
@@ -69,12 +71,15 @@ def _write(path: Path, content: bytes) -> None:
 class Cache(caching.NullCache):
     """The cache of one compiled function, in the form that Numba's dispatcher calls."""
 
-    def __init__(self, dispatcher: Callable[..., Any]) -> None:
+    def __init__(self, dispatcher: Any) -> None:
         self._dispatcher = dispatcher
         self._missed: dict[Any, str] = {}  # by signature, the file that was looked for
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        if self._dispatcher.targetoptions.get("_nrt", True):
+            context.refresh()
+        else:  # a refresh imports all of Numba's compiler, which a kernel does not need to run
+            rtsys.initialize(context)
         with contextlib.suppress(NoFingerprint):
             name = self._file_name(signature, context.codegen())
             for folder in _folders():
@@ -82,7 +87,7 @@ class Cache(caching.NullCache):
                     content = (folder / name).read_bytes()
                     code = content[_CHECKSUM_BYTES:]
                     if content[:_CHECKSUM_BYTES] == _checksum(name, code):
-                        return compiler.CompileResult._rebuild(context, *pickle.loads(code))
+                        return _rebuild(context, *pickle.loads(code))
             self._missed[signature] = name
         _announce_compiling()
         return None
@@ -94,7 +99,7 @@ class Cache(caching.NullCache):
             name = self._file_name(signature, compiled.codegen)
             if name != self._missed.pop(signature, None):  # a value changed while it compiled
                 return
-            code = serialize.dumps(compiled._reduce())
+            code = serialize.dumps((compiled._reduce(), getattr(compiled.library, "parts", None)))
             for folder in _folders():
                 with contextlib.suppress(OSError):  # a full disk costs only the next start's time
                     _write(folder / name, _checksum(name, code) + code)
@@ -103,11 +108,19 @@ class Cache(caching.NullCache):
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-        settings = [getattr(config, name) for name in _SETTINGS]
-        target = repr((str(signature), codegen.magic_tuple(), versions, settings))
+        settings = [_PIPELINE_VERSION, *(getattr(config, name) for name in _SETTINGS)]
+        target = repr((text_of(signature), codegen.magic_tuple(), versions, settings))
         key = hashlib.sha256(fingerprint(self._dispatcher) + target.encode()).hexdigest()
         readable = re.sub(r"\W", "", self._dispatcher.__name__, flags=re.ASCII)[:40]
         return f"{readable}-{key[:40]}.nbc"
+
+
+def _rebuild(context: Any, reduced: Any, parts: Any) -> Any:
+    result = compiler.CompileResult._rebuild(context, *reduced)
+    if parts is None:
+        return result
+    library = SubroutineLibrary.restored(context.codegen(), result.library.name, parts)
+    return result._replace(library=library)
 
 
 def _checksum(name: str, code: bytes) -> bytes:

@@ -1,59 +1,34 @@
 """The decorators for compiled functions. Use them instead of ``numba.njit``, for their cache."""
 
 import functools
-import gc
-import secrets
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.compiler import Compiler
 
 from .cache import Cache
-from .fingerprint import NoFingerprint, fingerprint
-from .libraries import KernelLibrary, SubroutineLibrary
+from .pipeline import KernelPipeline, NamingPipeline
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-class _Pipeline(Compiler):
-    """Names the machine code's symbols by the function's fingerprint.
-
-    Numba names them by a counter that starts again in each process. Two cached functions with one
-    name and different code, such as closures, could then stand in for each other.
-    """
-
-    def __init__(self, dispatcher: Any, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._dispatcher = dispatcher
-        flags = self.state.flags
-        if not flags.nrt:
-            library = SubroutineLibrary if flags.no_cpython_wrapper else KernelLibrary
-            self.state.library = library(self.state.targetctx.codegen(), dispatcher.__qualname__)
-            self.state.library.enable_object_caching()
-
-    def _compile_bytecode(self) -> Any:
-        try:
-            mark = fingerprint(self._dispatcher)
-        except NoFingerprint:
-            mark = secrets.token_bytes(8)
-        self.state.func_id.unique_id = int.from_bytes(mark[:8])
-        was_collecting = gc.isenabled()
-        gc.disable()  # searching the compiler's many objects would take a tenth of the time
-        try:
-            return super()._compile_bytecode()
-        finally:
-            if was_collecting:
-                gc.enable()
 
 
 def compiled(function: _Function, cached: bool = True, **options: Any) -> _Function:
     """``numba.njit`` with our cache, and without the GIL."""
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
-    dispatcher._compiler.pipeline_class = functools.partial(_Pipeline, dispatcher)
+    is_kernel = cached and options.get("_nrt") is False
+    pipeline = KernelPipeline if is_kernel else NamingPipeline
+    dispatcher._compiler.pipeline_class = functools.partial(pipeline, dispatcher)
+    if is_kernel:
+        dispatcher.get_call_template = functools.partial(_call_template, dispatcher)
     if cached:
         dispatcher._cache = Cache(dispatcher)
     return cast(_Function, dispatcher)
+
+
+def _call_template(dispatcher: Any, arguments: Any, keywords: Any) -> Any:
+    """Numba would compile a function once more for each constant that it is called with."""
+    plain = tuple(map(numba.types.unliteral, arguments))
+    return type(dispatcher).get_call_template(dispatcher, plain, keywords)
 
 
 def kernel(function: _Function) -> _Function:

@@ -6,6 +6,7 @@ on disk have changed since the import, lie in a zip file, or do not exist.
 """
 
 import enum
+import functools
 import hashlib
 import os
 import sys
@@ -15,6 +16,7 @@ from typing import Any
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
+from numba.core.types import Type
 
 _LIBRARIES = {"llvmlite", "numba", "numpy"}
 _PYTHON_FOLDERS = os.path.dirname(os.__file__), os.path.join(sys.base_exec_prefix, "DLLs")
@@ -30,6 +32,16 @@ class NoFingerprint(Exception):
 def fingerprint(value: Any) -> bytes:
     """The hash of a compiled function, or of a constant, with the values that it names now."""
     return _Walk().hash_of(value)
+
+
+def text_of(value: Any) -> str:
+    """``str(value)``, which is slow for large record types. Numba's types never change."""
+    if isinstance(value, tuple):
+        return ", ".join(map(text_of, value))
+    return _text_of_type(value) if isinstance(value, Type) else str(value)
+
+
+_text_of_type = functools.lru_cache(maxsize=1024)(str)
 
 
 def is_library(name: str | None) -> bool:
@@ -68,9 +80,13 @@ class _Walk:
         is_named = isinstance(value, types.FunctionType | type)
         if is_named and value in self._done:
             return self._done[value]
+        outer_done = self._done
+        if isinstance(value, Dispatcher):  # hashes within a cycle depend on where it was entered
+            self._done = {}
         self._open.append(value)
         hashes = [self.hash_of(part, names) for part in self._parts(value, names)]
         self._open.pop()
+        self._done = outer_done
         whole = hashlib.sha256(b"".join(hashes)).digest()
         if is_named:
             self._done[value] = whole
@@ -110,8 +126,8 @@ class _Walk:
             return [kind, value.__wrapped__]
         if hasattr(value, "__qualname__") and is_library(getattr(value, "__module__", None)):
             return [value.__module__, value.__qualname__]
-        if is_library(type(value).__module__) and _BY_ADDRESS not in str(value):
-            return [kind, str(value)]
+        if is_library(type(value).__module__) and _BY_ADDRESS not in text_of(value):
+            return [kind, text_of(value)]
         if any(is_library(base.__module__) for base in type(value).__mro__[1:-1]):
             return [type(value), str(value)]  # such as a Numba type of our own
         raise NoFingerprint(kind)
