@@ -10,11 +10,12 @@ from types import MappingProxyType
 import numpy as np
 
 from onecard_env._engine.compiled_agent import CompiledAgent
+from onecard_env._engine.kernel import STATE, policy_address
 from onecard_env._support.validation import refuse_unknown
 from onecard_env.rules import Rules
 
 from ._heuristic.baselines import play_at_random, play_first_card
-from ._heuristic.scoring import CONSIDERATIONS, play_best_score
+from ._heuristic.scoring import CONSIDERATIONS, play_best_score, play_with_challenges
 
 __all__ = [
     "CONSIDERATIONS",
@@ -82,6 +83,11 @@ class HeuristicAgent(CompiledAgent):
     def _parameters(self, rules: Rules) -> np.ndarray:
         weights = _tuned_weights(rules.game) if self._weights is None else self._weights
         return np.array([weights.get(name, 0) for name in CONSIDERATIONS], np.float32)
+
+    def _address(self, rules: Rules) -> int:
+        if getattr(rules, "challenge", False):
+            return policy_address(play_with_challenges, STATE)
+        return super()._address(rules)
 
 
 class AggressiveAgent(HeuristicAgent):

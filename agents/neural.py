@@ -93,10 +93,10 @@ class NetworkAgent(_Network):
         require_game(self._source, self.game, layout)
         return self._network
 
-    def _address(self) -> int:
+    def _address(self, rules: Rules) -> int:
         if self._network["reads_history"][0]:
             return policy_address(play_network, STATE)
-        return super()._address()
+        return super()._address(rules)
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         """Kernels read the weights by address, and older pickles hold a shorter record."""

@@ -69,7 +69,7 @@ class Strategy(CompiledAgent):
     def _parameters(self, rules: Rules) -> np.ndarray:
         return parameters_for(self._signature, rules, self._current_build().is_compiled)
 
-    def _address(self) -> int:
+    def _address(self, rules: Rules) -> int:
         return self._current_build().address
 
     def __copy__(self) -> "Strategy":

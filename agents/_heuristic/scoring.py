@@ -19,6 +19,7 @@ from onecard_env._engine.kernel import (
     cards_of_suit,
     count_bits,
     effect_of,
+    either,
     has_bit,
     inline,
     keep_out_of_line,
@@ -76,6 +77,7 @@ CONSIDERATIONS = {
 }
 WEIGHTS = np.dtype([(name, "f4") for name in CONSIDERATIONS])
 _weights_at = record_viewer(WEIGHTS)
+_TWIN = np.r_[13:WILD, :13, WILD, WILD_DRAW_FOUR]  # a card of the same rank in another suit
 
 
 @inline
@@ -100,7 +102,7 @@ def _score_hand(weights: Any, own: Seat, card: int, suit: int, is_uno: bool) -> 
 
 @inline
 def _lack_times_danger(seat: Seat, lane: int) -> Any:
-    return _share(seat.ruled_out[lane], seat.size * seat.size)
+    return _share(int64(seat.ruled_out[lane]), seat.size * seat.size)
 
 
 @inline
@@ -150,14 +152,14 @@ def _score_bluff(weights: Any, state: State) -> Any:
 
 
 @inline
-def _score(state: State, parameters: int, action: int, challenge: bool) -> Any:
+def _score(state: State, parameters: int, action: int, challenge: bool | None) -> Any:
+    """If `challenge` is None, Numba does not compile the code for that rule."""
     weights = _weights_at(parameters)
     card, suit = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
     if card == NONE:
-        extra = (
-            _score_challenge(weights, state) if challenge and action == CHALLENGE else float32(0)
-        )
-        return weights.passes + extra
+        if challenge is not None and challenge and action == CHALLENGE:
+            return weights.passes + _score_challenge(weights, state)
+        return weights.passes
     mover = int64(state.current_player)
     own, effect = seat_of(state, mover), effect_of(state.is_uno, card)
     attacked = state.pending_draw > 0
@@ -175,22 +177,23 @@ def _score(state: State, parameters: int, action: int, challenge: bool) -> Any:
         + _score_hand(weights, own, card, suit, state.is_uno)
     )
 
-    if challenge and card == WILD_DRAW_FOUR:
+    if challenge is not None and challenge and card == WILD_DRAW_FOUR:
         score += _score_bluff(weights, state)
 
     following, previous = seat_after(state, mover), seat_before(state, mover)
     beyond = seat_after(state, following)
-    aimed_at = previous if effect.reverses else following
-    aimed_at = beyond if skips_next(effect, state.is_uno, state.players) else aimed_at
+    aimed_at = either(effect.reverses, previous, following)
+    aimed_at = either(skips_next(effect, state.is_uno, state.players), beyond, aimed_at)
     if aimed_at == mover:
         follows = (own.held ^ 1 << card) & (cards_of_suit(suit) | cards_like(card)) != 0
         return score + weights.plays_again * float32(follows)
     target = seat_of(state, aimed_at)
-    twin = card if card >= WILD else (card + 13) % WILD  # the same rank in another suit
+    size = int64(target.size)
+    twin = int64(_TWIN[card])
     score += (
         (weights.target_danger + weights.attacks_danger * float32(effect.attack > 0))
-        * _share(1, target.size)
-        + weights.target_lacks_suit * _share(target.ruled_out[SUIT_LANE + suit], target.size)
+        * _share(1, size)
+        + weights.target_lacks_suit * _share(int64(target.ruled_out[SUIT_LANE + suit]), size)
         + weights.danger_lacks_suit * _lack_times_danger(target, SUIT_LANE + suit)
         + weights.danger_lacks_rank * _lack_times_danger(target, twin)
     )
@@ -208,26 +211,23 @@ def score_move(state: State, parameters: int, action: int) -> Any:
 
 
 @inline
-def _best_action(state: State, parameters: int, challenge: bool) -> int:
+def _best_action(state: State, parameters: int, challenge: bool | None) -> int:
     actions, best_action, best_score = state.legal, 0, float32(-np.inf)
     while actions:
         action = lowest_bit(actions)
         score = _score(state, parameters, action, challenge)
-        best_action = action if score > best_score else best_action
+        best_action = either(score > best_score, action, best_action)
         best_score = max(score, best_score)
         actions = without_lowest(actions)
     return best_action
 
 
-@subroutine
-def _best_with_challenges(state: State, parameters: int) -> int:
-    keep_out_of_line()  # so that games without the rule keep their short loop
-    return _best_action(state, parameters, True)
+@kernel
+def play_best_score(state: State, parameters: int) -> int:
+    """The lowest of the actions with the best score, in a game without the rule `challenge`."""
+    return _best_action(state, parameters, None)
 
 
 @kernel
-def play_best_score(state: State, parameters: int) -> int:
-    """The lowest of the actions with the best score."""
-    if state.challenge:
-        return _best_with_challenges(state, parameters)
-    return _best_action(state, parameters, False)
+def play_with_challenges(state: State, parameters: int) -> int:
+    return _best_action(state, parameters, True)

@@ -38,8 +38,8 @@ class CompiledAgent:
         """The policy's parameters for these rules, or a ValueError if it cannot play them."""
         return np.zeros(1, np.float32)
 
-    def _address(self) -> int:
-        """Where the compiled policy is, in this process."""
+    def _address(self, rules: Rules) -> int:
+        """Where the compiled policy for these rules is, in this process."""
         return policy_address(type(self)._policy, STATE)
 
     def act(self, view: "View") -> int:
@@ -60,7 +60,7 @@ class CompiledAgent:
 def bind(agent: Any, rules: Rules) -> tuple[int, np.ndarray]:
     """A compiled agent's policy address, and its parameters, which the caller must keep alive."""
     parameters = parameters_of(agent, rules)
-    return agent._address(), parameters
+    return agent._address(rules), parameters
 
 
 def parameters_of(agent: CompiledAgent, rules: Rules) -> np.ndarray:

@@ -23,7 +23,7 @@ from .._kernel.knowledge.vector_layout import (
     PLAYER_UNIT,
     SIZE,
 )
-from .._kernel.machine.bits import count_bits, has_bit, lowest_bit, nth_bit, without_lowest
+from .._kernel.machine.bits import count_bits, either, has_bit, lowest_bit, nth_bit, without_lowest
 from .._kernel.machine.compiler import inline, kernel, subroutine
 from .._kernel.machine.interrupts import came_from_interrupt, check_interrupts, run_cancellable
 from .._kernel.machine.memory import (

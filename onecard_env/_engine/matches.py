@@ -55,7 +55,7 @@ class MixedBatch(Batch):
         self, rules: Rules, games: int, agents: Sequence[Any], names: Sequence[str], record: bool
     ) -> None:
         self.agents, self.names, self._record = agents, names, record
-        self.lineups = np.zeros((games, rules.players), np.int64)
+        self.lineups = np.full((games, rules.players), NONE, np.int64)
         lineup = [*agents, *[agents[0]] * (rules.players - len(agents))]
         super().__init__(rules, games, lineup, record, np.zeros(games, batch.PLAN))
 
@@ -66,6 +66,8 @@ class MixedBatch(Batch):
     def seat(self, lineups: np.ndarray) -> None:
         """Put ``agents[lineups[i, place]]`` in each place of game i."""
         count, players = lineups.shape
+        if np.array_equal(self.lineups[:count], lineups):
+            return
         self.lineups[:count] = lineups
         self.plans["policies"][:count, :players] = self._policies[lineups]
         self.plans["parameters"][:count, :players] = self._parameters[lineups]

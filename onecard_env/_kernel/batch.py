@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from .machine.bits import without_lowest
-from .machine.compiler import inline, kernel, subroutine
+from .machine.bits import either, without_lowest
+from .machine.compiler import inline, kernel
+from .machine.memory import prefetch, row_address
 from .rules.moves import log_move, step
 from .rules.playout import hear_interrupts, policy_action
 from .rules.rounds import start_game, win_share
@@ -59,10 +60,10 @@ EPISODE = np.dtype(
 @inline
 def _place_of(state: State, episode: Any, seat: int) -> int:
     place = seat - episode.learner
-    return place + state.players if place < 0 else place
+    return either(place < 0, place + state.players, place)
 
 
-@subroutine
+@inline
 def advance(state: State, logs: Any, index: int, plan: Any, episode: Any, action: int) -> int:
     """Play `action`, if any, and then every move that needs nobody outside."""
     skip_forced = plan.skip_forced and episode.deals == 0
@@ -77,10 +78,9 @@ def advance(state: State, logs: Any, index: int, plan: Any, episode: Any, action
             return READY
         place = _place_of(state, episode, int64(state.current_player))
         policy = plan.policies[place]
-        forced = not without_lowest(state.legal)
         if policy == PYTHON_AGENT:
             return NEEDS_AGENT
-        if policy == CALLER and not (forced and skip_forced):
+        if policy == CALLER and (not skip_forced or without_lowest(state.legal)):
             return READY
         action = policy_action(state, policy, plan.parameters[place])
 
@@ -106,6 +106,8 @@ def run_matches(
         if not resume:
             start_game(state, episode.next_seed)
             episode.asked = 0
+            prefetch(row_address(rows, min(index + 1, len(rows) - 1)), rows.strides[0])
+            prefetch(row_address(plans, min(index + 1, len(plans) - 1)), plans.strides[0])
         elif episode.pause == READY:
             continue
         action = actions[index] if resume else NONE

@@ -7,10 +7,11 @@ from numba import int64
 from ..cards import DRAW
 from .batch import MAX_DEALS, NEVER_ON_TURN, PLAYING, READY, advance
 from .knowledge.vector_encoder import encode_mask
-from .machine.bits import lowest_bit, without_lowest
+from .machine.bits import either, lowest_bit, without_lowest
 from .machine.compiler import inline, kernel, subroutine
-from .machine.memory import address_of, call_encoder, prefetch, row_address
+from .machine.memory import address_of, call_encoder, keep_out_of_line, prefetch, row_address
 from .machine.rng import derive, scale_word
+from .rules.moves import log_move, step
 from .rules.playout import is_among, policy_action
 from .rules.rounds import (
     LEARNER_PURPOSE,
@@ -36,6 +37,8 @@ from .rules.state import (
 WIN, SCORE, MARGIN = 0, 1, 2
 FORFEIT, RAISE, PLAY_FIRST = 0, 1, 2
 CHECK_AND_STEP, STEP, RESUME, RESTART_ENDED, RESET_CHOSEN = range(5)
+_SETTLE = 5  # the command for a game whose move is made, and ended a round
+_OBSERVE, _PAUSED, _ILLEGAL = 1, 2, 4
 REFUSED = -1
 _BLOCK = 8  # games whose states and observations fit the fastest cache together
 _STATE_BYTES, _SEAT_BYTES, _SHOWN_BYTES = STATE.itemsize, SEAT.itemsize, SHOWN.itemsize
@@ -44,6 +47,7 @@ _STATE_BYTES, _SEAT_BYTES, _SHOWN_BYTES = STATE.itemsize, SEAT.itemsize, SHOWN.i
 @subroutine
 def _start_next(state: State, plan: Any, episode: Any) -> None:
     """Deal the next game, or take up the position that Python has put in the row."""
+    keep_out_of_line()
     seed = episode.next_seed
     episode.from_position, episode.has_position = episode.has_position, False
     if episode.from_position:
@@ -61,6 +65,7 @@ def _start_next(state: State, plan: Any, episode: Any) -> None:
 @subroutine
 def _pay(state: State, plan: Any, rewards: Any, index: int) -> None:
     """Set each seat's reward for the rounds that have ended since the last payment."""
+    keep_out_of_line()
     all_points = 0
     for other in range(state.players):
         all_points += seat_of(state, other).score - seat_of(state, other).paid
@@ -78,7 +83,7 @@ def _pay(state: State, plan: Any, rewards: Any, index: int) -> None:
 
 @inline
 def _callers_actions(state: State, episode: Any) -> int:
-    return 1 << DRAW if episode.terminated | state.is_over else state.legal
+    return either(episode.terminated | state.is_over, 1 << DRAW, state.legal)
 
 
 @inline
@@ -97,15 +102,14 @@ def _first_refused(rows: Any, plan: Any, episodes: Any, actions: Any, num_action
 
 
 @inline
-def _prefetch_game(address: int, like: State) -> None:
-    """What a usual move reads: the turn, the first four seats, and the start of the stock."""
-    players = int64(like.players)
+def _prefetch_game(address: int, players: int, shown: int) -> None:
+    """What a usual move reads: the turn, four seats, the stock's start, and any `SHOWN` records."""
     prefetch(address, HOT_STATE_BYTES)
-    for seat in range(min(players, 4)):
-        prefetch(address + _STATE_BYTES + _SEAT_BYTES * seat, HOT_SEAT_BYTES)
+    for seat in range(4):
+        if seat < 2 or seat < players:
+            prefetch(address + _STATE_BYTES + _SEAT_BYTES * seat, HOT_SEAT_BYTES)
     prefetch(address + _STATE_BYTES + _SEAT_BYTES * players, 128)
-    if like.challenge:
-        shown = address_of(shown_of(like, int64(0))) - address_of(like)
+    if shown:
         prefetch(address + shown, _SHOWN_BYTES * min(players, 4))
 
 
@@ -132,6 +136,59 @@ def _play_on(
         episode.truncated = state.truncated
         episode.terminated = state.is_over and not state.truncated
     episode.seat = state.current_player if plan.plays_all else episode.learner
+
+
+@inline
+def _count_step(episode: Any, is_illegal: bool) -> None:
+    episode.reward, episode.deals, episode.illegal = 0.0, 0, is_illegal
+    episode.steps += 1
+
+
+@inline
+def _can_move_at_once(state: State, logs: Any, episode: Any, action: int) -> bool:
+    has_room = logs.shape[1] == 0 or state.logged + 1 < logs.shape[1]
+    return has_room and is_among(state.legal, action) and not episode.terminated | episode.truncated
+
+
+@inline
+def _is_left_alone(command: int, episode: Any) -> bool:
+    if command == RESUME:
+        return bool(episode.pause == READY)
+    return command == RESTART_ENDED and not episode.terminated | episode.truncated
+
+
+@subroutine
+def _carry_out(
+    command: int,
+    state: State,
+    logs: Any,
+    index: int,
+    plan: Any,
+    episode: Any,
+    action: int,
+    rewards: Any,
+) -> int:
+    """Carry out the command in one game. Returns a set of `_OBSERVE`, `_PAUSED` and `_ILLEGAL`."""
+    keep_out_of_line()
+    ended, illegal = episode.terminated | episode.truncated, 0
+    if command == STEP and not ended:
+        _count_step(episode, not is_among(_callers_actions(state, episode), action))
+        illegal = _ILLEGAL * episode.illegal
+        if illegal and plan.illegal_action != PLAY_FIRST:
+            rewards[index, episode.seat] = episode.reward = plan.forfeit_reward
+            episode.terminated = True
+            return _OBSERVE | illegal
+        if illegal | state.is_over:
+            action = NONE if state.is_over else lowest_bit(state.legal)
+    elif command == RESET_CHOSEN and not action:
+        return _OBSERVE
+    elif command != RESUME and command != _SETTLE:
+        episode.reward, episode.deals, episode.steps = 0.0, 0, 0
+        episode.terminated = episode.truncated = episode.illegal = False
+        _start_next(state, plan, episode)
+        action = NONE
+    _play_on(state, logs, index, plan, episode, action, rewards)
+    return illegal | (_OBSERVE if episode.pause == READY else _PAUSED)
 
 
 @kernel
@@ -167,52 +224,45 @@ def run_episodes(
             return REFUSED, refused
         command = STEP
     paused = illegal = 0
+    like, ahead = state_in(rows, 0), 2 * rows.strides[0]
+    players = int64(like.players)
+    shown = address_of(shown_of(like, 0)) - address_of(like) if like.challenge else 0
+    is_one_move = (command == STEP) & plan.plays_all & (not plan.skip_forced)
     for block in range(first, last, _BLOCK):
         ready = 0
         for index in range(block, min(block + _BLOCK, last)):
             state, episode, action = state_in(rows, index), episodes[index], actions[index]
-            ended = episode.terminated | episode.truncated
-            if (command == RESUME and episode.pause == READY) or (
-                command == RESTART_ENDED and not ended
-            ):
+            if command == STEP:
+                _prefetch_game(address_of(state) + ahead, players, shown)
+                prefetch(row_address(observations, index), observations.strides[0])
+            elif _is_left_alone(command, episode):
                 continue
-            _prefetch_game(row_address(rows, min(index + 2, last - 1)), state)
-            prefetch(row_address(observations, index), observations.strides[0])
-
-            plays = True
-            if command == STEP and not ended:
-                episode.reward, episode.deals = 0.0, 0
-                episode.steps += 1
-                episode.illegal = not is_among(_callers_actions(state, episode), action)
-                illegal += episode.illegal
-                if episode.illegal and plan.illegal_action != PLAY_FIRST:
-                    rewards[index, episode.seat] = episode.reward = plan.forfeit_reward
-                    episode.terminated, plays = True, False
-                elif episode.illegal | state.is_over:
-                    action = NONE if state.is_over else lowest_bit(state.legal)
-            elif command == RESET_CHOSEN and not action:
-                plays = False
-            elif command != RESUME:
-                episode.reward, episode.deals, episode.steps = 0.0, 0, 0
-                episode.terminated = episode.truncated = episode.illegal = False
-                _start_next(state, plan, episode)
-                action = NONE
-
-            if plays:
-                _play_on(state, logs, index, plan, episode, action, rewards)
-            waits = plays and episode.pause != READY
-            paused += waits
-            ready |= (not waits) << index - block
+            own_command = command
+            # The most common step is taken here, with none of the tests that other steps need.
+            if is_one_move and _can_move_at_once(state, logs, episode, action):
+                _count_step(episode, False)
+                step(state, action)
+                if logs.shape[1]:
+                    log_move(state, logs, index)
+                if not state.move.ended_round:
+                    episode.seat = state.current_player
+                    ready |= 1 << index - block
+                    continue
+                own_command, action = _SETTLE, NONE
+            result = _carry_out(own_command, state, logs, index, plan, episode, action, rewards)
+            paused += result & _PAUSED != 0
+            illegal += result & _ILLEGAL != 0
+            ready |= (result & _OBSERVE != 0) << index - block
 
         while ready:
             index = block + lowest_bit(ready)
             state, episode = state_in(rows, index), episodes[index]
             legal, seat = _callers_actions(state, episode), int64(episode.seat)
-            call_encoder(plan.encoder, state, seat, legal, row_address(observations, index))
-            encode_mask(state, legal, row_address(masks, index))
+            encode_mask(masks, index, legal)
             episode.truncated |= episode.steps >= plan.max_steps
             reward[index], seats[index] = episode.reward, seat
             terminated[index], truncated[index] = episode.terminated, episode.truncated
+            call_encoder(plan.encoder, state, seat, legal, row_address(observations, index))
             ready = without_lowest(ready)
     return paused, illegal
 
@@ -221,7 +271,7 @@ def run_episodes(
 def write_masks(rows: Any, episodes: Any, masks: Any) -> None:
     for index in range(len(episodes)):
         state = state_in(rows, index)
-        encode_mask(state, _callers_actions(state, episodes[index]), row_address(masks, index))
+        encode_mask(masks, index, _callers_actions(state, episodes[index]))
 
 
 @kernel

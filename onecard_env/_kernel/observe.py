@@ -26,7 +26,7 @@ def write_observations(
         state, seat = state_in(rows, indices[row]), seats[row]
         legal = mask_bits(state, seat)
         call_encoder(encoder, state, seat, legal, row_address(observations, row))
-        encode_mask(state, legal, row_address(masks, row))
+        encode_mask(masks, row, legal)
 
 
 @kernel

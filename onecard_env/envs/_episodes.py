@@ -1,6 +1,5 @@
 """The episodes behind every environment: resets, steps, and what they give."""
 
-import functools
 import inspect
 import itertools
 import threading
@@ -11,36 +10,33 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from .._engine.batch import Batch, action_array
+from .._engine.batch import action_array
 from .._engine.errors import refusal
 from .._engine.observers import Observer
 from .._kernel import episodes as kernel
 from .._kernel.batch import READY
 from .._kernel.machine.compiler import entry_point
-from .._kernel.observe import write_hands
 from .._support.seeding import seed_word
 from .._support.validation import boolean, whole_number
 from ..game import Game
-from ..observation import observation_space
 from ..records import Record
 from ..rules import Rules
 from ._keywords import lineup_of, plan_for
-from ._recycler import Recycler
+from ._observed_batch import Arrays, ObservedBatch, Outcomes
 from ._start_positions import Origin, StartPosition, start_position
 from ._threads import SharedWork
 from ._variants import rules_from
 
 MAX_ENVS = 2**22
-_BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
-_OF_THE_PROCESS = ("lock", "empty", "named_policies", "_shared_work", "_run_episodes")
-_GAMES_PER_THREAD = 512  # fewer are quicker to step than to hand over
+_ARRAY, _INT64 = np.ndarray, np.dtype(np.int64)
+_OF_THE_PROCESS = ("lock", "named_policies", "_shared_work", "_run_episodes")
+# Fewer games are quicker to step than to hand over. Without opponents, a step is shorter still.
+_GAMES_PER_THREAD, _GAMES_PER_THREAD_ALONE = 512, 1024
 
-Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, every seat's rewards
-Outcomes = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # reward, the two ends, seat
 Positions = dict[int, StartPosition]
 
 
-class Episodes(Batch):
+class Episodes(ObservedBatch):
     """A batch of games in which a caller plays one seat, or all of them.
 
     Callers hold `lock` while they use it. `in_play` is false from `begin_reset` or `begin_step`
@@ -84,16 +80,10 @@ class Episodes(Batch):
         if observer.history:
             self.keep_history()
 
-        shares = max(1, min(threads, games // _GAMES_PER_THREAD))
+        fewest = _GAMES_PER_THREAD_ALONE if self.plays_all else _GAMES_PER_THREAD
+        shares = max(1, min(threads, games // fewest))
         self._spans = list(itertools.pairwise(games * part // shares for part in range(shares + 1)))
-        self.forms: dict[str, tuple[tuple[int, ...], Any]] = {
-            "observation": ((games, observer.size), observer.dtype),
-            "action_mask": ((games, rules.num_actions), np.dtype(np.int8)),
-        }
-        if observer.history:
-            self.forms["history"] = (games, observer.history, 4), np.dtype(np.uint8)
-        if self.show_hands:
-            self.forms["hands"] = (games, rules.players, len(rules.pack)), np.dtype(np.uint8)
+        self.gives_extras = self.record or self.show_hands or observer.history > 0
         self._origins: dict[int, Origin] = {}
         self.in_play = self.any_illegal = self._is_seeded = self._has_warned = False
         self._agents_need_seed = True
@@ -102,12 +92,13 @@ class Episodes(Batch):
     def _prepare_process(self) -> None:
         """Make what a pickle leaves out."""
         games = len(self.rows)
-        self.lock, self.indices = threading.RLock(), np.arange(games)
-        self.empty = {name: Recycler(*form).maker() for name, form in self.forms.items()}
-        self.new_rewards = functools.partial(np.zeros, (games, self.rules.players))
+        self.lock = threading.RLock()
+        self._prepare_arrays()
         self._unread_outcomes = self.new_outcomes()
-        self._is_simple = self.curriculum is None and len(self._spans) == 1
-        arrays = self.indices, *self.new_arrays(), *self._unread_outcomes
+        is_simple = self.curriculum is None and len(self._spans) == 1
+        self._shape, self._games_at_once = (games,), games if is_simple else 0
+        any_actions = np.broadcast_to(0, 2)  # neither contiguous nor writable
+        arrays = any_actions, *self.new_arrays(), *self._unread_outcomes
         self._run_episodes = entry_point(kernel.run_episodes, 0, 0, 0, *self._games(), *arrays)
         self._shared_work: SharedWork | None = None
         self.named_policies: dict[str, tuple[int, int, np.ndarray]] = {}  # for `suggest`
@@ -122,16 +113,6 @@ class Episodes(Batch):
 
     def _games(self) -> tuple[np.ndarray, ...]:
         return self.rows, self.logs, self.plans, self.episodes
-
-    def observation_space(self) -> Any:
-        return observation_space(self.rules, self.observer.kind, self.observer.history)
-
-    def new_arrays(self) -> Arrays:
-        return self.empty["observation"](), self.empty["action_mask"](), self.new_rewards()
-
-    def new_outcomes(self) -> Outcomes:
-        count, empty = len(self.rows), np.empty
-        return empty(count), empty(count, _BOOL), empty(count, _BOOL), empty(count, _INT64)
 
     def seed_from(self, generator: np.random.Generator) -> None:
         """Let the generator decide every later deal."""
@@ -181,13 +162,17 @@ class Episodes(Batch):
         """One action a game. A game that had ended ignores its action and starts again."""
         if not self.in_play:
             self.require_play()
-        checked, count = action_array(actions, len(self.rows)), len(self.rows)
+        checked = actions
+        if not (
+            type(actions) is _ARRAY and actions.dtype is _INT64 and actions.shape == self._shape
+        ):
+            checked = action_array(actions, len(self.rows))
         observations, masks, rewards = arrays
         outcomes = reward, terminated, truncated, seats = outcomes or self._unread_outcomes
         self.in_play = False
         try:  # with threads or a curriculum, this call only checks the actions
             paused, illegal = self._run_episodes(
-                kernel.CHECK_AND_STEP, 0, count if self._is_simple else 0,
+                kernel.CHECK_AND_STEP, 0, self._games_at_once,
                 self.rows, self.logs, self.plans, self.episodes, checked,
                 observations, masks, rewards, reward, terminated, truncated, seats,
             )  # fmt: skip
@@ -199,7 +184,7 @@ class Episodes(Batch):
         self.any_illegal = illegal > 0
         if paused:
             self._resume(paused, arrays, outcomes)
-        elif not self._is_simple:
+        elif not self._games_at_once:
             self.in_play = True
             self._load(self._positions_for_ended())
             self._run(kernel.STEP, checked, arrays, outcomes)
@@ -306,40 +291,11 @@ class Episodes(Batch):
         ended: np.ndarray = self.episodes["terminated"] | self.episodes["truncated"]
         return ended
 
-    def seats(self) -> np.ndarray:
-        """Whose observation each game gives."""
-        return self.episodes["seat"].astype(np.int64)
-
     def masks(self) -> np.ndarray:
         with self.lock:
             self.require_play()
             kernel.write_masks(self.rows, self.episodes, masks := self.empty["action_mask"]())
             return masks
-
-    def with_history(
-        self, observations: np.ndarray, seats: np.ndarray, out: np.ndarray | None = None
-    ) -> Any:
-        out = self.empty["history"]() if out is None else out
-        histories = self.observer.histories(self.rows, self.logs, self.indices, seats, out)
-        return {"observation": observations, "history": histories}
-
-    def hands(self, seats: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        out = self.empty["hands"]() if out is None else out
-        write_hands(self.rows, self.indices, seats, out)
-        return out
-
-    def observe_again(self, indices: np.ndarray, observations: Any, hands: Any) -> None:
-        """Bring these games' histories and hands up to date, after `begin_restart`."""
-        games, seats = (self.rows, self.logs, indices), self.seats()[indices]
-        if self.observer.history:
-            observations["history"][indices] = self.observer.histories(*games, seats)
-        if self.show_hands:
-            hands[indices] = self.hands_of(indices, seats)
-
-    def hands_of(self, indices: np.ndarray, seats: np.ndarray) -> np.ndarray:
-        hands = np.empty((len(indices), *self.forms["hands"][0][1:]), np.uint8)
-        write_hands(self.rows, indices, seats, hands)
-        return hands
 
     def ending_info(self, index: int) -> dict[str, Any]:
         """What an episode's last step adds to its info."""

@@ -7,8 +7,9 @@ import numpy as np
 from .._engine.errors import action_number, refusal
 from .._kernel.episodes import CHECK_AND_STEP, REFUSED
 from ..game import IllegalAction
-from ._episodes import Arrays, Episodes
+from ._episodes import Episodes
 from ._keywords import reset_options
+from ._observed_batch import Arrays
 
 # reward, terminated, truncated, illegal, seat: the first fields of the kernel's EPISODE
 Outcome = tuple[float, bool, bool, bool, int]
@@ -38,12 +39,7 @@ class OneGame(Episodes):
             raise IllegalAction("the game is over: call reset()")
         # This is `begin_step` without the work that only a batch needs.
         self._action[0] = action if 0 <= action < 64 else -1
-        empty = self.empty
-        arrays = observations, masks, rewards = (
-            empty["observation"](),
-            empty["action_mask"](),
-            self.new_rewards(),
-        )
+        arrays = observations, masks, rewards = self.new_arrays()
         outcomes = reward, terminated, truncated, seats = self._unread_outcomes
         self.in_play = False
         try:

@@ -11,7 +11,7 @@ from .._engine.rows import fields_of
 from .._kernel.rules.state import NONE
 from .._support.validation import whole_number
 from ..game import Game
-from ._episodes import Arrays
+from ._observed_batch import Arrays
 from ._one_game import OneGame, Outcome
 from ._rendering import METADATA, render_game, render_mode_of
 from ._suggestions import suggest

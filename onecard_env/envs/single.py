@@ -9,15 +9,17 @@ from gymnasium import spaces
 from .._engine.observers import row_of
 from .._support.validation import whole_number
 from ..game import Game
-from ._episodes import Arrays
+from ._observed_batch import Arrays
 from ._one_game import OneGame
 from ._rendering import METADATA, render_game, render_mode_of
+from ._seeding import SeedsItsDeals
 from ._suggestions import suggest
 
 __all__ = ["OneCardEnv", "UnoEnv", "UnoOfficialEnv"]
 
 
-class _CardEnv(gymnasium.Env[Any, Any]):
+class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
+    _batch: OneGame
     metadata = METADATA
     _game: ClassVar[str]
 
@@ -28,16 +30,6 @@ class _CardEnv(gymnasium.Env[Any, Any]):
         self.rules = self._batch.rules
         self.observation_space = self._batch.observation_space()
         self.action_space = spaces.Discrete(self.rules.num_actions)
-
-    @property
-    def np_random(self) -> np.random.Generator:
-        """Assign a generator to let it decide the next deals."""
-        return super().np_random
-
-    @np_random.setter
-    def np_random(self, generator: np.random.Generator) -> None:
-        self._batch.seed_from(generator)
-        self._np_random, self._np_random_seed = generator, -1
 
     @property
     def game(self) -> Game:

@@ -12,10 +12,12 @@ from numpy.lib.stride_tricks import as_strided
 from .._engine.observers import split_rows
 from .._support.validation import choice, whole_number
 from ..game import Game
-from ._episodes import Arrays, Episodes
+from ._episodes import Episodes
 from ._keywords import reset_options
+from ._observed_batch import Arrays
 from ._outputs import OUTCOMES, checked_outputs
 from ._rendering import METADATA, render_game, render_mode_of
+from ._seeding import SeedsItsDeals
 from ._start_positions import positions_by_index
 from ._suggestions import suggest
 
@@ -23,6 +25,9 @@ __all__ = ["OneCardVectorEnv", "UnoOfficialVectorEnv", "UnoVectorEnv"]
 
 _MODES = {mode.name.lower(): mode for mode in AutoresetMode}
 _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
+_NEXT_STEP = AutoresetMode.NEXT_STEP
+
+Step = tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]
 
 
 def _autoreset_mode(mode: Any) -> AutoresetMode:
@@ -31,7 +36,7 @@ def _autoreset_mode(mode: Any) -> AutoresetMode:
     return _MODES[choice("autoreset_mode", mode, list(_MODES))]
 
 
-class _CardVectorEnv(VectorEnv[Any, Any, np.ndarray]):
+class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
     _game: ClassVar[str]
 
@@ -50,21 +55,10 @@ class _CardVectorEnv(VectorEnv[Any, Any, np.ndarray]):
         own_keywords = ("autoreset_mode", "threads")
         self._batch = Episodes(self._game, num_envs, threads, own_keywords, **settings)
         self.rules, self.num_envs = self._batch.rules, len(self._batch.rows)
-        self._all_present = np.ones(self.num_envs, bool)
         self.single_observation_space = single = self._batch.observation_space()
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, self.rules.num_actions))
         self.observation_space = _stacked(single, self.num_envs)
-
-    @property
-    def np_random(self) -> np.random.Generator:
-        """Assign a generator to let it decide the next deals."""
-        return super().np_random
-
-    @np_random.setter
-    def np_random(self, generator: np.random.Generator) -> None:
-        self._batch.seed_from(generator)
-        self._np_random, self._np_random_seed = generator, -1
 
     def game(self, index: int) -> Game:
         """A copy of one game in play. It shows every hand, so it is not for the learner."""
@@ -111,45 +105,65 @@ class _CardVectorEnv(VectorEnv[Any, Any, np.ndarray]):
             self.render()
         return results
 
-    def step(
-        self, actions: Any, *, out: Mapping[str, Any] | None = None
-    ) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    def step(self, actions: Any, *, out: Mapping[str, Any] | None = None) -> Step:
         """`out` names arrays to write into, such as a slice of a rollout buffer."""
-        batch, mode = self._batch, self.autoreset_mode
+        batch = self._batch
         with batch.lock:
-            if mode is _DISABLED and batch.ended().any():
-                raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ended})")
-            if out is None:
-                out, arrays = {}, batch.new_arrays()
+            if out is None and self.autoreset_mode is _NEXT_STEP and not batch.gives_extras:
+                arrays = observations, masks, rewards = batch.new_arrays()
+                outcomes = reward, terminated, truncated, seats = batch.new_outcomes()
+                batch.begin_step(actions, arrays, outcomes)
+                infos = self._infos(masks, seats, rewards)
+                if batch.any_illegal:
+                    self._add_illegal(infos)
+                results = observations, reward, terminated, truncated, infos
             else:
-                out = checked_outputs(out, batch.forms, self.num_envs)
-                arrays = self._arrays_from(out)
-            outcomes = reward, terminated, truncated, seats = batch.new_outcomes()
-            batch.begin_step(actions, arrays, outcomes)
-            observations, infos = self._observations_and_infos(arrays, seats, out)
-            if batch.any_illegal:
-                infos["illegal_action"] = batch.episodes["illegal"].copy()
-                infos["_illegal_action"] = batch.episodes["illegal"].copy()
-            if batch.record:
-                for index in np.flatnonzero(terminated | truncated).tolist():
-                    self._add_info(infos, batch.ending_info(index), index)
-            if mode is _SAME_STEP:
-                self._restart(terminated | truncated, arrays, observations, infos)
-            if out:
-                infos["action_mask"] = out.get("action_mask", infos["action_mask"])
-                for name, values in zip(OUTCOMES, outcomes, strict=False):
-                    out.setdefault(name, values)[:] = values
-                reward, terminated, truncated = (out[name] for name in OUTCOMES)
+                results = self._step_with_extras(actions, out)
             batch.finish()
         if self.render_mode == "human":
             self.render()
-        return observations, reward, terminated, truncated, infos
+        return results
 
     def render(self) -> tuple[Any, ...] | None:
         frames = [
             render_game(self._batch, index, self.render_mode) for index in range(self.num_envs)
         ]
         return tuple(frames) if self.render_mode in ("ansi", "rgb_array") else None
+
+    def _step_with_extras(self, actions: Any, out: Mapping[str, Any] | None) -> Step:
+        """Any step. `step` takes the usual one itself, since small batches feel each line."""
+        batch, mode = self._batch, self.autoreset_mode
+        if mode is _DISABLED and batch.ended().any():
+            raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ended})")
+        out = {} if out is None else checked_outputs(out, batch.forms, self.num_envs)
+        arrays = self._arrays_from(out) if out else batch.new_arrays()
+        outcomes = reward, terminated, truncated, seats = batch.new_outcomes()
+        batch.begin_step(actions, arrays, outcomes)
+        observations, infos = self._observations_and_infos(arrays, seats, out)
+        if batch.any_illegal:
+            self._add_illegal(infos)
+        if batch.record:
+            for index in np.flatnonzero(terminated | truncated).tolist():
+                self._add_info(infos, batch.ending_info(index), index)
+        if mode is _SAME_STEP:
+            self._restart(terminated | truncated, arrays, observations, infos)
+        if out:
+            infos["action_mask"] = out.get("action_mask", infos["action_mask"])
+            for name, values in zip(OUTCOMES, outcomes, strict=False):
+                out.setdefault(name, values)[:] = values
+            reward, terminated, truncated = (out[name] for name in OUTCOMES)
+        return observations, reward, terminated, truncated, infos
+
+    def _infos(self, masks: np.ndarray, seats: np.ndarray, rewards: np.ndarray) -> dict[str, Any]:
+        present = self._batch.new_presence
+        infos = {"action_mask": masks, "_action_mask": present(), "seat": seats, "_seat": present()}
+        if self._batch.plays_all:
+            infos["rewards"], infos["_rewards"] = rewards, present()
+        return infos
+
+    def _add_illegal(self, infos: dict[str, Any]) -> None:
+        for key in ("illegal_action", "_illegal_action"):
+            infos[key] = self._batch.episodes["illegal"].copy()
 
     def _arrays_from(self, out: Mapping[str, np.ndarray]) -> Arrays:
         observations, masks = (
@@ -161,11 +175,9 @@ class _CardVectorEnv(VectorEnv[Any, Any, np.ndarray]):
     def _observations_and_infos(
         self, arrays: Arrays, seats: np.ndarray, out: Mapping[str, np.ndarray]
     ) -> tuple[Any, dict[str, Any]]:
-        batch, present = self._batch, self._all_present.copy
+        batch, present = self._batch, self._batch.new_presence
         observations, masks, rewards = arrays
-        infos = {"action_mask": masks, "_action_mask": present(), "seat": seats, "_seat": present()}
-        if batch.plays_all:
-            infos["rewards"], infos["_rewards"] = rewards, present()
+        infos = self._infos(masks, seats, rewards)
         if batch.show_hands:
             infos["hands"], infos["_hands"] = batch.hands(seats, out.get("hands")), present()
         if batch.observer.history:

@@ -1,4 +1,4 @@
-"""Large batches use memory again, but never memory that the caller still holds."""
+"""Batches use memory again, but never memory that the caller still holds."""
 
 import copy
 import weakref
@@ -40,3 +40,28 @@ def test_what_is_dropped_is_used_again():
     ]
     assert len(owners) == 30
     assert len(set(map(id, owners[5:]))) <= 3  # an object has one plain weak reference
+
+
+@pytest.mark.parametrize("games", [1, 64, 1500])
+def test_no_step_changes_what_an_earlier_one_gave(games):
+    """Small arrays are rows of one slab, so the caller here also scribbles on all of them."""
+    envs, twin = (gymnasium.make_vec("onecard_env:Uno-v0", games, opponents=None) for _ in "ab")
+    envs.reset(seed=0), twin.reset(seed=0)
+    kept = []
+    for step in range(70):
+        actions = envs.suggest("random")
+        *arrays, info = envs.step(actions)
+        np.testing.assert_equal((*arrays, info), twin.step(actions))
+        for array in (*arrays[1:], *info.values()):
+            array[:] = step % 2
+            kept.append((array, step % 2))
+    assert all((array == value).all() for array, value in kept)
+
+
+def test_actions_may_be_strided_and_read_only():
+    envs, twin = (gymnasium.make_vec("onecard_env:OneCard-v0", 16) for _ in "ab")
+    envs.reset(seed=0), twin.reset(seed=0)
+    actions = envs.suggest("first")
+    backwards = actions[::-1].repeat(2)
+    backwards.flags.writeable = False
+    np.testing.assert_equal(envs.step(backwards[::-2]), twin.step(actions))

@@ -2,12 +2,25 @@
 
 from typing import Any
 
-from numba import int64
+import numpy as np
 
+from ..machine.bits import either
 from ..machine.compiler import inline, kernel
-from ..machine.memory import clear, record_viewer
+from ..machine.memory import address_of, clear, record_viewer, row_address
 from ..machine.simd import copy_field, load_at, minimum, store, store_difference
-from ..rules.state import LANES, NONE, State, seat_after, seat_before, seat_of, shown_of, side_of
+from ..rules.state import (
+    LANES,
+    NONE,
+    SEAT,
+    Seat,
+    State,
+    offset_of,
+    seat_after,
+    seat_before,
+    seat_of,
+    shown_of,
+    side_of,
+)
 from .compact_layout import COMPACT, MOST, MOST_SHOWN, NO_SUIT
 from .evidence import SUIT_LANE
 from .vector_encoder import next_listed
@@ -16,6 +29,8 @@ from .vector_layout import OPPONENTS
 _one_card_at = record_viewer(COMPACT["onecard"])
 _uno_at = record_viewer(COMPACT["uno"])
 _challenge_at = record_viewer(COMPACT["uno-challenge"])
+_suits_at = record_viewer(np.dtype([("counts", "u1", 4)]))
+_SUITS_RULED_OUT = offset_of(SEAT, "ruled_out") + SUIT_LANE
 
 
 @inline
@@ -25,9 +40,9 @@ def _store_score(field: Any, score: int) -> None:
 
 
 @inline
-def _store_ruled_out(out: Any, row: int, state: State, seat: int) -> None:
-    for suit in range(4):
-        out.ruled_out[row, suit] = seat_of(state, seat).ruled_out[SUIT_LANE + suit]
+def _store_ruled_out(out: Any, row: int, seat: Seat) -> None:
+    source = _suits_at(address_of(seat) + _SUITS_RULED_OUT)
+    copy_field(_suits_at(row_address(out.ruled_out, row)).counts, source.counts)
 
 
 @inline
@@ -43,24 +58,30 @@ def _encode_shared(out: Any, state: State, viewer: int) -> None:
     out.direction = state.direction > 0
     out.rounds_left = min(max(state.rounds - state.round, 0), MOST)
 
-    best_other = -(1 << 62)
-    for index in range(state.players):
-        best_other = max(best_other, seat_of(state, index).score if index != viewer else best_other)
-    _store_score(out.score, own.score)
-    _store_score(out.best_other_score, best_other)
-
     clear(out.hand_sizes)
-    index = viewer
-    for row in range(min(state.players - 1, OPPONENTS)):
-        index = next_listed(state, viewer, index, row)
-        out.hand_sizes[row] = min(seat_of(state, index).size, MOST)
-
     clear(out.ruled_out)
-    following = seat_after(state, viewer)
-    _store_ruled_out(out, int64(0), state, following)
-    _store_ruled_out(out, int64(1), state, seat_before(state, viewer))
-    if len(out.ruled_out) > 2 and state.players > 2:
-        _store_ruled_out(out, int64(2), state, seat_after(state, following))
+    following = seat_of(state, seat_after(state, viewer))
+    previous = seat_of(state, seat_before(state, viewer))
+    _store_ruled_out(out, 0, following)
+    _store_ruled_out(out, 1, previous)
+    best_other, out.hand_sizes[0] = following.score, min(following.size, MOST)
+    if state.players > 2:
+        index = seat_after(state, viewer)
+        for row in range(1, min(state.players - 1, OPPONENTS)):
+            index = next_listed(state, viewer, index, row)
+            other = seat_of(state, index)
+            best_other, out.hand_sizes[row] = max(best_other, other.score), min(other.size, MOST)
+            if row == 1 and len(out.ruled_out) > 2:
+                _store_ruled_out(out, 2, other)
+        for index in range(state.players if state.players > OPPONENTS + 1 else 0):
+            best_other = max(
+                best_other, either(index == viewer, best_other, seat_of(state, index).score)
+            )
+    clear(out.score)
+    clear(out.best_other_score)
+    if own.score | best_other:
+        _store_score(out.score, own.score)
+        _store_score(out.best_other_score, best_other)
 
 
 @inline
@@ -79,7 +100,7 @@ def _shown_in(state: State, holder: int, viewer: int) -> Any:
 def encode_one_card(state: State, viewer: int, _legal: int, address: int) -> None:
     out = _one_card_at(address)
     _encode_shared(out, state, viewer)
-    out.attack_rank = 0 if state.attack_rank == NONE else state.attack_rank + 2
+    out.attack_rank = either(state.attack_rank == NONE, 0, state.attack_rank + 2)
 
 
 @kernel

@@ -38,14 +38,20 @@ def _whole_ranks(cards: int) -> int:
 
 
 @inline
+def _raised(lacking: Any, size: int, lanes: int) -> Any:
+    """Without the added zero, LLVM would use a masked store, which is slow on AMD processors."""
+    return maximum(lacking, only(maximum(lacking, size), lanes)) + 0
+
+
+@inline
 def note_lack(state: State, seat: Seat, cards: int) -> None:
     """The seat holds none of these cards, or suits."""
     set_where(seat.ruled_out, cards, min(seat.size, 255))
     if state.unobserved:
         return
     suits, ranks = load(seat.lacks_suit, 4), load(seat.lacks_rank, 16)
-    store(seat.lacks_suit, maximum(suits, only(maximum(suits, seat.size), cards >> SUIT_LANE)))
-    store(seat.lacks_rank, maximum(ranks, only(maximum(ranks, seat.size), _whole_ranks(cards))))
+    store(seat.lacks_suit, _raised(suits, seat.size, cards >> SUIT_LANE))
+    store(seat.lacks_rank, _raised(ranks, seat.size, _whole_ranks(cards)))
 
 
 @inline

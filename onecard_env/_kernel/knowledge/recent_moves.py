@@ -13,6 +13,7 @@ A keep is not stored, because other seats cannot see it.
 from numba import int64
 
 from ...cards import KEEP
+from ..machine.bits import either
 from ..machine.compiler import inline
 from ..rules.card_sets import RANK_OF_CARD
 from ..rules.state import Seat, State
@@ -32,8 +33,8 @@ def note_move(state: State, seat: Seat, action: int) -> None:
     """Call this before the action changes the game."""
     if state.unobserved or action == KEEP:
         return
-    rank = UNDER_ATTACK if state.pending_draw else int64(RANK_OF_CARD[state.top_card])
-    size = JUST_DRAWN if state.deciding else int64(seat.size)
+    rank = either(state.pending_draw != 0, UNDER_ATTACK, RANK_OF_CARD[state.top_card])
+    size = either(state.deciding, JUST_DRAWN, seat.size)
     newer, older = seat.recent_moves[0], seat.recent_moves[1]
     seat.recent_moves[0] = newer << 16 | pack_move(action, int64(state.suit), rank, size)
     seat.recent_moves[1] = older << 16 | newer >> 48 & 0xFFFF

@@ -6,8 +6,9 @@ import numpy as np
 from numba import float32
 
 from ...cards import DRAW
+from ..machine.bits import either
 from ..machine.compiler import inline, kernel
-from ..machine.memory import clear, record_viewer
+from ..machine.memory import clear, record_viewer, row_address
 from ..machine.simd import load, load_at, minimum, store, store_bits, store_row
 from ..rules.card_sets import RANK_OF_CARD
 from ..rules.state import (
@@ -37,9 +38,8 @@ from .vector_layout import (
 one_card_observation_at = record_viewer(OBSERVATION["onecard"])
 uno_observation_at = record_viewer(OBSERVATION["uno"])
 challenge_observation_at = record_viewer(OBSERVATION["uno-challenge"])
-_one_card_mask_at = record_viewer(np.dtype([("allowed", "i1", 53)]))
-_uno_mask_at = record_viewer(np.dtype([("allowed", "i1", 62)]))
-_challenge_mask_at = record_viewer(np.dtype([("allowed", "i1", 63)]))
+_HALF_MASK = 32
+_half_mask_at = record_viewer(np.dtype([("allowed", "i1", _HALF_MASK)]))
 
 
 @inline
@@ -122,7 +122,7 @@ def encode_one_card(state: State, viewer: int, legal: int, address: int) -> None
     """Write the viewer's observation, with the set `legal` as its mask, at `address`."""
     out = one_card_observation_at(address)
     _encode_shared(out, state, viewer, legal, False)
-    store_bits(out.attack_rank, 0 if state.attack_rank == NONE else 1 << state.attack_rank)
+    store_bits(out.attack_rank, either(state.attack_rank == NONE, 0, 1 << (state.attack_rank & 1)))
 
 
 @inline
@@ -166,10 +166,8 @@ def encode(state: State, viewer: int, legal: int, address: int) -> None:
 
 
 @inline
-def encode_mask(state: State, legal: int, address: int) -> None:
-    if state.challenge:
-        store_bits(_challenge_mask_at(address).allowed, legal)
-    elif state.is_uno:
-        store_bits(_uno_mask_at(address).allowed, legal)
-    else:
-        store_bits(_one_card_mask_at(address).allowed, legal)
+def encode_mask(masks: Any, row: int, legal: int) -> None:
+    """Write a mask of 32 to 64 actions, as two halves that may overlap."""
+    address, second = row_address(masks, row), masks.shape[1] - _HALF_MASK
+    store_bits(_half_mask_at(address).allowed, legal)
+    store_bits(_half_mask_at(address + second).allowed, legal >> second)

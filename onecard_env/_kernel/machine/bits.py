@@ -43,11 +43,23 @@ def without_lowest(_typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+@intrinsic
+def either(_typing: Any, condition: Any, first: Any, second: Any) -> Any:
+    """``first if condition else second`` without a branch, for conditions that luck decides."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        choice = builder.select(*args)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return types.int64(types.boolean, types.int64, types.int64), emit
+
+
 @inline
 def nth_bit(bits: int, index: int) -> int:
     """The member with `index` smaller ones."""
     for skipped in range(3):  # most sets are small, and these steps need no branch
-        bits = without_lowest(bits) if skipped < index else bits
+        bits = either(skipped < index, without_lowest(bits), bits)
     for _ in range(3, index):
         bits = without_lowest(bits)
     return lowest_bit(bits)

@@ -56,15 +56,16 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, width: int) -> An
     return repeat(builder, context.cast(builder, value, kind, types.float32), width)
 
 
-def _flags(builder: Any, bits: Any, width: int, item_bits: int) -> Any:
-    """Whether each lane is a member, found in lanes as wide as the items that it will choose.
+def _flags(builder: Any, bits: Any, width: int, item_bits: int, start: int = 0) -> Any:
+    """Whether each lane from `start` on is a member, in lanes as wide as the items to choose.
 
     A plain cast to a vector of bits goes one bit at a time on machines without AVX-512.
     """
     item, whole = ir.IntType(item_bits), 1 << (width - 1).bit_length()
     parts = builder.bitcast(bits, ir.VectorType(item, 64 // item_bits))
-    spread = _pick(builder, parts, [lane // item_bits for lane in range(whole)])
-    own_bit = ir.Constant(spread.type, [1 << lane % item_bits for lane in range(whole)])
+    lanes = range(start, start + whole)
+    spread = _pick(builder, parts, [lane // item_bits for lane in lanes])
+    own_bit = ir.Constant(spread.type, [1 << lane % item_bits for lane in lanes])
     return builder.icmp_unsigned("==", builder.and_(spread, own_bit), own_bit)
 
 
@@ -98,6 +99,12 @@ def _write(builder: Any, vector: Any, pointer: Any) -> None:
         target = builder.gep(first, [_WORD(start)])
         builder.store(piece, builder.bitcast(target, piece.type.as_pointer()), align=1)
         start += size
+
+
+def _pieces(field: Any) -> tuple[int, list[int]]:
+    """The width and the starts of vectors that cover an array field. The last two may overlap."""
+    width = min(256 // field.dtype.bitwidth, 1 << field.nitems.bit_length() - 1)
+    return width, [min(start, field.nitems - width) for start in range(0, field.nitems, width)]
 
 
 @intrinsic(prefer_literal=True)
@@ -157,10 +164,12 @@ def store_bits(_typing: Any, field: Any, bits: Any) -> Any:
     """Fill an array field with 1 for each member of `bits` and 0 elsewhere."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _whole_field(context, builder, field, args[0])
-        flags = _flags(builder, args[1], field.nitems, field.dtype.bitwidth)
-        vector = ir.VectorType(context.get_data_type(field.dtype), flags.type.count)
-        _write(builder, builder.select(flags, vector(1), vector(None)), pointer)
+        width, starts = _pieces(field)
+        vector = ir.VectorType(context.get_data_type(field.dtype), width)
+        for start in starts:
+            flags = _flags(builder, args[1], width, field.dtype.bitwidth, start)
+            pointer = _pointer(context, builder, field, args[0], _WORD(start), width)
+            builder.store(builder.select(flags, vector(1), vector(None)), pointer, align=1)
         return context.get_dummy_value()
 
     return types.void(field, types.int64), emit
@@ -171,8 +180,12 @@ def copy_field(_typing: Any, field: Any, source: Any) -> Any:
     """Fill an array field from the first items of another."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        values = builder.load(_whole_field(context, builder, source, args[1]), align=1)
-        _write(builder, values, _whole_field(context, builder, field, args[0]))
+        width, starts = _pieces(field)
+        for start in map(_WORD, starts):
+            values = builder.load(
+                _pointer(context, builder, source, args[1], start, width), align=1
+            )
+            builder.store(values, _pointer(context, builder, field, args[0], start, width), align=1)
         return context.get_dummy_value()
 
     return types.void(field, source), emit
@@ -183,9 +196,11 @@ def store_difference(_typing: Any, field: Any, left: Any, right: Any) -> Any:
     """Fill an array field from the first items of ``left - right``."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pairs = zip(signature.args, args, strict=True)
-        target, *sources = (_whole_field(context, builder, *pair) for pair in pairs)
-        _write(builder, builder.sub(*(builder.load(at, align=1) for at in sources)), target)
+        width, starts = _pieces(field)
+        for start in map(_WORD, starts):
+            pairs = zip(signature.args, args, strict=True)
+            target, *sources = (_pointer(context, builder, *pair, start, width) for pair in pairs)
+            builder.store(builder.sub(*(builder.load(at, align=1) for at in sources)), target, 1)
         return context.get_dummy_value()
 
     return types.void(field, left, right), emit

@@ -1,6 +1,7 @@
 """Named ranks, and the sets of cards and actions that the rules speak of."""
 
 import numpy as np
+from numba import int64
 
 from ...cards import CHALLENGE, DRAW, KEEP, WILD, WILD_DRAW_FOUR, action_card, action_suit
 from ..machine.compiler import inline
@@ -28,6 +29,7 @@ CARD_OF_ACTION = _table([action_card(action) for action in range(CHALLENGE + 1)]
 SUIT_OF_ACTION = _table([action_suit(action) for action in range(CHALLENGE + 1)])
 RANK_OF_CARD = _table([*range(13)] * 4 + [13, 14])  # each wild is a rank of its own
 UNO_POINTS = _table([*range(10), 20, 20, 20] * 4 + [50, 50])
+_CARDS_LIKE = (RANK_OF_CARD[:, None] == RANK_OF_CARD) @ (1 << np.arange(CARDS))
 
 
 @inline
@@ -38,7 +40,7 @@ def cards_of_suit(suit: int) -> int:
 @inline
 def cards_like(card: int) -> int:
     """The cards of this card's rank."""
-    return ONE_RANK << RANK_OF_CARD[card] if card < WILD else 1 << card
+    return int64(_CARDS_LIKE[card])
 
 
 @inline

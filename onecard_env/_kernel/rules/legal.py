@@ -1,6 +1,7 @@
 """Which cards fit the top card, and which actions the player on turn has."""
 
 from ...cards import CHALLENGE, DRAW, KEEP, WILD, WILD_DRAW_FOUR
+from ..machine.bits import either
 from ..machine.compiler import inline
 from .card_sets import (
     DEFENCES,
@@ -22,15 +23,14 @@ def one_card_playable(top_card: int, suit: int, attack_rank: int, mixed_stacking
     matching = same_suit | cards_like(top_card)
     attacks = TWOS_AND_THREES if mixed_stacking else ONE_RANK << (attack_rank & 1)
     answers = attacks | DEFENCES & same_suit
-    return matching if attack_rank == NONE else matching & answers
+    return either(attack_rank == NONE, matching, matching & answers)
 
 
 @inline
 def uno_playable(top_card: int, colour: int, under_attack: bool, stacking: bool) -> int:
     """The cards that fit, leaving aside the condition on a wild draw four."""
-    if under_attack:
-        return cards_like(top_card) if stacking else 0
-    return cards_of_suit(colour) | cards_like(top_card) | WILDS
+    same_rank = cards_like(top_card)
+    return either(under_attack, same_rank * stacking, cards_of_suit(colour) | same_rank | WILDS)
 
 
 @inline
@@ -65,12 +65,11 @@ def _uno_actions(state: State, held: int) -> int:
     if state.cross_stacking and state.pending_draw:
         state.playable |= cross_answers(state.suit)
     cards = playable_from_hand(state, held)
-    if state.deciding:
-        return actions_for(cards & 1 << state.drawn_card) | 1 << KEEP
     if state.naming_colour:
         return actions_for(1 << WILD)
     may_draw, may_challenge = (cards == 0) | may_draw_freely(state), state.suit_before != NONE
-    return actions_for(cards) | may_draw << DRAW | may_challenge << CHALLENGE
+    others = either(state.deciding, 1 << KEEP, may_draw << DRAW | may_challenge << CHALLENGE)
+    return actions_for(either(state.deciding, cards & 1 << (state.drawn_card & 63), cards)) | others
 
 
 @inline

@@ -16,7 +16,7 @@ from ..knowledge.evidence import (
     note_suit_lack,
 )
 from ..knowledge.recent_moves import note_move
-from ..machine.bits import has_bit
+from ..machine.bits import either, has_bit
 from ..machine.compiler import inline, subroutine
 from ..machine.memory import clear, keep_out_of_line
 from .card_sets import (
@@ -30,7 +30,7 @@ from .effects import effect_of, skips_next
 from .legal import find_legal_actions, may_draw_freely, playable_from_hand
 from .piles import draw_cards, take_from_hand
 from .rounds import end_round
-from .state import NONE, Seat, State, seat_after, seat_before, seat_of
+from .state import NONE, Seat, State, seat_after, seat_ahead, seat_before, seat_of
 
 _FAILED_CHALLENGE_CARDS = 2  # on top of the four
 
@@ -70,10 +70,10 @@ def _play(state: State, seat: Seat, action: int) -> bool:
     state.suit = SUIT_OF_ACTION[action]
 
     effect = effect_of(state.is_uno, card)
-    attack_rank = RANK_OF_CARD[card] if effect.attack else state.attack_rank
-    state.attack_rank = NONE if effect.cancels else attack_rank
-    state.pending_draw = 0 if effect.cancels else state.pending_draw + effect.attack
-    state.direction = -state.direction if effect.reverses else state.direction
+    attack_rank = either(effect.attack != 0, RANK_OF_CARD[card], state.attack_rank)
+    state.attack_rank = either(effect.cancels, NONE, attack_rank)
+    state.pending_draw = either(effect.cancels, 0, state.pending_draw + effect.attack)
+    state.direction = either(effect.reverses, -state.direction, state.direction)
     return skips_next(effect, state.is_uno, state.players)
 
 
@@ -114,9 +114,10 @@ def _draw_on_turn(state: State, seat: Seat) -> bool:
     card = _draw(state, int64(state.current_player))
     if state.draw_until_playable and unattacked:
         card = _draw_until_playable(state, seat, card, is_forced)
-    if state.is_uno and unattacked and state.move.drawn:
-        state.deciding = has_bit(playable_from_hand(state, seat.held), card)
-        state.drawn_card = card if state.deciding else NONE
+    if state.is_uno:
+        fits = has_bit(playable_from_hand(state, seat.held), card)
+        state.deciding = fits & unattacked & (state.move.drawn > 0)
+        state.drawn_card = either(state.deciding, card, NONE)
     return state.deciding
 
 
@@ -134,12 +135,10 @@ def _challenge(state: State) -> bool:
 
 
 @inline
-def _name_opening_colour(state: State, action: int) -> bool:
-    """Returns True, because the turn goes on."""
+def _name_opening_colour(state: State, action: int) -> None:
     state.suit = SUIT_OF_ACTION[action]
     state.naming_colour = False
     state.move.drawer = NONE
-    return True
 
 
 @subroutine
@@ -154,8 +153,9 @@ def _finish_round(state: State, mover: int) -> None:
     end_round(state, mover if went_out else NONE)
 
 
-@inline
+@subroutine
 def step(state: State, action: int) -> None:
+    keep_out_of_line()  # within a loop, its vector constants would be copied to the stack
     mover = int64(state.current_player)
     seat = seat_of(state, mover)
     clear(state.move)
@@ -163,23 +163,23 @@ def step(state: State, action: int) -> None:
     state.move.action = action
     note_move(state, seat, action)
 
-    skips = goes_on = False
+    places = 1  # that the turn moves on by
     if action == DRAW:
-        goes_on = _draw_on_turn(state, seat)
-    elif state.naming_colour | (action == CHALLENGE):
-        goes_on = _challenge(state) if action == CHALLENGE else _name_opening_colour(state, action)
-    elif action != KEEP:
-        skips = _play(state, seat, action)
+        places = int64(not _draw_on_turn(state, seat))
+    elif state.naming_colour:
+        _name_opening_colour(state, action)
+        places = 0
+    elif action == CHALLENGE:
+        places = int64(not _challenge(state))
+    else:
+        places += action != KEEP and _play(state, seat, action)
+        state.deciding, state.drawn_card = False, NONE
 
-    if not goes_on:
-        state.deciding = False
-        state.drawn_card = NONE
-        state.turns += 1
-        if seat.size == 0 or state.turns >= state.turn_limit:
-            _finish_round(state, mover)
-        else:
-            following = seat_after(state, mover)
-            state.current_player = seat_after(state, following) if skips else following
+    state.turns += places > 0
+    if ((seat.size == 0) | (state.turns >= state.turn_limit)) and places:
+        _finish_round(state, mover)
+    else:
+        state.current_player = seat_ahead(state, mover, places)
     find_legal_actions(state)
 
 

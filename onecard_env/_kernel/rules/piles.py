@@ -6,24 +6,25 @@ stored, since it is every card that is neither hidden nor the top card.
 
 from typing import Any
 
-from numba import int64, uint64
+import numpy as np
+from numba import int64
 
 from ..knowledge.evidence import note_reshuffle
 from ..machine.compiler import inline, subroutine
-from ..machine.memory import keep_out_of_line
+from ..machine.memory import keep_out_of_line, record_viewer, row_address
 from ..machine.rng import random_below
 from .state import CARDS, Seat, State, seat_of, stock_of
+
+_eight_cards_at = record_viewer(np.dtype([("cards", "i8")]))
 
 
 @inline
 def _append(stock: Any, size: int, card: int, copies: int) -> int:
-    if size + 2 <= len(stock):  # two copies are usual, and quicker written than counted
-        stock[uint64(size)] = stock[uint64(size + 1)] = card
-        first = size + 2
+    if copies <= 8 and size + 8 <= len(stock):  # eight are written sooner than a few are counted
+        _eight_cards_at(row_address(stock, size)).cards = card * 0x0101010101010101
     else:
-        first = size
-    for position in range(first, size + copies):
-        stock[uint64(position)] = card
+        for position in range(size, size + copies):
+            stock[position] = card
     return size + copies
 
 
@@ -49,8 +50,8 @@ def take_from_stock(state: State) -> Any:
         position = last
     else:
         position = random_below(state, last + 1)
-    card = int64(stock[uint64(position)])  # unsigned, so that Numba skips its test for negatives
-    stock[uint64(position)] = stock[uint64(last)]
+    card = int64(stock[position])
+    stock[position] = stock[last]
     state.stock_size = last
     return card
 

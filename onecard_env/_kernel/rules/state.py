@@ -17,10 +17,11 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import int64, types
 from numba.extending import intrinsic
 
 from ...rules import OneCardRules, UnoRules, _settings
+from ..machine.bits import either
 from ..machine.compiler import inline
 from ..machine.memory import (
     address_of,
@@ -273,15 +274,18 @@ def copy_into(buffer: Any, state: State) -> State:
 
 
 @inline
+def seat_ahead(state: State, seat: int, places: int) -> int:
+    """The seat so many places on in the direction of play, from -2 to 2."""
+    seat += places * state.direction
+    seat = either(seat < 0, seat + state.players, seat)
+    return int64(either(seat >= state.players, seat - state.players, seat))
+
+
+@inline
 def seat_after(state: State, seat: int) -> int:
-    """The neighbour in the direction of play."""
-    following = seat + state.direction
-    following = 0 if following == state.players else following
-    return state.players - 1 if following < 0 else following
+    return seat_ahead(state, int64(seat), 1)
 
 
 @inline
 def seat_before(state: State, seat: int) -> int:
-    previous = seat - state.direction
-    previous = 0 if previous == state.players else previous
-    return state.players - 1 if previous < 0 else previous
+    return seat_ahead(state, int64(seat), -1)

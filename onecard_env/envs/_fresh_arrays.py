@@ -1,0 +1,68 @@
+"""Arrays for a step to return, at less cost than ``np.empty``. The caller may keep each one."""
+
+import functools
+import itertools
+import math
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+_LARGE_BYTES = 2**17  # malloc keeps smaller blocks by itself
+_KEPT = 3
+_SLAB_BYTES, _MOST_IN_A_SLAB = 2**15, 64
+
+
+def whole_arrays(shape: tuple[int, ...], dtype: Any) -> Iterator[np.ndarray]:
+    """Unset arrays without end. Large ones reuse memory, as new memory costs page faults."""
+    if math.prod(shape) * np.dtype(dtype).itemsize < _LARGE_BYTES:
+        return _calls(functools.partial(np.empty, shape, dtype))
+    return _calls(_Recycler(shape, dtype).empty)
+
+
+def small_arrays(
+    shape: tuple[int, ...], dtype: Any, fill: bool | None = None
+) -> Iterator[np.ndarray]:
+    """The same, for arrays that may be rows of one slab: a view is made sooner than an array."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    count = min(_SLAB_BYTES // size, _MOST_IN_A_SLAB)
+    if count > 1:
+        return itertools.chain.from_iterable(
+            _calls(np.full((count, *shape), bool(fill), dtype).copy)
+        )
+    if fill is None:
+        return whole_arrays(shape, dtype)
+    return _calls(functools.partial(np.ones if fill else np.zeros, shape, dtype))
+
+
+def together(*supplies: Iterator[np.ndarray]) -> Callable[[], Any]:
+    """A function that gives a tuple with the next array of each supply."""
+    return zip(*supplies, strict=False).__next__
+
+
+def _calls(function: Callable[[], np.ndarray]) -> Iterator[np.ndarray]:
+    """Unlike a generator, this goes on after a Ctrl-C."""
+    return itertools.starmap(function, itertools.repeat(()))
+
+
+class _Recycler:
+    """``np.empty(shape, dtype)``, in the memory of an earlier array that nobody holds any more.
+
+    Every view of an array, and every tensor made from one, holds a reference to its memory.
+    """
+
+    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
+        self._form = shape, dtype
+        self._kept = [np.empty(shape, dtype)]
+        self._references_when_free = self._references(0)
+
+    def empty(self) -> np.ndarray:
+        for index in range(len(self._kept)):
+            if self._references(index) == self._references_when_free:
+                return self._kept[index].view()
+        self._kept = [*self._kept[1 - _KEPT :], np.empty(*self._form)]
+        return self._kept[-1].view()
+
+    def _references(self, index: int) -> int:
+        return sys.getrefcount(self._kept[index])
