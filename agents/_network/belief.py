@@ -1,10 +1,11 @@
 """A small network that predicts a neighbour's hand from its recent moves, in UNO.
 
-It answers for one group of cards at a time: a colour, a rank, or the wilds. Its two outputs correct
-the observation's estimates of the probability that the hand has none of the group, and of the
-group's share of the hand. It is trained on the true hands, and reads only public moves.
+The four colours share its weights. Each colour sums a row of `belief_first` for each recent move,
+for the hand size at that move, and for each of a few facts. The second layer sees that colour and
+the mean of all four. It is trained on the true hands, and reads only public moves.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from onecard_env._engine.kernel import (
     JUST_DRAWN,
     NEIGHBOURS,
     NONE,
-    ONE_RANK,
     RANK_OF_CARD,
     RECENT_MOVES,
     SKIP,
@@ -28,7 +28,6 @@ from onecard_env._engine.kernel import (
     has_bit,
     inline,
     load_at,
-    lowest_bit,
     maximum,
     multiply_add,
     recent_move,
@@ -36,6 +35,7 @@ from onecard_env._engine.kernel import (
     seat_after,
     seat_before,
     seat_of,
+    store_row,
     subroutine,
     total,
 )
@@ -45,48 +45,44 @@ from .hand_features import share
 from .move_features import card_probability, hand_size_at, lack_probability
 from .situation import UNINFORMED, belief_row
 
-# Groups 0 to 3 are the colours, and `FIRST_RANK + r` is rank r.
-WILD_GROUP, FIRST_RANK, GROUPS = 4, 5, 18
+# What it predicts for a colour: the probability that the hand has none of it, its share of the
+# hand, the probability that the hand has no wild either, and that it could go out in one turn.
+LACKS, SHARE, STUCK, GOES_OUT = range(4)
+OUTPUTS = 4
 
 # The types of move. The two draws are followed by their twins for `free_draw`.
 _NUMBER, _ACTION_CARD, _CHANGE, _WILD, _WILD_FOUR, _DRAWN_CARD, _DRAWN_WILD, _ANSWER = range(8)
 _DRAW_AND_PASS, _DRAW_AND_PLAY, _TYPES = 8, 9, 12
-_AGE_CLASS = np.array([0, 1, 2, 2, 3, 3, 3, 3])
-_RELATIONS = 4  # whether the group fitted before the move, and whether it does after it
-_MOVE_ROWS, _FACTS = 4 * _TYPES * _RELATIONS, 12
+_RELATIONS = 4  # whether the colour was in force before the move, and whether it is after it
+_SIZES = 8  # 0 to 6 cards or more, and no move
+_FIRST_SIZE_ROW = RECENT_MOVES * _TYPES * _RELATIONS
+FIRST_FACT_ROW, _FACTS = _FIRST_SIZE_ROW + RECENT_MOVES * _SIZES, 16
+BELIEF_HIDDEN = 32
+BELIEF_TENSORS = {
+    "belief_first": (FIRST_FACT_ROW + _FACTS, BELIEF_HIDDEN),
+    "belief_second": (2 * BELIEF_HIDDEN + 1, BELIEF_HIDDEN),  # the colour, the mean, and the bias
+    "belief_last": (OUTPUTS, BELIEF_HIDDEN),
+}
 
-# The input is sparse: `TERMS` rows of an embedding table, each with a weight. Colours, wilds and
-# ranks have a third of the table each.
-TERMS, EMBEDDINGS, BELIEF_HIDDEN = RECENT_MOVES + _FACTS, 3 * (_MOVE_ROWS + _FACTS), 32
-QUESTION = np.dtype([("rows", "i4", TERMS), ("weights", "f4", TERMS), ("prior", "f4", 2)])
-_new_question = record_maker(QUESTION)
-
-_SEEN_MOVE = np.dtype(
-    [("row", "i4"), ("weight", "f4"), ("groups_before", "i4"), ("groups_after", "i4")]
+QUESTION = np.dtype(
+    [
+        ("move_rows", "i4", (4, RECENT_MOVES)),
+        ("move_weights", "f4", RECENT_MOVES),
+        ("size_rows", "i4", RECENT_MOVES),
+        ("facts", "f4", (4, _FACTS)),
+    ]
 )
-# What one decision has found out about the neighbours. Each part is computed on first use.
+_new_question = record_maker(QUESTION)
+_new_hidden = record_maker(np.dtype([("units", "f4", (5, BELIEF_HIDDEN))]))  # the mean is last
+# One decision's predictions. Those for a neighbour are computed on first use.
 new_predictions = record_maker(
-    np.dtype(
-        [
-            ("answered", "i8"),  # a set, of `neighbour * GROUPS + group`
-            ("decoded", "i8"),  # the set of neighbours whose `moves` are filled
-            ("moves", _SEEN_MOVE, (NEIGHBOURS * RECENT_MOVES,)),
-            ("answers", "f4", (NEIGHBOURS * GROUPS, 2)),
-        ]
-    )
+    np.dtype([("answered", "i8"), ("answers", [("of", "f4", (4, OUTPUTS))], (NEIGHBOURS,))])
 )
 
 
 @inline
 def forget(predictions: Any) -> None:
-    predictions.answered = predictions.decoded = 0
-
-
-@inline
-def cards_of_group(group: int) -> int:
-    if group < WILD_GROUP:
-        return cards_of_suit(group)
-    return WILDS if group == WILD_GROUP else ONE_RANK << group - FIRST_RANK
+    predictions.answered = 0
 
 
 @inline
@@ -112,96 +108,107 @@ def _type_of(card: int, changes_suit: bool, rank: int, size: int) -> int:
     return _ACTION_CARD if RANK_OF_CARD[card] >= SKIP else _NUMBER
 
 
-@subroutine
-def _decode_moves(predictions: Any, state: State, place: int, neighbour: int) -> None:
+@inline
+def _write_moves(question: Any, state: State, seat: Any) -> None:
     """A move's weight is about the share of today's hand that the seat held after that move."""
-    seat = seat_at(state, place)
     weight, later_size, played_drawn_card = float32(1), min(int64(seat.size), 15), False
     for age in range(RECENT_MOVES):
         action, suit, rank, size = recent_move(seat, age)
-        move = predictions.moves[neighbour * RECENT_MOVES + age]
-        if action == NONE:
-            move.row = move.groups_before = move.groups_after = 0
-            move.weight = 0
-            continue
-        card = int64(CARD_OF_ACTION[action])
-        move.groups_before = 1 << suit | 1 << FIRST_RANK + rank | (later_size <= 2) << WILD_GROUP
-        move.groups_after = 0
-        if card != NONE:
-            move.groups_after = 1 << SUIT_OF_ACTION[action] | 1 << FIRST_RANK + RANK_OF_CARD[card]
+        is_move, action = action != NONE, DRAW if action == NONE else action
+        card, named = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
         if action == DRAW and rank != UNDER_ATTACK:
             kind = (_DRAW_AND_PLAY if played_drawn_card else _DRAW_AND_PASS) + 2 * state.free_draw
         else:
-            kind = _type_of(card, SUIT_OF_ACTION[action] != suit, rank, size)
-        move.row, move.weight = (_AGE_CLASS[age] * _TYPES + kind) * _RELATIONS, weight
+            kind = _type_of(card, named != suit, rank, size)
+        for colour in range(4):
+            relation = (colour == suit) + 2 * (colour == named)
+            question.move_rows[colour, age] = (age * _TYPES + kind) * _RELATIONS + relation
+        question.move_weights[age] = weight * float32(is_move)
+        size_class = min(size, _SIZES - 2) if is_move else _SIZES - 1
+        question.size_rows[age] = _FIRST_SIZE_ROW + age * _SIZES + size_class
         played_drawn_card = size == JUST_DRAWN
         if not played_drawn_card:
             weight *= min(share(size, later_size), float32(1))
             later_size = size
 
 
-@inline
-def write_question(
-    question: Any, predictions: Any, state: State, situation: Any, place: int, group: int
-) -> None:
+@subroutine
+def write_question(question: Any, state: State, situation: Any, place: int) -> None:
     """Fill a `QUESTION` about the seat at `place`, which must be a neighbour."""
-    neighbour, cards = belief_row(situation, place), cards_of_group(group)
-    if not has_bit(predictions.decoded, neighbour):
-        _decode_moves(predictions, state, place, neighbour)
-        predictions.decoded |= 1 << neighbour
-    first_row = ((group >= WILD_GROUP) + (group > WILD_GROUP)) * (_MOVE_ROWS + _FACTS)
-    for age in range(RECENT_MOVES):
-        move = predictions.moves[neighbour * RECENT_MOVES + age]
-        relation = (move.groups_before >> group & 1) + 2 * (move.groups_after >> group & 1)
-        question.rows[age], question.weights[age] = first_row + move.row + relation, move.weight
-
     size, seat = hand_size_at(situation, place), seat_at(state, place)
-    lane = SUIT_LANE + group if group < WILD_GROUP else lowest_bit(cards)
-    question.prior[0] = lack_probability(situation, place, cards)
-    question.prior[1] = card_probability(situation, neighbour, cards)
-    facts = (
-        float32(1),
-        question.prior[0],
-        float32(2) * question.prior[1],
-        float32(4) * card_probability(situation, UNINFORMED, cards),
-        share(seat.ruled_out[lane], size),
-        share(1, size),
-        float32(size == 1),
-        float32(size == 2),
-        float32(min(size, 16)) * float32(0.125),
-        float32(group >= FIRST_RANK + SKIP),
-        float32(state.players == 2),
-        min(share(state.turns, 12 * state.players), float32(2)),
-    )
-    for index in range(_FACTS):
-        question.rows[RECENT_MOVES + index] = first_row + _MOVE_ROWS + index
-        question.weights[RECENT_MOVES + index] = facts[index]
+    neighbour = belief_row(situation, place)
+    _write_moves(question, state, seat)
+    lacks_wild = lack_probability(situation, place, WILDS)
+    wild_share = card_probability(situation, neighbour, WILDS)
+    for colour in range(4):
+        cards = cards_of_suit(colour)
+        lacks = lack_probability(situation, place, cards)
+        facts = (
+            float32(1),
+            lacks,
+            float32(math.sqrt(lacks)),
+            float32(2) * card_probability(situation, neighbour, cards),
+            float32(4) * card_probability(situation, UNINFORMED, cards),
+            share(seat.ruled_out[SUIT_LANE + colour], size),
+            float32(seat.ruled_out[SUIT_LANE + colour] >= size),
+            lacks_wild,
+            float32(4) * wild_share,
+            share(1, size),
+            float32(size == 1),
+            float32(size == 2),
+            float32(min(size, 16)) * float32(0.125),
+            share(1, max(situation.sizes[0], 1)),
+            float32(state.players == 2),
+            min(share(state.turns, 12 * state.players), float32(2)),
+        )
+        for index in range(_FACTS):
+            question.facts[colour, index] = facts[index]
+
+
+@inline
+def _row(weights: Any, row: int) -> Any:
+    return load_at(weights, row * BELIEF_HIDDEN, BELIEF_HIDDEN)
+
+
+@inline
+def _add_rows(sums: Any, weights: Any, first_row: int, factors: Any) -> Any:
+    """``sums + factors @ weights[first_row:]``. Two running sums keep the processor busy."""
+    odd = sums * 0
+    for index in range(len(factors)):
+        sums, odd = odd, multiply_add(_row(weights, first_row + index), factors[index], sums)
+    return sums + odd
 
 
 @subroutine
-def _answer(
-    predictions: Any, network: Any, state: State, situation: Any, place: int, group: int
-) -> None:
-    question, index = _new_question(), belief_row(situation, place) * GROUPS + group
-    write_question(question, predictions, state, situation, place, group)
-    even = odd = load_at(network.belief_first, 0, BELIEF_HIDDEN) * 0
-    for term in range(TERMS):
-        row = load_at(network.belief_first, question.rows[term] * BELIEF_HIDDEN, BELIEF_HIDDEN)
-        even, odd = odd, multiply_add(row, question.weights[term], even)
-    hidden = maximum(even + odd, 0)
-    for output in range(2):
-        weights = load_at(network.belief_last, output * BELIEF_HIDDEN, BELIEF_HIDDEN)
-        value = question.prior[output] + total(hidden * weights)
-        predictions.answers[index, output] = min(max(value, float32(0)), float32(1))
-    predictions.answered |= 1 << index
+def _answer(predictions: Any, network: Any, state: State, situation: Any, place: int) -> None:
+    question, units, first = _new_question(), _new_hidden().units, network.belief_first
+    write_question(question, state, situation, place)
+    mean = sizes = _row(first, int64(0)) * 0
+    for age in range(RECENT_MOVES):
+        sizes = sizes + _row(first, int64(question.size_rows[age]))
+    for colour in range(4):
+        sums = _add_rows(sizes, first, int64(FIRST_FACT_ROW), question.facts[colour])
+        for age in range(RECENT_MOVES):
+            row = _row(first, int64(question.move_rows[colour, age]))
+            sums = multiply_add(row, question.move_weights[age], sums)
+        store_row(units, colour, maximum(sums, 0))
+        mean = multiply_add(maximum(sums, 0), 0.25, mean)
+    store_row(units, 4, mean)
+
+    second, neighbour = network.belief_second, belief_row(situation, place)
+    bias = _row(second, int64(2 * BELIEF_HIDDEN))
+    shared = _add_rows(bias, second, int64(BELIEF_HIDDEN), units[4])
+    for colour in range(4):
+        hidden = maximum(_add_rows(shared, second, int64(0), units[colour]), 0)
+        for output in range(OUTPUTS):
+            logit = total(hidden * _row(network.belief_last, output))
+            predictions.answers[neighbour].of[colour, output] = 1 / (1 + math.exp(-logit))
+    predictions.answered |= 1 << neighbour
 
 
 @inline
-def predict(
-    predictions: Any, network: Any, state: State, situation: Any, place: int, group: int
-) -> tuple[Any, Any]:
-    """The probability that the neighbour holds none of the group, and the group's share."""
-    index = belief_row(situation, place) * GROUPS + group
-    if not has_bit(predictions.answered, index):
-        _answer(predictions, network, state, situation, place, group)
-    return predictions.answers[index, 0], predictions.answers[index, 1]
+def predict(predictions: Any, network: Any, state: State, situation: Any, place: int) -> Any:
+    """The predictions for the neighbour at `place`, as ``of[colour, output]``."""
+    if not has_bit(predictions.answered, belief_row(situation, place)):
+        _answer(predictions, network, state, situation, place)
+    return predictions.answers[belief_row(situation, place)]

@@ -1,7 +1,7 @@
 """The further inputs of a UNO network that reads recent moves. None is negative.
 
-They hold the predictions of `belief`, what the mover's own play has given away, and exact counts of
-its hand. They need the game's public record, which the vector observation lacks.
+They hold the predictions of `belief`, what the mover's own play has given away, and what its hand
+can do next. They need the game's public record, which the vector observation lacks.
 Saved weights depend on every value here: a change needs a new version of their format.
 """
 
@@ -13,10 +13,7 @@ from onecard_env._engine.kernel import (
     ATTACKING,
     CARD_OF_ACTION,
     NONE,
-    ONE_RANK,
     RANK_OF_CARD,
-    REVERSING,
-    SKIPPING,
     SUIT_OF_ACTION,
     UNO_POINTS,
     WILDS,
@@ -28,36 +25,27 @@ from onecard_env._engine.kernel import (
     count_bits,
     effect_of,
     inline,
-    lowest_bit,
-    ranks_among,
     seat_of,
     skips_next,
     subroutine,
     suits_among,
-    without_lowest,
 )
-from onecard_env.cards import WILD, WILD_DRAW_FOUR
+from onecard_env.cards import WILD
 
-from .belief import FIRST_RANK, WILD_GROUP, predict
+from .belief import GOES_OUT, LACKS, SHARE, STUCK, predict
 from .hand_features import floats, followed_by, share
-from .move_features import hand_size_at, place_after
-
-# A tempo card is a Skip, Reverse or Draw Two: with two players, its player moves again.
-# A plain card is a number card. All counts here include duplicates.
-COUNTS = floats(
-    "in_suit",
-    "wilds",
-    "wild_draw_fours",
-    "tempo_cards",
-    "no_plain_card",
-    "one_plain_card",
-    "two_plain_cards",
-    "inverse_plain_cards",
-    "chain",  # tempo cards that could follow each other from the top card, if the seat is on turn
-    "chain_goes_out",  # at most one card is left after them, and it fits one of them
-    "supported_tempo_cards",  # those with a plain card of their colour
-    "linked_suits",  # other colours of the hand that share a rank with the colour in force
+from .move_features import hand_size_at, lack_probability, place_after
+from .runs import (
+    COUNTS,
+    TEMPO,
+    chain_from,
+    copies_of,
+    count_hand,
+    halved,
+    held_after,
+    winning_starts,
 )
+
 # The target is the first opponent to move after the move. "Per card" is divided by its hand size.
 HISTORY = floats(
     "lacks_suit",
@@ -78,7 +66,7 @@ HISTORY = floats(
     "likely_escapes",  # the same, weighted by the target's share of each colour
     "second_lacks_suit",  # the opponent after the target
     "second_lacks_suit_per_card",
-    "second_wild_per_card",
+    "second_threat",  # a threat is the probability that a seat can go out on the colour
     "cover",  # the share of the previous seat's hand in colours that the mover holds
     "cover_per_own_card",
     "best_lack",  # the highest probability that the previous seat lacks one of those colours
@@ -96,83 +84,97 @@ HISTORY = floats(
     "cards_ahead",  # of the target
     "cards_behind",
     "target_has_two",
+    # The end of the mover's turn, in the best colour that its further moves can reach.
+    "final_threat",
+    "final_threat_when_ahead",  # divided by the mover's hand size
+    "final_stuck",
+    "final_stuck_per_card",
+    "final_stuck_per_own_card",
+    "may_attack_next",
+    # The mover's next turn, as if only the target moved before it.
+    "wins_now",  # it moves again, and can go out
+    "goes_out_on_own_card",
+    "goes_out_next",  # this and the next two are probabilities
+    "follows_next",  # without a wild
+    "attacks_next",
+    "goes_out_first",  # and the target does not
+    "winning_suits",  # colours in which it could go out
+    "draws_next_per_own_card",
+    "attacks_next_per_card",
+    "lowest_threat",  # of the previous seat, in any colour that the mover could play
     ("counts", COUNTS),
 )
 HISTORY_WIDTH = HISTORY.itemsize // 4
-_TEMPO = int((ATTACKING[1] | SKIPPING[1] | REVERSING[1]) & ~WILDS)
+_ATTACKS = int(ATTACKING[1])
+_MISS = 0.7  # about the probability that a new card is neither of a given colour nor a wild
 
 
 @inline
-def copies_of(seat: Seat, cards: int, played: int) -> int:
-    """How many cards of the set the seat holds after playing the card `played`, or NONE."""
-    cards &= seat.held
-    count = -(cards >> played & 1) if played != NONE else 0
-    while cards:
-        count += seat.counts[lowest_bit(cards)]
-        cards = without_lowest(cards)
-    return count
-
-
-@inline
-def _halved(count: int) -> Any:
-    return float32(min(count, 6)) * float32(0.5)
-
-
-@inline
-def _held_after(seat: Seat, played: int) -> int:
-    return seat.held if played == NONE else seat.held ^ (seat.counts[played] == 1) << played
-
-
-@subroutine
-def count_hand(counts: Any, seat: Seat, played: int, suit: int, fitting: int) -> None:
-    """Fill a `COUNTS`. `fitting` has the cards that could start a chain."""
-    held, size = _held_after(seat, played), seat.size - (played != NONE)
-    tempo, wilds = copies_of(seat, _TEMPO, played), copies_of(seat, WILDS, played)
-    plain = size - tempo - wilds
-    counts.in_suit = _halved(copies_of(seat, cards_of_suit(suit), played))
-    counts.wilds, counts.tempo_cards = _halved(wilds), _halved(tempo)
-    counts.wild_draw_fours = _halved(copies_of(seat, 1 << WILD_DRAW_FOUR, played))
-    counts.no_plain_card, counts.one_plain_card = plain == 0, plain == 1
-    counts.two_plain_cards, counts.inverse_plain_cards = plain == 2, share(1, plain + 1)
-    chain = held & _TEMPO & fitting
-    if chain:
-        for _ in range(2):
-            chain |= held & _TEMPO & followed_by(chain)
-    length = copies_of(seat, chain, played)
-    rest = held & ~chain & ~(1 << WILD_DRAW_FOUR)
-    counts.chain = _halved(length)
-    counts.chain_goes_out = (
-        (fitting != 0)
-        & (copies_of(seat, rest, played) <= 1)
-        & (rest & ~(fitting | followed_by(chain) | WILDS) == 0 or held >> WILD_DRAW_FOUR != 0)
-    )
-    counts.supported_tempo_cards = _halved(count_bits(held & _TEMPO & suits_among(held & ~_TEMPO)))
-    links = held & ranks_among(held & cards_of_suit(suit)) * ONE_RANK & ~cards_of_suit(suit)
-    counts.linked_suits = float32(count_bits(suits_among(links))) * float32(1 / 26)
-
-
-@inline
-def _describe_suits(
-    out: Any, predictions: Any, network: Any, state: State, situation: Any, played: int
-) -> None:
+def _describe_suits(out: Any, previous: Any, own: Seat, played: int, per_card: Any) -> None:
     """The mover's remaining colours, against the previous seat's and against its own record."""
-    own, previous = seat_of(state, state.current_player), situation.players - 1
-    held, size = _held_after(own, played), max(own.size - (played != NONE), 1)
+    has_wild = held_after(own, played) & WILDS != 0
+    size, out.lowest_threat = max(own.size - (played != NONE), 1), 1
     for suit in range(4):
         count = float32(copies_of(own, cards_of_suit(suit), played))
-        shown = min(share(own.lacks_suit[suit], own.size), float32(1))
+        shown, lacks = min(share(own.lacks_suit[suit], own.size), float32(1)), previous[suit, LACKS]
         out.false_lack += shown * share(count, size)
         out.true_lack = max(out.true_lack, shown * float32(count == 0))
-        if count or held & WILDS:
-            lacks, part = predict(predictions, network, state, situation, previous, suit)
-            out.cover += part * float32(count > 0)
-            out.best_lack = max(out.best_lack, lacks * float32(count > 0))
-            out.mean_lack += lacks * share(count, size)
-            out.wild_lack = max(out.wild_lack, lacks * float32(held & WILDS != 0))
-    per_card = share(1, hand_size_at(situation, previous))
+        out.cover += previous[suit, SHARE] * float32(count > 0)
+        out.best_lack = max(out.best_lack, lacks * float32(count > 0))
+        out.mean_lack += lacks * share(count, size)
+        out.wild_lack = max(out.wild_lack, lacks * float32(has_wild))
+        threat = previous[suit, GOES_OUT] if (count > 0) | has_wild else float32(1)
+        out.lowest_threat = min(out.lowest_threat, threat)
     out.cover_per_own_card = share(out.cover, size)
     out.best_lack_per_card = out.best_lack * per_card
     out.wild_lack_per_card = out.wild_lack * per_card
+
+
+@inline
+def _describe_end_of_turn(
+    out: Any, target: Any, held: int, suit: int, fitting: int, drawn: int
+) -> None:
+    """`fitting` is empty unless the mover moves again. The target has just `drawn` some cards."""
+    reached = held & (fitting | followed_by(chain_from(held, fitting)))
+    endings = reached & ~TEMPO & ~WILDS
+    endings = endings if endings else -1 if reached & WILDS else cards_of_suit(suit)
+    threat, stuck = float32(1), float32(0)
+    for each in range(4):
+        if endings & cards_of_suit(each):
+            threat, stuck = min(threat, target[each, GOES_OUT]), max(stuck, target[each, STUCK])
+    for _ in range(drawn):
+        threat, stuck = float32(0), stuck * float32(_MISS)
+    out.final_threat, out.final_stuck = threat, stuck
+    out.may_attack_next = reached & _ATTACKS != 0
+
+
+@inline
+def _chance_of_fit(out: Any, target: Any, cards: int, suit: int, fitting: int) -> Any:
+    """The probability that one of the cards fits, after the target's reply."""
+    if out.moves_again or cards == 0 or cards & WILDS:
+        return float32(cards & fitting != 0)
+    fits = others = float32(0)
+    for each in range(4):
+        part = target[each, SHARE] * float32(each != suit)
+        fits, others = fits + part * float32(cards & cards_of_suit(each) != 0), others + part
+    return (
+        out.stuck * float32(cards & fitting != 0)
+        + (float32(1) - out.lacks_suit) * float32(cards & cards_of_suit(suit) != 0)
+        + max(out.lacks_suit - out.stuck, float32(0)) * share(fits, others)
+    )
+
+
+@inline
+def _describe_next_turn(
+    out: Any, target: Any, held: int, starts: int, suit: int, fitting: int
+) -> None:
+    out.goes_out_on_own_card = starts & fitting != 0
+    out.wins_now = out.goes_out_on_own_card * out.moves_again
+    out.goes_out_next = _chance_of_fit(out, target, starts, suit, fitting)
+    out.follows_next = _chance_of_fit(out, target, held & ~WILDS, suit, fitting)
+    out.attacks_next = _chance_of_fit(out, target, held & _ATTACKS, suit, fitting)
+    out.goes_out_first = max(out.goes_out_next * (float32(1) - out.final_threat), out.wins_now)
+    out.winning_suits = 1 if starts & WILDS else share(count_bits(suits_among(starts)), 52)
 
 
 @subroutine
@@ -186,57 +188,66 @@ def describe_history(
     plays = played != NONE
     top_card, suit = (played, suit) if plays else (situation.top_card, situation.suit)
     played = NONE if situation.naming_colour else played
-    effect, held = effect_of(True, top_card), _held_after(own, played)
+    effect, held = effect_of(True, top_card), held_after(own, played)
     reverses = effect.reverses & plays
     misses_turn = (skips_next(effect, True, players) | (effect.attack > 0)) & plays
     again = misses_turn & (players == 2)
-    target = place_after(situation, int64(0), reverses)
-    target = place_after(situation, target, reverses) if misses_turn and not again else target
-    size = hand_size_at(situation, target)
-    per_card = share(1, size)
+    place = place_after(situation, int64(0), reverses)
+    place = place_after(situation, place, reverses) if misses_turn and not again else place
+    size, own_size = hand_size_at(situation, place), own.size - (played != NONE)
+    per_card, per_own_card = share(1, size), share(1, max(own_size, 1))
+    target = predict(predictions, network, state, situation, place).of
 
-    out.lacks_suit, out.suit_share = predict(predictions, network, state, situation, target, suit)
+    out.lacks_suit, out.suit_share = target[suit, LACKS], target[suit, SHARE]
     out.suit_share_per_card = out.suit_share * per_card
-    out.lacks_wild = predict(predictions, network, state, situation, target, int64(WILD_GROUP))[0]
+    out.lacks_wild = min(share(target[suit, STUCK], out.lacks_suit), float32(1))
     out.wild_per_card = (float32(1) - out.lacks_wild) * per_card
     out.lacks_rank = 1
     if top_card < WILD:
-        rank = int64(RANK_OF_CARD[top_card])
-        group = FIRST_RANK + rank
-        out.lacks_rank = predict(predictions, network, state, situation, target, group)[0]
+        out.lacks_rank = lack_probability(
+            situation, place, cards_like(top_card) & ~cards_of_suit(suit)
+        )
         for other in range(4):
             if other != suit and not held & cards_of_suit(other):
-                unseen = situation.unseen[13 * other + rank]
-                part = predict(predictions, network, state, situation, target, other)[1]
+                unseen = situation.unseen[13 * other + RANK_OF_CARD[top_card]]
                 out.escapes += unseen * float32(0.25)
-                out.likely_escapes += unseen * part
-    fitting = cards_of_suit(suit) | cards_like(top_card)
+                out.likely_escapes += unseen * target[other, SHARE]
+    fitting = cards_of_suit(suit) | cards_like(top_card) | WILDS
     out.blocked = out.lacks_suit * out.lacks_rank
-    out.stuck = out.blocked * out.lacks_wild
+    out.stuck = target[suit, STUCK] * out.lacks_rank
     out.blocked_per_card, out.stuck_per_card = out.blocked * per_card, out.stuck * per_card
     out.stuck_with_one_card = out.stuck * float32(size == 1)
-    out.stuck_and_followed = out.stuck * float32(held & fitting != 0)
+    out.stuck_and_followed = out.stuck * float32(held & fitting & ~WILDS != 0)
     out.stuck_at_once = out.stuck * float32(not again)
     present = situation.suit
-    out.lacks_present_suit = predict(predictions, network, state, situation, target, present)[0]
+    out.lacks_present_suit = target[present, LACKS]
 
-    second = place_after(situation, target, reverses)
+    second = place_after(situation, place, reverses)
     if second != 0 and (second <= 2 or second == players - 1):
-        per_second_card = share(1, hand_size_at(situation, second))
-        no_wild = predict(predictions, network, state, situation, second, int64(WILD_GROUP))[0]
-        out.second_lacks_suit = predict(predictions, network, state, situation, second, suit)[0]
-        out.second_lacks_suit_per_card = out.second_lacks_suit * per_second_card
-        out.second_wild_per_card = (float32(1) - no_wild) * per_second_card
-    _describe_suits(out, predictions, network, state, situation, played)
+        answers = predict(predictions, network, state, situation, second).of
+        out.second_lacks_suit, out.second_threat = answers[suit, LACKS], answers[suit, GOES_OUT]
+        out.second_lacks_suit_per_card = share(
+            answers[suit, LACKS], hand_size_at(situation, second)
+        )
+    previous = predict(predictions, network, state, situation, players - 1).of
+    _describe_suits(out, previous, own, played, share(1, hand_size_at(situation, players - 1)))
 
     out.shown_lack = min(share(own.lacks_suit[suit], own.size), float32(1))
     follows = plays & (top_card < WILD) & (suit == present)
     out.misleads = (not follows) & (held & cards_of_suit(present) != 0)
-    out.left_behind = _halved(copies_of(own, cards_of_suit(present), played) * (suit != present))
+    out.left_behind = halved(copies_of(own, cards_of_suit(present), played) * (suit != present))
     out.moves_again = again
     out.points = float32(UNO_POINTS[top_card] * plays) * float32(1 / 50)
-    lead = size - (own.size - (played != NONE))
-    out.cards_ahead = float32(min(max(lead, 0), 8)) * float32(0.25)
-    out.cards_behind = float32(min(max(-lead, 0), 8)) * float32(0.25)
+    out.cards_ahead = float32(min(max(size - own_size, 0), 8)) * float32(0.25)
+    out.cards_behind = float32(min(max(own_size - size, 0), 8)) * float32(0.25)
     out.target_has_two = size == 2
-    count_hand(out.counts, own, played, suit, fitting if again else 0)
+
+    _describe_end_of_turn(out, target, held, suit, fitting * again, effect.attack * again)
+    _describe_next_turn(out, target, held, winning_starts(own, played, players), suit, fitting)
+    out.final_threat_when_ahead = out.final_threat * per_own_card
+    out.final_stuck_per_card = out.final_stuck * per_card
+    out.final_stuck_per_own_card = out.final_stuck * per_own_card
+    out.draws_next_per_own_card = max(float32(1) - out.follows_next, float32(0)) * per_own_card
+    out.draws_next_per_own_card *= float32(held & WILDS == 0)
+    out.attacks_next_per_card = out.attacks_next * per_card
+    count_hand(out.counts, own, played, suit, fitting * again & ~WILDS)

@@ -35,7 +35,7 @@ from onecard_env._engine.kernel import (
 from onecard_env._engine.rows import aligned_zeros
 from onecard_env.cards import CHALLENGE, WILD_DRAW_FOUR, action_card
 
-from .belief import BELIEF_HIDDEN, EMBEDDINGS, forget, new_predictions
+from .belief import BELIEF_TENSORS, forget, new_predictions
 from .challenge_features import CHALLENGE_FEATURES, CHALLENGE_WIDTH, describe_challenge
 from .hand_features import floats
 from .history_features import HISTORY, HISTORY_WIDTH, describe_history
@@ -64,15 +64,15 @@ NETWORK = np.dtype(
         ("last", "f4", (NARROW,)),
         ("first_challenge", "f4", (CHALLENGE_WIDTH, HIDDEN)),  # more rows of `first`
         ("first_history", "f4", (HISTORY_WIDTH, HIDDEN)),
-        ("belief_first", "f4", (EMBEDDINGS, BELIEF_HIDDEN)),
-        ("belief_last", "f4", (2, BELIEF_HIDDEN)),
+        *((name, "f4", shape) for name, shape in BELIEF_TENSORS.items()),
         ("last_bias", "f4", (1,)),
-        # For the softmax over scores: in ordinary decisions, and where a bluff or a challenge is
-        # legal. At 0 the network plays its best move.
+        # For the softmax over scores: in ordinary decisions between two players, and where a bluff
+        # or a challenge is legal. At 0, and in all other decisions, it plays its best move.
         ("temperatures", "f4", (2,)),
         ("reads_challenge", "?"),
         ("reads_history", "?"),
-        ("padding", "u1", (50,)),  # keeps each network of an array on a cache line
+        ("explores", "?"),  # in training, the first temperature holds at larger tables too
+        ("padding", "u1", (49,)),  # keeps each network of an array on a cache line
     ]
 )
 TENSORS = ["first", "first_bias", "second", "second_bias", "last", "last_bias"]  # of every network
@@ -209,7 +209,9 @@ def score_actions(state: State, parameters: int, scores: Any) -> int:
 def _temperature_for(network: Any, state: State) -> float:
     holds_suit = seat_of(state, state.current_player).held & cards_of_suit(state.suit) != 0
     may_bluff = state.challenge & holds_suit & (state.legal & _PLAYS_FOUR != 0)
-    return float(network.temperatures[int64(may_bluff | has_bit(state.legal, CHALLENGE))])
+    if may_bluff | has_bit(state.legal, CHALLENGE):
+        return float(network.temperatures[1])
+    return float(network.temperatures[0]) if (state.players == 2) | network.explores else 0.0
 
 
 @subroutine

@@ -10,6 +10,7 @@ import safetensors.numpy
 from onecard_env._engine.settings import TITLES
 from onecard_env._support.files import PathLike, write_atomically
 
+from .belief import BELIEF_TENSORS
 from .file_metadata import label, read_label
 from .inference import NETWORK, TENSORS, blank_networks
 
@@ -18,7 +19,7 @@ KIND = "network"
 VERSIONS = (1, 2)
 _OPTIONAL = {
     "reads_challenge": ["first_challenge"],
-    "reads_history": ["first_history", "belief_first", "belief_last"],
+    "reads_history": ["first_history", *BELIEF_TENSORS],
 }
 FILE_IN_RUN = "agent.safetensors"
 MAX_BYTES = 2**20

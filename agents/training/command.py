@@ -163,7 +163,8 @@ def _new_settings(args: argparse.Namespace) -> Settings:
         given.setdefault("method", "champion")
     if given.get("method") == "champion":
         given.setdefault("opponents", ("league",))
-        given.setdefault("learning_rate", schedule_for(given.get("init")).learning_rate)
+        schedule = schedule_for(given.get("init"), given.get("recent_moves", False))
+        given.setdefault("learning_rate", schedule.learning_rate)
     return Settings(rules, **given)
 
 

@@ -1,18 +1,32 @@
 """The network that reads the opponents' recent moves."""
 
+import random
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from playing import play
 
 import onecard_agents
+from onecard_agents._network.belief import (
+    LACKS,
+    OUTPUTS,
+    QUESTION,
+    forget,
+    new_predictions,
+    predict,
+    write_question,
+)
+from onecard_agents._network.inference import network_at, read_turn
+from onecard_agents._network.runs import winning_starts
+from onecard_agents._network.situation import new_situation
 from onecard_agents._network.weights_file import load_network, save_network
 from onecard_agents.arena import compare
 from onecard_agents.training._settings import Settings
 from onecard_agents.training.champion._learner import ChampionLearner
-from onecard_env import Game, OneCardRules, UnoRules, action_id, make_agent
+from onecard_env import DRAW, Game, OneCardRules, UnoRules, action_id, make_agent
+from onecard_env._engine.kernel import NONE, kernel, seat_of, state_in
+from onecard_env.cards import WILD, action_card
 
 SHIPPED = Path(onecard_agents.__file__).parent / "weights"
 
@@ -29,16 +43,78 @@ def test_it_avoids_the_colour_that_an_opponent_named_for_its_last_card():
     assert preference_for_green("green") < -1
 
 
-def test_the_belief_network_predicts_hands_better_than_the_observation():
+@pytest.fixture(scope="module")
+def learner():
     settings = Settings(UnoRules(2), ("champion",), method="champion", recent_moves=True)
     learner = ChampionLearner(settings)
     learner.load_agent("champion-v1")
     learner.deal()
+    return learner
+
+
+def test_the_belief_network_predicts_hands_better_than_the_observation(learner):
     learner._collect(bool)
-    questions, truth = learner._beliefs["question"], learner._beliefs["truth"]
-    with torch.no_grad():
-        predictions = learner._belief(questions).numpy()
-    assert np.mean((predictions - truth) ** 2) < 0.98 * np.mean((questions["prior"] - truth) ** 2)
+    questions, truth = learner._beliefs["question"], learner._beliefs["truth"][..., LACKS]
+    lacks = learner._belief.logits(questions).detach().sigmoid().numpy()[..., LACKS]
+    observed = questions["facts"][..., 1]
+    assert np.mean((lacks - truth) ** 2) < 0.95 * np.mean((observed - truth) ** 2)
+
+
+@kernel
+def ask(rows, network, questions, answers):
+    state, situation, predictions = state_in(rows, 0), new_situation(), new_predictions()
+    read_turn(situation, state)
+    forget(predictions)
+    write_question(questions[0], state, situation, 1)
+    found = predict(predictions, network_at(network), state, situation, 1).of
+    for suit in range(4):
+        for output in range(OUTPUTS):
+            answers[suit, output] = found[suit, output]
+
+
+@pytest.mark.parametrize("moves", [0, 3, 25])
+def test_the_compiled_belief_network_agrees_with_its_twin(learner, moves):
+    game, questions, answers = Game(UnoRules(2), 3), np.zeros(1, QUESTION), np.zeros((4, OUTPUTS))
+    for _ in range(moves):
+        game.step(game.legal_actions()[0])
+    ask(game._rows, learner._network.ctypes.data, questions, answers)
+    expected = learner._belief.logits(questions).detach().sigmoid()[0]
+    np.testing.assert_allclose(answers, expected, atol=1e-4)
+
+
+@kernel
+def starts_of_first_seat(rows):
+    return winning_starts(seat_of(state_in(rows, 0), 0), NONE, 2)
+
+
+def goes_out(game):
+    """Whether seat 0 can empty its hand before the other seat may play."""
+    if game.is_over:
+        return True
+    if game.current_player == 1:
+        return game.pending_draw > 0 and goes_out(after(game, DRAW))
+    return any(goes_out(after(game, action)) for action in game.legal_actions() if action != DRAW)
+
+
+def after(game, action):
+    game = game.copy()
+    game.step(action)
+    return game
+
+
+def test_winning_starts_agree_with_trying_every_order():
+    rng, rules, found = random.Random(0), UnoRules(2), 0
+    cards = [13 * suit + rank for suit in range(3) for rank in (1, 10, 11, 12)] + [WILD]
+    for _ in range(150):
+        hand = rng.sample(2 * cards, rng.randint(1, 6))
+        first = rng.choice(hand)
+        top_card = min(first // 13, 3) * 13 + 5
+        game = Game.from_position(rules, [hand, ["blue 9"]], top_card, seed=0)
+        plays = [action for action in game.legal_actions() if action_card(action) == first]
+        expected = any(goes_out(after(game, action)) for action in plays)
+        assert starts_of_first_seat(game._rows) >> first & 1 == expected
+        found += expected and len(hand) > 2
+    assert found > 10
 
 
 def test_in_one_card_it_plays_as_the_champion():

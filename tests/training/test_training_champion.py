@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from safetensors.numpy import load_file
 
+from onecard_agents._network.shipped import network_for
 from onecard_agents._network.weights_file import load_network
 from onecard_agents.arena import compare
 from onecard_agents.training import _curve
@@ -84,15 +84,23 @@ def test_a_restored_learner_goes_on_exactly_as_the_original():
 def test_the_belief_network_learns_and_the_policy_waits_for_the_critic():
     learner = learner_for(UnoRules(2), init="champion", recent_moves=True)
     before = learner.state()
-    learner.update(0.03)
+    learner.update(0.02)
     after = learner.state()
     changed = {name for name in before if not np.array_equal(before[name], after[name])}
     assert {"belief.last", "critic.first.weight"} <= changed
     assert not any(name.startswith("actor.") for name in changed)
-    samples = learner._beliefs
-    lacks, truth = samples["question"]["prior"][:, 0], samples["truth"][:, 0]
-    assert np.corrcoef(lacks, truth)[0, 1] > 0.4
-    assert torch.isfinite(learner._belief(samples["question"])).all()
+
+
+def test_saving_and_loading_keep_the_scale_of_the_scores():
+    learner = learner_for(UnoRules(2), init="champion-v1", recent_moves=True)
+    learner.save_agent("copy.safetensors")
+    schedule, shipped = learner._schedule, network_for("champion-v1", "uno")
+    saved, cooling = (
+        load_network("copy.safetensors")[1],
+        schedule.last_temperature / schedule.first_temperature,
+    )
+    np.testing.assert_allclose(saved["last"], cooling * shipped["last"], rtol=1e-5)
+    np.testing.assert_allclose(saved["temperatures"], shipped["temperatures"], rtol=1e-5)
 
 
 def test_the_official_recipe_does_not_start_from_its_own_result():
@@ -117,7 +125,8 @@ def test_version_2_settings_are_read_value_for_value():
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_a_recipes_shares_add_up(recipe):
-    for shares in (RECIPES[recipe].rules, RECIPES[recipe].opponents):
+    chosen = RECIPES[recipe]
+    for shares in (chosen.rules, chosen.opponents, chosen.duel_opponents or chosen.opponents):
         assert sum(shares.values()) == pytest.approx(1)
 
 

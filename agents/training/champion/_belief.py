@@ -5,30 +5,38 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ..._network.belief import BELIEF_HIDDEN, EMBEDDINGS
+from ..._network.belief import BELIEF_HIDDEN, BELIEF_TENSORS, FIRST_FACT_ROW
 
 
-class BeliefNetwork(nn.Module):
-    """It starts with no correction to the prior estimates."""
-
+class BeliefNetwork(nn.ParameterDict):
     def __init__(self) -> None:
         super().__init__()
-        self.first = nn.Parameter(0.1 * torch.randn(EMBEDDINGS, BELIEF_HIDDEN))
-        self.last = nn.Parameter(torch.zeros(2, BELIEF_HIDDEN))
+        for name, shape in BELIEF_TENSORS.items():
+            self[name.removeprefix("belief_")] = nn.Parameter(0.1 * torch.randn(shape))
 
-    def forward(self, questions: np.ndarray) -> torch.Tensor:
-        """The two predictions for each `QUESTION`, not yet clipped to the range 0 to 1."""
-        rows, weights, prior = (
+    def logits(self, questions: np.ndarray) -> torch.Tensor:
+        """The predictions for each `QUESTION`, by colour and output."""
+        move_rows, move_weights, size_rows, facts = (
             torch.tensor(questions[name]) for name in questions.dtype.names or ()
         )
-        hidden = functional.embedding_bag(rows, self.first, mode="sum", per_sample_weights=weights)
-        return prior + hidden.relu() @ self.last.T
+        moves = functional.embedding_bag(
+            move_rows.flatten(0, 1),
+            self["first"],
+            mode="sum",
+            per_sample_weights=move_weights.repeat_interleave(4, 0),
+        ).unflatten(0, (-1, 4))
+        sizes = functional.embedding_bag(size_rows, self["first"], mode="sum")[:, None]
+        units = (moves + sizes + facts @ self["first"][FIRST_FACT_ROW:]).relu()
+        own, mean, bias = self["second"].split(BELIEF_HIDDEN)
+        hidden = (units @ own + units.mean(1, keepdim=True) @ mean + bias).relu()
+        logits: torch.Tensor = hidden @ self["last"].T
+        return logits
 
     def to_network(self, network: np.ndarray) -> None:
-        network["belief_first"] = self.first.detach().numpy()
-        network["belief_last"] = self.last.detach().numpy()
+        for name, weights in self.items():
+            network[f"belief_{name}"] = weights.detach().numpy()
 
     @torch.no_grad()
     def load_network(self, network: np.ndarray) -> None:
-        self.first.copy_(torch.tensor(network["belief_first"][0]))
-        self.last.copy_(torch.tensor(network["belief_last"][0]))
+        for name, weights in self.items():
+            weights.copy_(torch.tensor(network[f"belief_{name}"][0]))

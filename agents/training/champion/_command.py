@@ -28,9 +28,10 @@ def _train(argv: Sequence[str] | None) -> int:
         parser.error("--updates must be at least 1, and --seed at least 0")
     if os.path.lexists(flags.out):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), flags.out)
-    init = RECIPES[flags.game].init
-    updates = flags.updates or (None if init else _DEFAULT_UPDATES)
-    length = [f"--steps={updates * schedule_for(init).positions}"] if updates else []
+    recipe = RECIPES[flags.game]
+    schedule = schedule_for(recipe.init, recipe.recent_moves)
+    updates = flags.updates or (None if recipe.init else _DEFAULT_UPDATES)
+    length = [f"--steps={updates * schedule.positions}"] if updates else []
     return carry_out(
         ["--recipe", flags.game, f"--out={flags.out}", f"--seed={flags.seed}", *length]
     )

@@ -6,6 +6,7 @@ from typing import Any
 from numba import float32, int64
 
 from onecard_env._engine.kernel import (
+    ATTACKING,
     NONE,
     ONE_RANK,
     SUITED_CARDS,
@@ -16,6 +17,7 @@ from onecard_env._engine.kernel import (
     cards_like,
     cards_of_suit,
     clear,
+    count_bits,
     inline,
     ranks_among,
     record_viewer,
@@ -38,7 +40,6 @@ from ..._network.hand_features import (
     scaled_count,
     share,
 )
-from ..._network.history_features import COUNTS, count_hand
 from ..._network.inference import (
     INPUTS,
     finish_score,
@@ -48,11 +49,23 @@ from ..._network.inference import (
     take_context,
 )
 from ..._network.move_features import CONTEXT, describe_context
+from ..._network.runs import COUNTS, chain_from, count_hand, winning_starts
 from ..._network.situation import new_situation
 
 SELF, HEURISTIC, RANDOM, OTHER = range(4)  # who the opponents are
 
 _RIVAL = floats(("hand", HAND), "follows_my_cards")
+# What a hand can do on a later turn, when another card may be on top. With `recent_moves` only.
+_OUTLOOK = floats(
+    "goes_out_now",
+    "winning_suits",  # colours in which it could go out
+    "wins_on_some",  # of the other seat's cards
+    "wins_on_all",
+    "follows_some",  # without a wild
+    "follows_all",
+    "can_attack",
+    "can_attack_per_card",  # of the other seat
+)
 # For a critic with the optional inputs: exact counts, and what the top card means to each seat.
 _DETAILS = floats(
     ("own", COUNTS),
@@ -70,6 +83,8 @@ _DETAILS = floats(
     "own_lack_known",  # how much play has shown of the colours that the seat on turn lacks
     "next_lack_known",
     "next_can_change",  # it holds a rank of the mover's cards, in a colour that the mover lacks
+    ("own_outlook", _OUTLOOK),
+    ("next_outlook", _OUTLOOK),
 )
 # Each part is as wide as that of `INPUTS`, so that the same compiled network serves.
 POSITION = floats(
@@ -112,7 +127,22 @@ def _lack_known(seat: Seat) -> Any:
 
 
 @subroutine
-def _describe_details(details: Any, state: State, opponents: int) -> None:
+def _describe_outlook(outlook: Any, state: State, seat: Seat, other: Seat, fitting: int) -> None:
+    starts = winning_starts(seat, int64(NONE), int64(state.players))
+    winning_tops = SUITED_CARDS if starts & WILDS else followed_by(starts)
+    cards, followed = other.held & SUITED_CARDS, followed_by(seat.held)
+    outlook.goes_out_now = starts & (fitting | WILDS) != 0
+    outlook.winning_suits = 1 if starts & WILDS else share(count_bits(suits_among(starts)), 52)
+    outlook.wins_on_some = cards & winning_tops != 0
+    outlook.wins_on_all = (starts != 0) & (cards & ~winning_tops == 0)
+    outlook.follows_some, outlook.follows_all = cards & followed != 0, cards & ~followed == 0
+    reached = chain_from(seat.held, fitting) | seat.held & WILDS
+    outlook.can_attack = reached & ATTACKING[1] != 0
+    outlook.can_attack_per_card = share(outlook.can_attack, other.size)
+
+
+@subroutine
+def _describe_details(details: Any, state: State, setup: Any) -> None:
     mover, suit = int64(state.current_player), int64(state.suit) & 3
     own, following = seat_of(state, mover), seat_of(state, seat_after(state, mover))
     fitting = cards_of_suit(suit) | cards_like(state.top_card)
@@ -127,7 +157,7 @@ def _describe_details(details: Any, state: State, opponents: int) -> None:
     blocking = cards & ~followed_by(following.held)
     some = blocking != 0 or (own.held & WILDS != 0 and suits_among(following.held) != SUITED_CARDS)
     every, has_no_wild = (cards != 0) & (blocking == cards), following.held & WILDS == 0
-    details.against_other = opponents == OTHER
+    details.against_other = setup.opponents == OTHER
     details.only_wilds_fit = (cards == 0) & (own.held & state.playable != 0)
     details.next_has_suit = following.held & cards_of_suit(suit) != 0
     details.next_has_rank = following.held & cards_like(state.top_card) != 0
@@ -137,18 +167,27 @@ def _describe_details(details: Any, state: State, opponents: int) -> None:
     details.own_lack_known, details.next_lack_known = _lack_known(own), _lack_known(following)
     changes = following.held & ranks_among(cards) * ONE_RANK & ~suits_among(own.held)
     details.next_can_change = changes != 0
+    clear(details.own_outlook)
+    clear(details.next_outlook)
+    if setup.recent_moves:
+        _describe_outlook(details.own_outlook, state, own, following, fitting)
+        _describe_outlook(details.next_outlook, state, following, own, fitting)
 
 
 @subroutine
-def describe_position(position: Any, critic: Any, state: State, opponents: int) -> None:
-    """Fill a `POSITION` for the seat on turn, as far as the network `critic` reads it."""
-    situation, mover = new_situation(), int64(state.current_player)
+def describe_position(position: Any, state: State, setup: Any) -> None:
+    """Fill a `POSITION` for the seat on turn, as far as the critic of the `SETUP` reads it."""
+    situation, mover, critic = (
+        new_situation(),
+        int64(state.current_player),
+        network_at(setup.critic),
+    )
     read_turn(situation, state)
     describe_context(position.context, situation)
     own, suit, unseen = seat_of(state, mover), int64(state.suit), situation.unseen
     following = seat_after(state, mover)
-    position.against_heuristic = opponents == HEURISTIC
-    position.against_random = opponents == RANDOM
+    position.against_heuristic = setup.opponents == HEURISTIC
+    position.against_random = setup.opponents == RANDOM
     position.options = scaled_count(own.held & state.playable)
     position.must_draw = own.held & state.playable == 0
     position.next_follows_top = seat_of(state, following).held & state.playable != 0
@@ -164,13 +203,13 @@ def describe_position(position: Any, critic: Any, state: State, opponents: int) 
             accused = seat_of(state, seat_before(state, mover))
             position.challenge.bluffs = accused.held & cards_of_suit(state.suit_before) != 0
     if critic.reads_history:
-        _describe_details(position.details, state, opponents)
+        _describe_details(position.details, state, setup)
 
 
 @subroutine
-def winning_chance(state: State, critic: int, opponents: int) -> float:
-    """For the seat on turn, by the network at the address `critic`."""
-    network, activations = network_at(critic), new_activations()
-    describe_position(position_at(address_of(activations)), network, state, opponents)
+def winning_chance(state: State, setup: Any) -> float:
+    """For the seat on turn, by the critic of the `SETUP`."""
+    network, activations = network_at(setup.critic), new_activations()
+    describe_position(position_at(address_of(activations)), state, setup)
     take_context(network, activations)
     return 1 / (1 + math.exp(-finish_score(network, activations)))

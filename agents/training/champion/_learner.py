@@ -25,15 +25,16 @@ from .._settings import Settings
 from ..scorer import Scorer
 from ._belief import BeliefNetwork
 from ._critic import HEURISTIC, OTHER, RANDOM, SELF
-from ._recipes import LAST_TEMPERATURE, RECIPES, opponent_shares, schedule_for
-from ._rollouts import BELIEF_SAMPLE, BELIEF_SPACING, QUESTIONS, SETUP, collect
+from ._recipes import RECIPES, SCORE_UNIT, opponent_shares, schedule_for
+from ._rollouts import BELIEF_SAMPLE, BELIEF_SPACING, SETUP, collect
 
 _CRITIC_LEARNING_RATE = 3e-3  # also the belief network's
 _PART = 128  # positions with the same rules and opponents; fewer would miss the ends of long games
 _MOVES_PER_POSITION = 6  # room for the average; an update ends early if it runs out
-# The saved network's softmax temperatures, for its scores. It mixes a little if it reads recent
-# moves, so that it is harder to read itself. It mixes fully where it may bluff or challenge.
-_ORDINARY_MIXING, _BLUFF_MIXING = 0.3, 1.0
+# Softmax temperatures. A network that reads recent moves mixes between close moves, so that it is
+# harder to read itself. That is in points of a saved score, and it mixes less while it learns.
+_SAVED_MIXING, _TRAINING_MIXING = 1.0, 0.5
+_BLUFF_MIXING = 1.0  # the policy as it is learned, where a bluff or a challenge is legal
 _KINDS = {"self": SELF, "heuristic": HEURISTIC, "random": RANDOM}
 
 
@@ -42,7 +43,7 @@ class ChampionLearner:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.steps, self.updates, self.games = settings, 0, 0, 0
-        self._schedule, rules = schedule_for(settings.init), settings.rules
+        self._schedule, rules = schedule_for(settings.init, settings.recent_moves), settings.rules
         self._rng = np.random.default_rng(stream("training", settings.seed, 1))
         torch.set_num_threads(settings.threads)
         torch.manual_seed(int(self._rng.integers(2**63)))
@@ -57,15 +58,22 @@ class ChampionLearner:
         groups = [{"params": weights[:count]}, {"params": weights[count:]}]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=0.01, eps=1e-10, fused=True)
         self._network, self._critic_network = self._policy.to_network(), self._critic.to_network()
-        mixing = _ORDINARY_MIXING * settings.recent_moves, _BLUFF_MIXING * challenge
-        self._network["temperatures"] = mixing
+        self._saved_scale = self._schedule.last_temperature / SCORE_UNIT
+        ordinary = _TRAINING_MIXING * settings.recent_moves / self._saved_scale
+        self._network["temperatures"] = ordinary, _BLUFF_MIXING * challenge
+        self._network["explores"] = True
 
         self._rule_shares = RECIPES[settings.recipe].rules if settings.recipe else {rules: 1.0}
         self._games = [aligned_zeros(blank_row(each).shape, np.uint8) for each in self._rule_shares]
         for rows, each in zip(self._games, self._rule_shares, strict=True):
             rows[:] = blank_row(each)
-        self._opponent_shares = opponent_shares(settings.recipe, settings.opponents[0])
-        self._opponents = [self._bind(name) for name in self._opponent_shares]
+        self._opponent_shares = [
+            opponent_shares(settings.recipe, settings.opponents[0], each)
+            for each in self._rule_shares
+        ]
+        self._opponents = {
+            name: self._bind(name) for shares in self._opponent_shares for name in shares
+        }
         positions = self._schedule.positions
         moves = _MOVES_PER_POSITION * positions
         self._samples: list[np.ndarray] = [
@@ -75,7 +83,7 @@ class ChampionLearner:
             np.zeros(moves, np.float32),
             np.zeros(moves, np.int64),
         ]
-        questions = QUESTIONS * positions // BELIEF_SPACING
+        questions = positions // BELIEF_SPACING
         self._beliefs = np.zeros(questions * settings.recent_moves, BELIEF_SAMPLE)
 
     def _bind(self, name: str) -> tuple[int, int, np.ndarray, Any]:
@@ -99,7 +107,7 @@ class ChampionLearner:
                 raise ValueError(f"{source} reads the recent moves: add --recent-moves")
             self._belief.load_network(network)
         self._policy.load_network(network)
-        self._policy.last.weight.data *= LAST_TEMPERATURE / self._schedule.first_temperature
+        self._policy.last.weight.data *= SCORE_UNIT / self._schedule.first_temperature
 
     def deal(self) -> None:
         """Get ready to play the games that the seed and the number of updates so far decide."""
@@ -116,8 +124,8 @@ class ChampionLearner:
         if samples is None:
             return None
         positions, outcomes, moves, values, decision_index = samples
-        first = self._schedule.first_temperature
-        temperature = first * (LAST_TEMPERATURE / first) ** share_done
+        first, last = self._schedule.first_temperature, self._schedule.last_temperature
+        temperature = first * (last / first) ** share_done
         log_probs = log_softmax_by(self._policy(moves), decision_index, len(positions))
         # Subtracting a position's own value changes no gradient, and keeps the sums small.
         gains = values - outcomes[decision_index] - temperature * log_probs
@@ -127,10 +135,14 @@ class ChampionLearner:
             "train/value_loss": functional.binary_cross_entropy_with_logits(logits, outcomes),
         }
         if self._belief is not None:
-            beliefs = self._beliefs[: QUESTIONS * -(-len(positions) // BELIEF_SPACING)]
-            predictions = self._belief(beliefs["question"])
-            truth = torch.tensor(beliefs["truth"])
-            losses["train/belief_loss"] = functional.mse_loss(predictions, truth)
+            beliefs = self._beliefs[: -(-len(positions) // BELIEF_SPACING)]
+            guesses, truth = (
+                self._belief.logits(beliefs["question"]),
+                torch.tensor(beliefs["truth"]),
+            )
+            losses["train/belief_loss"] = functional.binary_cross_entropy_with_logits(
+                guesses, truth
+            )
 
         actor, others = self._optimiser.param_groups
         actor["lr"] = self.settings.learning_rate * _rate(share_done, self._schedule.critic_only)
@@ -151,23 +163,22 @@ class ChampionLearner:
         setup["rng"] = self._rng.integers(2**63)
         for name in ("horizon", "trace", "forced_share", "draw_cost", "margin"):
             setup[name] = getattr(self._schedule, name)
+        setup["recent_moves"] = self.settings.recent_moves
         setup["network"] = self._network.ctypes.data
         setup["critic"] = self._critic_network.ctypes.data
         parts, arrays = self._schedule.positions // _PART, [*self._samples, self._beliefs]
-        rule_sets, opponents = (
-            self._rng.choice(len(shares), parts, p=list(shares.values()))
-            for shares in (self._rule_shares, self._opponent_shares)
-        )
-        for part, (rule_set, opponent) in enumerate(zip(rule_sets, opponents, strict=True), 1):
+        rule_sets = self._rng.choice(len(self._games), parts, p=list(self._rule_shares.values()))
+        for part, rule_set in enumerate(rule_sets, 1):
             if give_up():
                 return None
+            shares = self._opponent_shares[rule_set]
+            opponent = list(shares)[self._rng.choice(len(shares), p=list(shares.values()))]
             setup["opponents"], setup["opponent_policy"], parameters, _ = self._opponents[opponent]
             setup["opponent_parameters"] = parameters.ctypes.data
             try:
                 collect(self._games[rule_set], setups, _PART * part, *arrays)
             except IllegalPolicyMove as error:
-                name = list(self._opponent_shares)[opponent]
-                raise AgentError(f"agent {name} failed: {error}") from None
+                raise AgentError(f"agent {opponent} failed: {error}") from None
         self.games += int(setup["games"])
         counts = [setup["positions"]] * 2 + [setup["moves"]] * 3
         pairs = zip(self._samples, counts, strict=True)
@@ -181,7 +192,11 @@ class ChampionLearner:
             self._belief.to_network(self._network)
 
     def save_agent(self, path: PathLike) -> None:
-        save_network(path, self.settings.rules.game, self._network)
+        network = self._network.copy()
+        for name in ("last", "last_bias", "temperatures"):
+            network[name] *= self._saved_scale
+        network["temperatures"][0, 0] = _SAVED_MIXING * self.settings.recent_moves
+        save_network(path, self.settings.rules.game, network)
 
     def state(self) -> dict[str, np.ndarray]:
         counts = np.array([self.steps, self.updates, self.games], np.int64)

@@ -12,8 +12,9 @@ class Schedule:
 
     positions: int  # in one update
     # The policy tends to the softmax of the moves' win probabilities divided by a temperature,
-    # which falls from this value to `LAST_TEMPERATURE`.
+    # which falls from the first value to the last.
     first_temperature: float
+    last_temperature: float
     learning_rate: float
     horizon: int  # a move is followed for this many of the learner's turns
     trace: float  # λ: the weight of later turns against the critic's estimate at each
@@ -25,9 +26,11 @@ class Schedule:
     margin: float  # most moves that score this far below the best are not tried
 
 
-LAST_TEMPERATURE = 0.002
-FROM_SCRATCH = Schedule(3072, 0.01, 3e-3, 3, 0.7, 0.3, 0.0, 0.0, float("inf"))
-FINE_TUNING = Schedule(1024, 0.004, 1e-3, 6, 0.85, 0.12, 0.07, 0.0015, 4.0)
+SCORE_UNIT = 0.002  # the win probability that a point of a saved network's score stands for
+FROM_SCRATCH = Schedule(3072, 0.01, SCORE_UNIT, 3e-3, 3, 0.7, 0.3, 0.0, 0.0, float("inf"))
+FINE_TUNING = Schedule(1024, 0.004, SCORE_UNIT, 1e-3, 6, 0.85, 0.12, 0.07, 0.0015, 4.0)
+# Warmer, so that a move that the first network rates far too low still gets a gradient.
+LEARNING_TO_READ = Schedule(1024, 0.012, 0.006, 2e-3, 6, 0.85, 0.12, 0.03, 0.0015, 4.0)
 MIXED_OPPONENTS = {"self": 0.45, "heuristic": 0.25, "random": 0.3}
 
 
@@ -40,6 +43,7 @@ class Recipe:
     steps: int
     init: str | None = None
     recent_moves: bool = False
+    duel_opponents: Mapping[str, float] | None = None  # in place of `opponents`, for two players
     init_layout: str | None = None  # whose weights `init` stands for, if not those of the rules
 
     @property
@@ -48,14 +52,21 @@ class Recipe:
         return next(iter(self.rules))
 
 
-def schedule_for(init: str | None) -> Schedule:
-    return FROM_SCRATCH if init is None else FINE_TUNING
+def schedule_for(init: str | None, recent_moves: bool) -> Schedule:
+    if init is None:
+        return FROM_SCRATCH
+    return LEARNING_TO_READ if recent_moves else FINE_TUNING
 
 
-def opponent_shares(recipe: str | None, opponent: str) -> Mapping[str, float]:
+def opponent_shares(recipe: str | None, opponent: str, rules: Rules) -> Mapping[str, float]:
     if opponent != "league":
         return {opponent: 1.0}
-    return RECIPES[recipe].opponents if recipe else MIXED_OPPONENTS
+    if recipe is None:
+        return MIXED_OPPONENTS
+    chosen = RECIPES[recipe]
+    return (
+        chosen.duel_opponents if chosen.duel_opponents and rules.players == 2 else chosen.opponents
+    )
 
 
 _TURNS = 600  # an untrained network that may draw freely can make a round very long
@@ -124,8 +135,9 @@ RECIPES = {
             UnoRules(free_draw=True, stacking=True, max_turns=_TURNS): 0.015,
             UnoRules(players=2, free_draw=True, max_turns=_TURNS): 0.015,
         },
-        {"self": 0.3, "champion": 0.4, "heuristic": 0.15, "random": 0.15},
-        8_500_000,
+        {"self": 0.4, "heuristic": 0.2, "random": 0.4},
+        22_000_000,
+        duel_opponents={"self": 0.4, "champion": 0.45, "heuristic": 0.08, "random": 0.07},
         init="champion",
         recent_moves=True,
     ),

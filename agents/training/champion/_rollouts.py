@@ -8,7 +8,9 @@ from numba import int64
 from onecard_env._engine.kernel import (
     CARDLESS_ACTIONS,
     NONE,
+    WILDS,
     State,
+    cards_of_suit,
     check_interrupts,
     copy_into,
     count_bits,
@@ -32,16 +34,17 @@ from onecard_env._engine.kernel import (
 from onecard_env.cards import DRAW
 
 from ..._network.belief import (
-    FIRST_RANK,
+    GOES_OUT,
+    LACKS,
+    OUTPUTS,
     QUESTION,
-    WILD_GROUP,
-    cards_of_group,
+    SHARE,
+    STUCK,
     forget,
     new_predictions,
     seat_at,
     write_question,
 )
-from ..._network.history_features import copies_of
 from ..._network.inference import (
     describe_action,
     inputs_at,
@@ -52,13 +55,13 @@ from ..._network.inference import (
     score_actions,
 )
 from ..._network.move_features import describe_context
+from ..._network.runs import copies_of, winning_starts
 from ..._network.situation import new_situation
 from ._critic import describe_position, position_at, winning_chance
 
 EXPLORATION = 0.1  # the share of the learner's moves that are random
 RETRY_SHARE = 0.15  # the share of decisions in which even the moves beyond the margin are tried
-QUESTIONS = 3  # for the belief network: about a colour, a rank and the wilds
-BELIEF_SPACING = 4  # it learns from every fourth position
+BELIEF_SPACING = 4  # the belief network learns from every fourth position
 _MAX_GAMES = 1_000_000  # for one call
 
 SETUP = np.dtype(
@@ -69,6 +72,7 @@ SETUP = np.dtype(
         ("opponent_policy", "i8"),
         ("opponent_parameters", "i8"),
         ("opponents", "i8"),  # their kind, for the critic
+        ("recent_moves", "i8"),  # whether the policy reads them
         ("horizon", "i8"),  # this and the next four are those of the `Schedule`
         ("trace", "f8"),
         ("forced_share", "f8"),
@@ -79,7 +83,7 @@ SETUP = np.dtype(
         ("games", "i8"),  # finished so far
     ]
 )
-BELIEF_SAMPLE = np.dtype([("question", QUESTION), ("truth", "f4", 2)])
+BELIEF_SAMPLE = np.dtype([("question", QUESTION), ("truth", "f4", (4, OUTPUTS))])
 
 
 @inline
@@ -105,7 +109,7 @@ def _value_of(start: State, setup: Any, action: int) -> float:
         if state.is_over:
             return value + weight * win_share(state, learner)
         part = weight if turn == setup.horizon - 1 else weight * (1 - setup.trace)
-        value += part * winning_chance(state, setup.critic, setup.opponents)
+        value += part * winning_chance(state, setup)
         weight -= part
     return value
 
@@ -156,22 +160,19 @@ def _try_moves(
 
 @subroutine
 def _question_neighbour(state: State, setup: Any, beliefs: Any) -> None:
-    """Write this position's `BELIEF_SAMPLE` rows, about a random neighbour's hand."""
-    situation, predictions, last = new_situation(), new_predictions(), state.players - 1
-    forget(predictions)
+    """Write this position's `BELIEF_SAMPLE`, about a random neighbour's hand."""
+    situation, last = new_situation(), state.players - 1
     read_turn(situation, state)
     place = 1 + random_below(setup, min(last, 3))
     place = last if place == 3 else place
-    seat = seat_at(state, place)
-    groups = (random_below(setup, 4), int64(WILD_GROUP), FIRST_RANK + random_below(setup, 13))
-    for index in range(QUESTIONS):
-        sample, group = (
-            beliefs[QUESTIONS * (setup.positions // BELIEF_SPACING) + index],
-            groups[index],
-        )
-        write_question(sample.question, predictions, state, situation, place, group)
-        count = copies_of(seat, cards_of_group(group), int64(NONE))
-        sample.truth[0], sample.truth[1] = count == 0, count / seat.size
+    seat, sample = seat_at(state, place), beliefs[setup.positions // BELIEF_SPACING]
+    write_question(sample.question, state, situation, place)
+    starts = winning_starts(seat, int64(NONE), int64(state.players))
+    for suit in range(4):
+        cards, truth = cards_of_suit(suit), sample.truth[suit]
+        truth[LACKS], truth[STUCK] = seat.held & cards == 0, seat.held & (cards | WILDS) == 0
+        truth[SHARE] = copies_of(seat, cards, int64(NONE)) / seat.size
+        truth[GOES_OUT] = starts & (cards | WILDS) != 0
 
 
 @kernel
@@ -192,7 +193,6 @@ def collect(
     `values`, and `decision_index` says which position each belongs to.
     """
     state, setup = state_in(rows, 0), setups[0]
-    critic = network_at(setup.critic)
     for _ in range(_MAX_GAMES):
         start_game(state, random_word(setup))
         learner = random_below(setup, state.players)
@@ -206,7 +206,7 @@ def collect(
             if without_lowest(tried) or random_fraction(setup) < setup.forced_share:
                 row = setup.positions
                 position = position_at(row_address(positions, row))
-                describe_position(position, critic, state, setup.opponents)
+                describe_position(position, state, setup)
                 if without_lowest(tried):
                     outcomes[row] = _try_moves(
                         state, setup, tried, action, moves, values, decision_index
