@@ -7,6 +7,7 @@ import numpy as np
 from onecard_env._engine.agent_loading import agent_label
 from onecard_env._engine.compiled_agent import CompiledAgent, bind, require_turn, seeded_copy
 from onecard_env._engine.kernel import IllegalPolicyMove
+from onecard_env._engine.observers import layout_of
 from onecard_env._engine.posterior import MIN_NOISE, Sampler, checked_noise
 from onecard_env._engine.replays import compiled_agent
 from onecard_env._engine.rows import rows_of
@@ -15,6 +16,7 @@ from onecard_env._support.validation import whole_number
 from onecard_env.agent import AgentError
 from onecard_env.view import View
 
+from .._network.shipped import champion_network
 from ..neural import ChampionAgent
 from ._playouts import MAX_SIMULATIONS, NETWORK_PRIOR, add_wins, write_network_scores
 
@@ -23,7 +25,7 @@ _DEALS_A_CHAIN = 768  # then the sampler starts afresh, in case it is caught amo
 _DEVIATION = 0.55  # of the gap between two moves' results on one deal, roughly
 _PRIOR_DEALS = 200  # what the prior is worth
 _DROP_AT = 1.2  # standard errors behind the best move
-# In simulated wins. The UNO champion misses what choices reveal, so a point of its score counts for
+# In simulated wins. The UNO network misses much of what choices reveal, so its score counts for
 # little. The One Card champion is seldom wrong, and keeps `NETWORK_PRIOR`.
 _OWN_MOVE_PRIOR, _UNO_PRIOR = 4.0, 0.8
 
@@ -68,7 +70,7 @@ class _InferringSearch:
 
 
 class SearchV1Agent(_InferringSearch):
-    """The champion, corrected by playouts on deals that explain the opponents' moves.
+    """`champion-v1`, corrected by playouts on deals that explain the opponents' moves.
 
     It takes the opponents to play as `champion`, but for a share `noise` of their moves.
     `simulations` bounds the rounds played out for one decision.
@@ -80,7 +82,8 @@ class SearchV1Agent(_InferringSearch):
         super().__init__(seed, ChampionAgent(0), simulations, noise)
 
     def _prior(self, view: View, actions: np.ndarray) -> np.ndarray:
-        scores, network = np.empty(len(actions)), bind(self._model, view.rules)[1]
+        scores = np.empty(len(actions))
+        network = champion_network("champion-v1", layout_of(view.rules))
         write_network_scores(rows_of(view), network.ctypes.data, actions, scores)
         return (_UNO_PRIOR if view.rules.game == "uno" else NETWORK_PRIOR) * scores
 

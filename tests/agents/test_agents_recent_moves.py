@@ -124,6 +124,15 @@ def test_in_one_card_it_plays_as_the_champion():
     assert report.results[0].mean_score == report.results[1].mean_score
 
 
+@pytest.mark.parametrize("players", [2, 3])
+def test_it_mixes_its_moves_only_between_two_players(players):
+    games = (Game(UnoRules(players), seed) for seed in range(40))
+    moves = [
+        {make_agent("champion-v1", seed).act(game.view()) for seed in range(8)} for game in games
+    ]
+    assert any(len(each) > 1 for each in moves) == (players == 2)
+
+
 def test_its_scores_need_views():
     with pytest.raises(ValueError, match="give it views"):
         make_agent("champion-v1").scores(Game(UnoRules(), 0).view().observation())
@@ -150,4 +159,4 @@ def test_it_beats_the_champion():
     report = compare(
         ["champion-v1"], "champion", rules=UnoRules(2), games=100_000, seed=5, workers=1
     )
-    assert report.results[0].ci95[0] > 0.5
+    assert report.results[0].ci95[0] > 0.505

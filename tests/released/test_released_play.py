@@ -13,6 +13,7 @@ from onecard_agents.arena import compare
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
 
 AGENTS = ("random", "first", "aggressive", "defensive", "heuristic", "champion", "search")
+AGENTS += ("champion-v1",)
 RULES = {
     "onecard": OneCardRules(),
     "onecard house": OneCardRules(3, 14, 1, 2, free_draw=True, mixed_stacking=True, max_turns=150),
@@ -52,6 +53,15 @@ def test_moves_as_opponents(agent, rules):
     envs = gymnasium.make_vec(ENV_IDS[settings.pop("game")], games, opponents=agent, **settings)
     played = digest(array for step in rollout(envs, steps, seed=5) for array in step[:-1])
     assert played == pinned("play", f"{agent}, {rules}, opponents", played)
+
+
+@pytest.mark.parametrize("rules", ["onecard", "uno duel"])
+def test_moves_of_the_inferring_search(rules):
+    game, player, actions = Game(RULES[rules], 1), make_agent("search-v1", 0), []
+    while not game.is_over and len(actions) < 40:
+        actions.append(player.act(game.view()))
+        game.step(actions[-1])
+    assert digest([actions]) == pinned("play", f"search-v1, {rules}, views", digest([actions]))
 
 
 def throw_a_die(view):
@@ -95,7 +105,7 @@ def test_advised_chances(rules):
     np.testing.assert_allclose(chances, pinned("play", f"advice, {rules}", chances), rtol=1e-9)
 
 
-@pytest.mark.parametrize("agent", ["heuristic", "champion"])
+@pytest.mark.parametrize("agent", ["heuristic", "champion", "champion-v1"])
 @pytest.mark.parametrize("form", ["vector", "compact"])
 def test_the_printed_rules_and_both_observations(agent, form):
     settings = {"players": 3, "opponents": agent, "observation": form, "history": 8}
