@@ -13,7 +13,7 @@ from onecard_env._engine.batch import Batch
 from onecard_env._engine.matches import play_matches
 from onecard_env._engine.packed_views import pack_views
 
-COMPILED = ["random", "first", "heuristic", "champion"]
+COMPILED = ["random", "first", "heuristic", "champion-v1"]
 SEARCH = SearchAgent(0, simulations=8)
 EXTREMES = [
     OneCardRules(32, 102, 64, free_draw=True, mixed_stacking=True, max_turns=300),
@@ -22,6 +22,8 @@ EXTREMES = [
     UnoRules(10, 243, 32, free_draw=True, stacking=True, max_turns=300),
     UnoRules(2, 1215, 32, max_turns=300),
     UnoRules(2, 37, 1, 1, target_score=300, free_draw=True, max_turns=300),
+    UnoRules.official(players=2, draw_until_playable=True, max_turns=300),
+    UnoRules(10, stacking=True, cross_stacking=True, opening_effects=True, max_turns=300),
 ]
 
 
@@ -43,13 +45,17 @@ def prove_that_the_checks_are_on():
     game = Game(OneCardRules(), 0)
     with pytest.raises(IndexError):
         pack_views(game._rows, game._logs, np.array([1]), np.array([0]))
+    game._state["top_card"] = -1  # kernels do not count from the end
+    with pytest.raises(IndexError):
+        game.step(game.legal_actions()[0])
 
 
 def play(rules, rng):
     game, agents = Game(rules, rng.getrandbits(64)), [make_agent(name, 0) for name in COMPILED]
     for move in range(150):
         if move % 30 == 0 or game.is_over:
-            game.view(rng.randrange(rules.players)).sample(move).view().observation()
+            view = game.view(rng.randrange(rules.players))
+            view.sample(move, opponents=rng.choice([None, "heuristic"])).view().observation()
         if game.is_over:
             break
         (SEARCH if move % 25 == 0 else rng.choice(agents)).act(game.view())
@@ -59,8 +65,9 @@ def play(rules, rng):
     name = settings.pop("game")
     lineup = [rng.choice([*COMPILED, lowest_card, LowestAction]) for _ in range(rules.players)]
     for opponents in (None, lineup[1:]):
+        forms = rng.choice([{}, {"observation": "compact", "history": 20, "show_hands": True}])
         envs = gymnasium.make_vec(
-            ENV_IDS[name], 3, opponents=opponents, autoreset_mode="same_step", **settings
+            ENV_IDS[name], 3, opponents=opponents, autoreset_mode="same_step", **settings, **forms
         )
         rollout(envs, 12)
         envs.action_masks()

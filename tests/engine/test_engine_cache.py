@@ -10,12 +10,14 @@ import zipfile
 from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
 from numba.core.bytecode import FunctionIdentity
 
 import onecard_agents
 import onecard_env
 from onecard_env._kernel.machine.compiler import inline, kernel
+from onecard_env._kernel.machine.memory import clear
 
 RULE = "@kernel\ndef rule():\n    return {}\n"
 CALLER = "@kernel\ndef answer():\n    return callee.rule() + 100\n"
@@ -123,6 +125,22 @@ def test_a_damaged_file_is_a_miss_and_is_written_again(cache, damage):
         path.write_bytes(damage(own, other))
     results = [run(load(RULE.format(number)).rule) for number in (1, 2, 1, 2)]
     assert results == [(1, False), (2, False), (1, True), (2, True)]
+
+
+def test_array_fields_of_two_shapes_get_their_own_code(cache):
+    source = """
+@inline
+def wipe(field):
+    clear(field)
+
+@kernel
+def wipe_both(records):
+    wipe(records[0].short)
+    wipe(records[0].long)
+"""
+    records = np.ones(1, [("short", "u1", 2), ("gap", "u1", 8), ("long", "u1", 8)])
+    load(source, clear=clear).wipe_both(records)
+    assert records.tobytes() == bytes(2) + bytes([1] * 8) + bytes(8)
 
 
 def test_functions_with_one_name_and_one_counter_keep_their_own_code(cache, monkeypatch):

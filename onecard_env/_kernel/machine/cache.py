@@ -28,7 +28,7 @@ from .fingerprint import NoFingerprint, fingerprint, text_of
 from .libraries import SubroutineLibrary
 
 MAX_BYTES = 256 * 2**20  # beyond it, the oldest files are removed
-_PIPELINE_VERSION = 3  # raise it when `pipeline` or `libraries` changes the machine code
+_PIPELINE_VERSION = 4  # raise it when `pipeline` or `libraries` changes the machine code
 _CHECKSUM_BYTES = 32
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 

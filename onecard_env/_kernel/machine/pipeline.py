@@ -9,15 +9,15 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.types.containers import BaseTuple
 
-from .fingerprint import NoFingerprint, fingerprint
+from .fingerprint import NoFingerprint, fingerprint, text_of
 from .libraries import KernelLibrary, SubroutineLibrary
 
 
 class NamingPipeline(Compiler):
-    """Names the machine code's symbols by the function's fingerprint.
+    """Names the machine code's symbols by the function's fingerprint and its arguments' types.
 
-    Numba names them by a counter that starts again in each process. Two cached functions with one
-    name and different code, such as closures, could then stand in for each other.
+    Numba's names use counters that start again in each process, and leave out the shapes of array
+    fields. Two functions with one name and different code could then stand in for each other.
     """
 
     def __init__(self, dispatcher: Any, *arguments: Any) -> None:
@@ -26,7 +26,7 @@ class NamingPipeline(Compiler):
 
     def _compile_bytecode(self) -> Any:
         try:
-            mark = fingerprint(self._dispatcher)
+            mark = fingerprint((fingerprint(self._dispatcher), text_of(tuple(self.state.args))))
         except NoFingerprint:
             mark = secrets.token_bytes(8)
         self.state.func_id.unique_id = int.from_bytes(mark[:8])
