@@ -188,8 +188,7 @@ def _score(state: State, parameters: int, action: int, challenge: bool | None) -
         follows = (own.held ^ 1 << card) & (cards_of_suit(suit) | cards_like(card)) != 0
         return score + weights.plays_again * float32(follows)
     target = seat_of(state, aimed_at)
-    size = int64(target.size)
-    twin = int64(_TWIN[card])
+    size, twin = int64(target.size), int64(_TWIN[card])
     score += (
         (weights.target_danger + weights.attacks_danger * float32(effect.attack > 0))
         * _share(1, size)

@@ -136,13 +136,9 @@ class ChampionLearner:
         }
         if self._belief is not None:
             beliefs = self._beliefs[: -(-len(positions) // BELIEF_SPACING)]
-            guesses, truth = (
-                self._belief.logits(beliefs["question"]),
-                torch.tensor(beliefs["truth"]),
-            )
-            losses["train/belief_loss"] = functional.binary_cross_entropy_with_logits(
-                guesses, truth
-            )
+            said = self._belief.logits(beliefs["question"])
+            truth = torch.tensor(beliefs["truth"])
+            losses["train/belief_loss"] = functional.binary_cross_entropy_with_logits(said, truth)
 
         actor, others = self._optimiser.param_groups
         actor["lr"] = self.settings.learning_rate * _rate(share_done, self._schedule.critic_only)

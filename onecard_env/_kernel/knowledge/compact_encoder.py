@@ -73,10 +73,10 @@ def _encode_shared(out: Any, state: State, viewer: int) -> None:
             best_other, out.hand_sizes[row] = max(best_other, other.score), min(other.size, MOST)
             if row == 1 and len(out.ruled_out) > 2:
                 _store_ruled_out(out, 2, other)
-        for index in range(state.players if state.players > OPPONENTS + 1 else 0):
-            best_other = max(
-                best_other, either(index == viewer, best_other, seat_of(state, index).score)
-            )
+    if state.players > OPPONENTS + 1:  # some seats are not listed
+        for index in range(state.players):
+            if index != viewer:
+                best_other = max(best_other, seat_of(state, index).score)
     clear(out.score)
     clear(out.best_other_score)
     if own.score | best_other:
