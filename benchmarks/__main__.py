@@ -45,7 +45,7 @@ def compare(rates, pairs):
     paired = {name for pair in pairs for name in pair}
     if alone := [[name, short(rate.bare)] for name, rate in rates.items() if name not in paired]:
         table(["measure", "a second"], alone)
-    return [row for row in rows if row[1].startswith(("RLCard", "OpenSpiel"))]
+    return rows
 
 
 def steps(clock):
@@ -123,7 +123,7 @@ def beside_release(clock, folder, commit):
             contextlib.closing(release.Remote(folder, name)) as then,
         ):
             rates |= turns.race({name: now, f"{name} at {commit}": then})
-    compare(rates, [(name, f"{name} at {commit}") for name in release.WORKS])
+    return compare(rates, [(name, f"{name} at {commit}") for name in release.WORKS])
 
 
 def start_up(clock, folder, commit):
@@ -132,6 +132,8 @@ def start_up(clock, folder, commit):
         ratio = "{:.2f} ({:.2f} to {:.2f})".format(*Ratio.of(now, then))
         rows.append([stage, f"{np.median(now):.2f}", f"{np.median(then):.2f}", ratio])
     table(["start-up", "seconds", f"at {commit}", "ratio"], rows)
+    now, then = times[1]
+    return [("first use, compiling", commit, Ratio.of(then, now))]
 
 
 def show_growth(clock, quick):
@@ -172,9 +174,9 @@ def main():
     if {"release", "start-up"} & set(flags.only):
         with release.checked_out(flags.release) as folder:
             if "release" in flags.only:
-                beside_release(clock, folder, flags.release)
+                comparisons += beside_release(clock, folder, flags.release)
             if "start-up" in flags.only:
-                start_up(clock, folder, flags.release)
+                comparisons += start_up(clock, folder, flags.release)
     by_batch = show_growth(clock, flags.quick) if "growth" in flags.only else {}
     if flags.plot:
         from .plot import save_plot

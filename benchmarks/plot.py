@@ -2,19 +2,30 @@
 
 from matplotlib.figure import Figure
 
+_BLUE = "#1f6fb2"
 
-def save_plot(path, comparisons, by_batch) -> None:
-    figure = Figure(figsize=(10, 4.2), layout="constrained")
-    bars, growth = figure.subplots(1, 2, width_ratios=[3, 2])
+
+def _draw_ratios(axes, comparisons, left: float) -> None:
+    """A bar for each ratio, from `left`, with its spread."""
     for row, (_, _, (median, low, high)) in enumerate(comparisons):
         spread = [[max(median - low, 0)], [max(high - median, 0)]]
-        bars.barh(row, median - 1, 0.6, left=1, xerr=spread, color="#1f6fb2")
-        bars.text(high, row, f"  {median:.3g}×", va="center")
-    bars.set_yticks(range(len(comparisons)), [f"{row[0]}\nbeside {row[1]}" for row in comparisons])
-    bars.tick_params(axis="y", labelsize=8)
-    bars.set(xscale="log", xlabel="times as fast as the peer, on one core", xlim=(1, 1500))
-    bars.invert_yaxis()
-    growth.loglog(by_batch.keys(), by_batch.values(), marker="o", color="#1f6fb2")
-    growth.set(xlabel="games in a batch", ylabel="nanoseconds a step")
-    growth.grid(alpha=0.3, which="both")
+        axes.barh(row, median - left, 0.6, left=left, xerr=spread, color=_BLUE)
+        axes.text(high, row, f"  {median:.3g}×", va="center", fontsize=9)
+    labels = [f"{own}\nbeside {other.removeprefix(own + ' at ')}" for own, other, _ in comparisons]
+    axes.set_yticks(range(len(comparisons)), labels, fontsize=8)
+    axes.invert_yaxis()
+
+
+def save_plot(path, comparisons, by_batch) -> None:
+    figure = Figure(figsize=(11, 7), layout="constrained")
+    axes = figure.subplot_mosaic([["peers", "own"], ["growth", "own"]], height_ratios=[2, 1])
+    peers = [row for row in comparisons if row[1].startswith(("RLCard", "OpenSpiel"))]
+    _draw_ratios(axes["peers"], peers, 1)
+    axes["peers"].set(xscale="log", xlabel="times as fast as the peer", xlim=(1, 1500))
+    _draw_ratios(axes["own"], [row for row in comparisons if row not in peers], 0)
+    axes["own"].axvline(1, color="grey", linewidth=1, zorder=0)
+    axes["own"].set(xlabel="times as fast as our other setting or commit", xmargin=0.2)
+    axes["growth"].loglog(by_batch.keys(), by_batch.values(), marker="o", color=_BLUE)
+    axes["growth"].set(xlabel="games in a batch", ylabel="nanoseconds a step")
+    axes["growth"].grid(alpha=0.3, which="both")
     figure.savefig(path, dpi=100)
