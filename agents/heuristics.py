@@ -9,8 +9,8 @@ from types import MappingProxyType
 
 import numpy as np
 
-from onecard_env._engine.compiled_agent import CompiledAgent
-from onecard_env._engine.kernel import STATE, policy_address
+from onecard_env._kernel.toolkit import STATE, policy_address
+from onecard_env._play.compiled_agent import CompiledAgent
 from onecard_env._support.validation import refuse_unknown
 from onecard_env.rules import Rules
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._engine.compiled_agent import CompiledAgent, require_turn
-from onecard_env._engine.kernel import SIZE, STATE, policy_address
-from onecard_env._engine.observers import layout_of
-from onecard_env._engine.rows import rows_of
+from onecard_env._kernel.toolkit import SIZE, STATE, policy_address
+from onecard_env._play.compiled_agent import CompiledAgent, require_turn
+from onecard_env._state.observers import layout_of
+from onecard_env._state.rows import rows_of
 from onecard_env._support.files import PathLike
 from onecard_env.rules import Rules
 from onecard_env.view import View

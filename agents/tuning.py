@@ -17,8 +17,8 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from onecard_env._engine.batch import Batch
-from onecard_env._engine.matches import play_matches
+from onecard_env._play.batch import Batch
+from onecard_env._play.matches import play_matches
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.files import why_unwritable, write_atomically
 from onecard_env._support.seeding import stream

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from onecard_env import OneCardRules
-from onecard_env._engine.rows import dtype_for
+from onecard_env._state.rows import dtype_for
 
 from .ours import vector_steps
 from .timing import Clock, Work

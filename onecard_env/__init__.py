@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from .records import Record, RecordError
     from .view import View
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CHALLENGE",

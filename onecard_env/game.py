@@ -1,22 +1,23 @@
 """One game, with every card in sight."""
 
+import pkgutil
 import threading
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ._engine import positions
-from ._engine.errors import IllegalAction, action_number, refusal
-from ._engine.facts import PublicFacts
-from ._engine.observers import ONE_GAME
-from ._engine.packed_views import pack_views
-from ._engine.positions import Cards
-from ._engine.rows import FIRST_LOG, blank_row, empty_log, fields_of, longer_log
-from ._engine.settings import checked_rules
-from ._engine.stored_games import from_version_1, log_from, named_fields, row_from
 from ._kernel import single
 from ._kernel.rules.state import MAX_PLAYERS
+from ._state import positions
+from ._state.errors import IllegalAction, action_number, refusal
+from ._state.facts import PublicFacts
+from ._state.observers import ONE_GAME
+from ._state.packed_views import pack_views
+from ._state.positions import Cards
+from ._state.rows import FIRST_LOG, blank_row, empty_log, fields_of, longer_log
+from ._state.settings import checked_rules
+from ._state.stored_games import from_version_1, log_from, named_fields, row_from
 from ._support.seeding import seed_word
 from ._support.validation import boolean
 from .cards import CHALLENGE, KEEP
@@ -169,9 +170,7 @@ class Game(PublicFacts):
 
     def _repr_png_(self) -> bytes:
         """The picture that a notebook shows."""
-        from .render import _png
-
-        return _png(self)
+        return bytes(pkgutil.resolve_name("onecard_env.render:_png")(self))
 
     def _attach(
         self,

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ._engine.observers import SLICES_OF, Observer
 from ._kernel.knowledge.compact_layout import MOST_SHOWN, NO_SUIT
 from ._kernel.knowledge.history_encoder import KINDS as HISTORY_KINDS
+from ._state.observers import SLICES_OF, Observer
 from .cards import CHALLENGE
 from .rules import Rules, make_rules
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ._engine.observers import split_rows
+from ._state.observers import split_rows
 from ._support.extras import require_extra
 from ._support.validation import whole_number
 from .envs._episodes import Episodes

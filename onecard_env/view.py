@@ -1,27 +1,26 @@
 """What one seat knows."""
 
+import pkgutil
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._engine.facts import PublicFacts, cards_in, shown_hands
-from ._engine.observers import ONE_GAME, Observer, default_observer, row_of
-from ._engine.packed_views import HEADER_BYTES, row_and_moves
-from ._engine.posterior import DEFAULT_NOISE, sample_deals
-from ._engine.rows import dtype_for, fields_of
 from ._kernel import single
+from ._state.facts import PublicFacts, cards_in, shown_hands
+from ._state.observers import ONE_GAME, Observer, default_observer, row_of
+from ._state.packed_views import HEADER_BYTES, row_and_moves
+from ._state.rows import dtype_for, fields_of
 from ._support.seeding import seed_word
 from .cards import DRAW
 from .history import Event, _move_events, _opening_events
 from .rules import Rules
 
-if TYPE_CHECKING:
-    from .game import Game
+DEFAULT_NOISE = 0.02
 
 # What turns a sampled row and its history into a `Game`. The game supplies it, so that this module
 # need not import the one that imports it.
-GameMaker = Callable[[Rules, np.ndarray, np.ndarray], "Game"]
+GameMaker = Callable[[Rules, np.ndarray, np.ndarray], Any]
 
 __all__ = ["View"]
 
@@ -102,8 +101,8 @@ class View(PublicFacts):
 
     def sample(
         self, seed: int | None = None, opponents: Any = None, *, noise: float = DEFAULT_NOISE
-    ) -> "Game":
-        """A complete game that agrees with this view, its hidden cards dealt afresh from `seed`.
+    ) -> Any:
+        """A complete `Game` that agrees with this view, its hidden cards dealt afresh from `seed`.
 
         With `opponents`, a deal is as likely as it makes this round's moves by that compiled agent.
         A list gives an agent for each other seat, upward from this one. `noise` is the share of
@@ -113,6 +112,8 @@ class View(PublicFacts):
             rows = self._rows.copy()
             single.sample(rows, self.seat, seed_word(seed))
         else:
+            # Agents stand above views, so their models are found by name, as the agents are.
+            sample_deals = pkgutil.resolve_name("onecard_env._play.posterior:sample_deals")
             rows = sample_deals(self, [seed], 1, opponents, noise)
         return self._make_game(self._rules, rows, self._moves)
 

@@ -12,8 +12,8 @@ import numpy as np
 import onecard_env
 from onecard_agents._network.features import describe_batch as move_features  # noqa: F401
 from onecard_env import CHALLENGE, DRAW, KEEP, Game, action_id, make_rules
-from onecard_env._engine.settings import rules_class_of, settings_of
 from onecard_env._kernel.knowledge.evidence import SUIT_LANE
+from onecard_env._state.settings import rules_class_of, settings_of
 
 GAMES = ("onecard", "uno")
 ENV_IDS = {"onecard": "onecard_env:OneCard-v0", "uno": "onecard_env:Uno-v0"}

@@ -1,6 +1,6 @@
 """The two simplest policies."""
 
-from onecard_env._engine.kernel import (
+from onecard_env._kernel.toolkit import (
     CARDLESS_ACTIONS,
     State,
     count_bits,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba import float32, int64
 
-from onecard_env._engine.kernel import (
+from onecard_env._kernel.toolkit import (
     CARD_OF_ACTION,
     JUST_DRAWN,
     NEIGHBOURS,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from onecard_env._engine.kernel import (
+from onecard_env._kernel.toolkit import (
     SIZE,
     address_of,
     copy_bytes,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import float32, int64
 
-from onecard_env._engine.kernel import (
+from onecard_env._kernel.toolkit import (
     LANES,
     SIZE,
     State,
@@ -32,7 +32,7 @@ from onecard_env._engine.kernel import (
     total,
     without_lowest,
 )
-from onecard_env._engine.rows import aligned_zeros
+from onecard_env._state.rows import aligned_zeros
 from onecard_env.cards import CHALLENGE, WILD_DRAW_FOUR, action_card
 
 from .belief import BELIEF_TENSORS, forget, new_predictions

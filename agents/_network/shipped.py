@@ -6,7 +6,7 @@ from importlib import resources
 
 import numpy as np
 
-from onecard_env._engine.settings import TITLES
+from onecard_env._state.settings import TITLES
 from onecard_env._support.files import PathLike
 
 from .weights_file import load_network

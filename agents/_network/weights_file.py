@@ -7,7 +7,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from onecard_env._engine.settings import TITLES
+from onecard_env._state.settings import TITLES
 from onecard_env._support.files import PathLike, write_atomically
 
 from .belief import BELIEF_TENSORS

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._engine.compiled_agent import require_turn
-from onecard_env._engine.wording import move_words
+from onecard_env._play.compiled_agent import require_turn
 from onecard_env._support.seeding import stream
 from onecard_env._support.validation import whole_number
+from onecard_env._words.wording import move_words
 from onecard_env.view import View
 
 from ._playouts import MAX_DEALS, MIN_DEALS, Playouts, margin

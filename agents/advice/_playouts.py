@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from onecard_env._engine.agent_loading import agent_label
-from onecard_env._engine.compiled_agent import bind
-from onecard_env._engine.kernel import (
+from onecard_env._kernel.toolkit import (
     GAME_END,
     IllegalPolicyMove,
     came_from_interrupt,
@@ -22,9 +20,11 @@ from onecard_env._engine.kernel import (
     state_in,
     win_share,
 )
-from onecard_env._engine.posterior import Sampler
-from onecard_env._engine.replays import compiled_agent
-from onecard_env._engine.rows import rows_of
+from onecard_env._play.agent_loading import agent_label
+from onecard_env._play.compiled_agent import bind
+from onecard_env._play.posterior import Sampler
+from onecard_env._play.replays import compiled_agent
+from onecard_env._state.rows import rows_of
 from onecard_env.agent import AgentError
 from onecard_env.rules import Rules
 from onecard_env.view import View

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from onecard_env._engine.positions import Cards, as_list, card_ids
-from onecard_env._engine.settings import checked_rules, settings_of
+from onecard_env._state.positions import Cards, as_list, card_ids
+from onecard_env._state.settings import checked_rules, settings_of
 from onecard_env._support.validation import whole_number
 from onecard_env.cards import (
     COLOURS,

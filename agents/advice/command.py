@@ -11,17 +11,17 @@ from rich.console import Console
 from rich.table import Table
 
 from onecard_env import Record, View, render
-from onecard_env._engine.rule_flags import (
+from onecard_env._support.commands import Parser, run_command
+from onecard_env._support.numbers import wholes
+from onecard_env._support.text import printable
+from onecard_env._support.validation import whole_number
+from onecard_env._words.rule_flags import (
     add_rule_flags,
     flag_of,
     given_rule_flags,
     settings_from_flags,
 )
-from onecard_env._engine.wording import is_naming_colour
-from onecard_env._support.commands import Parser, run_command
-from onecard_env._support.numbers import wholes
-from onecard_env._support.text import printable
-from onecard_env._support.validation import whole_number
+from onecard_env._words.wording import is_naming_colour
 
 from ._estimates import DEFAULT_DEALS, Advice, advise
 from ._flags import add_playout_flags, playout_keywords

@@ -21,10 +21,10 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._engine import agent_folders
-from onecard_env._engine.batch import action_array, views_from
-from onecard_env._engine.batched_agents import observer_for, wants_info
-from onecard_env._engine.errors import action_number
+from onecard_env._play import agent_folders
+from onecard_env._play.batch import action_array, views_from
+from onecard_env._play.batched_agents import observer_for, wants_info
+from onecard_env._state.errors import action_number
 
 from ._compiling import around_compiling
 from ._entrants import Entrant, source_line

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from onecard_env._engine.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, check_opponent
-from onecard_env._engine.settings import checked_rules
+from onecard_env._play.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, check_opponent
+from onecard_env._state.settings import checked_rules
 from onecard_env._support.validation import boolean, choice, whole_number
 from onecard_env.rules import OneCardRules, Rules
 

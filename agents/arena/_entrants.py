@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import onecard_env
-from onecard_env._engine.agent_loading import (
+from onecard_env._play.agent_loading import (
     LOADERS,
     agent_label,
     is_bundled,
     registered_names,
     resolve_agent,
 )
-from onecard_env._engine.batched_agents import observer_for
-from onecard_env._engine.compiled_agent import bind, is_compiled
+from onecard_env._play.batched_agents import observer_for
+from onecard_env._play.compiled_agent import bind, is_compiled
 from onecard_env.agent import make_agent
 from onecard_env.rules import Rules
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import loky
 from loky.backend import resource_tracker as loky_resource_tracker
 
-from onecard_env._engine.kernel import run_cancellable
+from onecard_env._kernel.toolkit import run_cancellable
 
 from ._activity import awaited_agents, note_stopping, slots_folder, use_slots_folder
 from ._matches import Matches, Played

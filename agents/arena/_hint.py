@@ -3,7 +3,7 @@
 import math
 import time
 
-from onecard_env._engine.advantage import check_opponent
+from onecard_env._play.advantage import check_opponent
 
 from ._activity import tell
 from ._matches import Matches, Played

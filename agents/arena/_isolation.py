@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onecard_env._engine import agent_folders
+from onecard_env._play import agent_folders
 
 from ._activity import LOADING, MOVING, running
 from ._agent_process import ACTIONS, HANDOVER_SECONDS, MAX_ROWS, ROW, SECONDS, STARTED, too_slow

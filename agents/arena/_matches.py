@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from onecard_env._engine.matches import play_matches
+from onecard_env._play.matches import play_matches
 from onecard_env._support.seeding import stream
 from onecard_env.agent import AgentError, make_agent
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._engine.advantage import estimate_win_shares
+from onecard_env._play.advantage import estimate_win_shares
 from onecard_env._support.seeding import stream
 
 from ._matches import AGENTS, COMPILED_GAMES, MEASURES, SAME, WIN, Matches, Played

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._engine.errors import refusal
-from onecard_env._engine.matches import ASK_AGAIN, MixedBatch
+from onecard_env._play.matches import ASK_AGAIN, MixedBatch
+from onecard_env._state.errors import refusal
 from onecard_env.agent import AgentError
 from onecard_env.records import Record, RecordError
 from onecard_env.view import View

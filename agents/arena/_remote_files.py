@@ -11,7 +11,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from onecard_env._engine import agent_folders
+from onecard_env._play import agent_folders
 
 from ..training._model_files import model_files
 from ._entrants import split_spec

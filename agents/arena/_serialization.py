@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from onecard_env._engine.agent_folders import outdated_modules
+from onecard_env._play.agent_folders import outdated_modules
 
 from ._settings import Settings
 

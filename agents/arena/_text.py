@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from onecard_env._engine.settings import changed_settings
+from onecard_env._state.settings import changed_settings
 from onecard_env._support.text import printable
 
 from ._results import Difference, Findings, Result

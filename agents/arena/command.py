@@ -11,12 +11,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from onecard_env import AgentError, Game, Record, render
-from onecard_env._engine.advantage import DEFAULT_PLAYOUTS
-from onecard_env._engine.rule_flags import add_rule_flags, rules_from_flags
+from onecard_env._play.advantage import DEFAULT_PLAYOUTS
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.extras import require_extra
 from onecard_env._support.files import replacing, why_unwritable, write_atomically
 from onecard_env._support.streams import flush_quietly
+from onecard_env._words.rule_flags import add_rule_flags, rules_from_flags
 from onecard_env.agent import agent_names
 from onecard_env.rules import Rules
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from onecard_env._engine.wording import move_words
 from onecard_env._support.seeding import stream
+from onecard_env._words.wording import move_words
 from onecard_env.view import View
 
 from ..advice._playouts import Playouts, margin, standard_error

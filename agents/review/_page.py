@@ -13,8 +13,8 @@ from typing import Any
 from PIL import Image
 
 from onecard_env import KEEP, Game, Record, action_card, card_name, render
-from onecard_env._engine import wording
 from onecard_env._support.text import printable
+from onecard_env._words import wording
 
 from ._choices import Choice
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._engine.compiled_agent import CompiledAgent, bind, parameters_of
-from onecard_env._engine.rows import aligned_zeros
+from onecard_env._play.compiled_agent import CompiledAgent, bind, parameters_of
+from onecard_env._state.rows import aligned_zeros
 from onecard_env._support.validation import whole_number
 from onecard_env.agent import make_agent
 from onecard_env.rules import Rules

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._engine.agent_loading import agent_label
-from onecard_env._engine.compiled_agent import CompiledAgent, bind, require_turn, seeded_copy
-from onecard_env._engine.kernel import IllegalPolicyMove
-from onecard_env._engine.observers import layout_of
-from onecard_env._engine.posterior import MIN_NOISE, Sampler, checked_noise
-from onecard_env._engine.replays import compiled_agent
-from onecard_env._engine.rows import rows_of
+from onecard_env._kernel.toolkit import IllegalPolicyMove
+from onecard_env._play.agent_loading import agent_label
+from onecard_env._play.compiled_agent import CompiledAgent, bind, require_turn, seeded_copy
+from onecard_env._play.posterior import MIN_NOISE, Sampler, checked_noise
+from onecard_env._play.replays import compiled_agent
+from onecard_env._state.observers import layout_of
+from onecard_env._state.rows import rows_of
 from onecard_env._support.seeding import seed_word
 from onecard_env._support.validation import whole_number
 from onecard_env.agent import AgentError

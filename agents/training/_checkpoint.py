@@ -8,7 +8,7 @@ import safetensors
 import safetensors.numpy
 import torch
 
-from onecard_env._engine.settings import TITLES
+from onecard_env._state.settings import TITLES
 from onecard_env._support.files import write_atomically
 
 from .._network.file_metadata import label, read_label

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._engine.compiled_agent import CompiledAgent, bind
-from onecard_env._engine.kernel import (
+from onecard_env._kernel.toolkit import (
     STATE,
     State,
     call_policy,
@@ -16,6 +15,7 @@ from onecard_env._engine.kernel import (
     scale_word,
     seat_of,
 )
+from onecard_env._play.compiled_agent import CompiledAgent, bind
 from onecard_env.rules import Rules
 
 from .._network.inference import blank_networks, play_without_history

@@ -11,8 +11,8 @@ import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.buffers import RolloutBuffer
 
-from onecard_env._engine.batch import batch_of
-from onecard_env._engine.observers import layout_of
+from onecard_env._play.batch import batch_of
+from onecard_env._state.observers import layout_of
 from onecard_env.sb3 import CardVecEnv
 
 from ._choices import Choices

@@ -4,7 +4,7 @@ from typing import Any
 
 from gymnasium import spaces
 
-from onecard_env._engine.observers import Observer, layout_of
+from onecard_env._state.observers import Observer, layout_of
 from onecard_env.rules import OneCardRules, UnoRules
 
 RULES = {layout_of(rules): rules for rules in (OneCardRules(), UnoRules(), UnoRules.official())}

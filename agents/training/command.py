@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from onecard_env._engine.rule_flags import add_rule_flags, rules_from_flags
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.extras import require_extra
 from onecard_env._support.text import printable
+from onecard_env._words.rule_flags import add_rule_flags, rules_from_flags
 from onecard_env.agent import agent_names
 
 from .._network.shipped import champion_name

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._engine.batched_agents import act_on_view
-from onecard_env._engine.compiled_agent import require_turn
-from onecard_env._engine.observers import Observer
+from onecard_env._play.batched_agents import act_on_view
+from onecard_env._play.compiled_agent import require_turn
+from onecard_env._state.observers import Observer
 from onecard_env._support.extras import require_extra
 from onecard_env._support.files import PathLike
 from onecard_env.observation import observation_slices

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from .._engine.batch import action_array
-from .._engine.errors import refusal
-from .._engine.observers import Observer
 from .._kernel import episodes as kernel
 from .._kernel.batch import READY
 from .._kernel.machine.compiler import entry_point
+from .._play.batch import action_array
+from .._state.errors import refusal
+from .._state.observers import Observer
 from .._support.seeding import seed_word
 from .._support.validation import boolean, whole_number
 from ..game import Game

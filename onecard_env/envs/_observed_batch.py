@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.batch import Batch
-from .._engine.observers import Observer
 from .._kernel.observe import write_hands
+from .._play.batch import Batch
+from .._state.observers import Observer
 from ..observation import observation_space
 from ._fresh_arrays import small_arrays, together, whole_arrays
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.errors import action_number, refusal
 from .._kernel.episodes import CHECK_AND_STEP, REFUSED
+from .._state.errors import action_number, refusal
 from ..game import IllegalAction
 from ._episodes import Episodes
 from ._keywords import reset_options

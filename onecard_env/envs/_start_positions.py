@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._engine.rows import fields_of
+from .._state.rows import fields_of
 from ..game import Game
 from ..rules import Rules
 

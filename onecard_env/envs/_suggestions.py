@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.compiled_agent import bind, is_compiled
 from .._kernel.episodes import suggest_actions
+from .._play.compiled_agent import bind, is_compiled
 from ..agent import agent_names, make_agent
 from ._episodes import Episodes
 

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from .._engine.settings import OFFICIAL, checked_rules, setting_names
+from .._state.settings import OFFICIAL, checked_rules, setting_names
 from .._support.validation import refuse_unknown
 from ..rules import Rules, make_rules
 

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from .._engine.observers import ONE_GAME, row_of
-from .._engine.rows import fields_of
 from .._kernel.rules.state import NONE
+from .._state.observers import ONE_GAME, row_of
+from .._state.rows import fields_of
 from .._support.validation import whole_number
 from ..game import Game
 from ._observed_batch import Arrays

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from .._engine.observers import row_of
+from .._state.observers import row_of
 from .._support.validation import whole_number
 from ..game import Game
 from ._observed_batch import Arrays

@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.lib.stride_tricks import as_strided
 
-from .._engine.observers import split_rows
+from .._state.observers import split_rows
 from .._support.validation import choice, whole_number
 from ..game import Game
 from ._episodes import Episodes

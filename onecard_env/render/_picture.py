@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from PIL import Image
 
-from .._engine.settings import rules_class_of
-from .._engine.wording import (
+from .._state.settings import rules_class_of
+from .._support.validation import whole_number
+from .._words.wording import (
     attack_words,
     counted,
     direction_words,
@@ -15,7 +16,6 @@ from .._engine.wording import (
     round_words,
     status_words,
 )
-from .._support.validation import whole_number
 from ..cards import COLOURS, card_id, card_name
 from ._faces import direction_arrows, face, height_of
 from ._hands import draw_hand

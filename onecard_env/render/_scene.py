@@ -7,10 +7,10 @@ or `Record` at run time, and a view is known by its ``seat``.
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from .._engine.facts import PublicFacts
-from .._engine.record_format import checked_names
-from .._engine.wording import event_words, is_naming_colour, seat_names
+from .._state.facts import PublicFacts
+from .._words.wording import event_words, is_naming_colour, seat_names
 from ..cards import KEEP, action_card
+from ..records._format import checked_names
 
 if TYPE_CHECKING:
     from ..game import Game

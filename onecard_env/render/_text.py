@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .._engine.wording import attack_words, counted, house_rules, round_words, status_words
+from .._words.wording import attack_words, counted, house_rules, round_words, status_words
 from ..cards import WILD, card_name
 from ._scene import GameOrView, last_move_words, names_for, seats_of
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from .._engine.wording import attack_words, counted, direction_words, round_words
+from .._words.wording import attack_words, counted, direction_words, round_words
 from ..cards import WILD, card_name
 from ..render._scene import GameOrView, seats_of
 from ._screen import CARD_STYLES

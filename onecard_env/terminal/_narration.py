@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from .._engine.wording import counted, direction_words, event_words, round_words
+from .._words.wording import counted, direction_words, event_words, round_words
 from ..cards import CHALLENGE, DRAW, KEEP, card_name
 from ..game import Game
 

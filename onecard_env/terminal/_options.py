@@ -3,17 +3,17 @@
 import argparse
 from collections.abc import Sequence
 
-from .._engine.agent_loading import AGENTS, BUNDLED
-from .._engine.rule_flags import (
+from .._play.agent_loading import AGENTS, BUNDLED
+from .._state.settings import Setting, settings_of
+from .._support.commands import Parser
+from .._support.numbers import real, whole, within
+from .._words.rule_flags import (
     add_rule_flags,
     declarations,
     flag_of,
     given_rule_flags,
     settings_from_flags,
 )
-from .._engine.settings import Setting, settings_of
-from .._support.commands import Parser
-from .._support.numbers import real, whole, within
 from ..rules import OneCardRules, Rules
 
 DEFAULT_LOG = "onecard.log"

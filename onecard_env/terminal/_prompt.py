@@ -2,7 +2,7 @@
 
 import contextlib
 
-from .._engine.wording import counted, is_naming_colour, move_words
+from .._words.wording import counted, is_naming_colour, move_words
 from ..agent import make_agent
 from ..cards import (
     CHALLENGE,

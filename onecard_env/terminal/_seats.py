@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from .._engine.compiled_agent import CompiledAgent, parameters_of
-from .._engine.errors import action_number, refusal
-from .._engine.record_format import MAX_NAME
+from .._play.compiled_agent import CompiledAgent, parameters_of
+from .._state.errors import action_number, refusal
 from .._support.streams import ReaderGone
 from .._support.text import printable
 from ..agent import AgentError, make_agent
 from ..game import Game
+from ..records._format import MAX_NAME
 from ..rules import Rules
 from ._screen import Screen
 

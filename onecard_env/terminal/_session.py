@@ -8,10 +8,10 @@ import sys
 import threading
 from collections.abc import Iterator
 
-from .._engine import record_format
 from .._support.files import why_unwritable
 from ..game import Game
 from ..records import Record
+from ..records import _format as record_format
 from ._log import Log
 from ._options import DEFAULT_LOG, check_seats
 from ._prompt import Quit

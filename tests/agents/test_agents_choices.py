@@ -10,8 +10,8 @@ from onecard_agents.heuristics import CONSIDERATIONS, HeuristicAgent
 from onecard_agents.search import SearchAgent
 from onecard_agents.tuning import FIXED, tune
 from onecard_env import DRAW, Game, OneCardRules, action_name, make_agent
-from onecard_env._engine.batch import Batch
-from onecard_env._engine.matches import play_matches
+from onecard_env._play.batch import Batch
+from onecard_env._play.matches import play_matches
 from onecard_env.agent import agent_names
 
 

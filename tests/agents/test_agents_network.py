@@ -19,7 +19,7 @@ from onecard_agents._network.weights_file import load_network, save_network
 from onecard_agents.arena import compare
 from onecard_agents.training.scorer import Scorer
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
-from onecard_env._engine.observers import layout_of
+from onecard_env._state.observers import layout_of
 
 STORED = Path(__file__).parents[1] / "data" / "weights" / "onecard-v1.safetensors"
 SHIPPED = Path(onecard_agents.__file__).parent / "weights"

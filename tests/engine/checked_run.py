@@ -9,9 +9,9 @@ from playing import ENV_IDS, GAMES, lowest_card, random_action, random_rules, ro
 
 from onecard_agents.search import SearchAgent
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
-from onecard_env._engine.batch import Batch
-from onecard_env._engine.matches import play_matches
-from onecard_env._engine.packed_views import pack_views
+from onecard_env._play.batch import Batch
+from onecard_env._play.matches import play_matches
+from onecard_env._state.packed_views import pack_views
 
 COMPILED = ["random", "first", "heuristic", "champion-v1"]
 SEARCH = SearchAgent(0, simulations=8)

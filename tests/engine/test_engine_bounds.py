@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from playing import ENV_IDS, GAMES, rollout
 
-from onecard_env._engine.rows import aligned_zeros
+from onecard_env._state.rows import aligned_zeros
 
 HERE = Path(__file__).parent
 GUARD, FILLER = 256, 0xFF  # four such bytes are a NaN, and one is a mask's -1

@@ -42,10 +42,10 @@ from onecard_env import (
     make_rules,
     render,
 )
-from onecard_env._engine.batch import Batch
-from onecard_env._engine.compiled_agent import bind, is_compiled
-from onecard_env._engine.matches import play_matches
 from onecard_env._kernel.single import ask_policy
+from onecard_env._play.batch import Batch
+from onecard_env._play.compiled_agent import bind, is_compiled
+from onecard_env._play.matches import play_matches
 from onecard_env.agent import agent_names
 from onecard_env.cards import COLOURS
 from onecard_env.sb3 import make_vec_env

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from onecard_env import Game, OneCardRules, UnoRules, View, observation_slices
-from onecard_env._engine.observers import SLICES_OF
-from onecard_env._engine.settings import settings_of
+from onecard_env._state.observers import SLICES_OF
+from onecard_env._state.settings import settings_of
 from onecard_env.observation import observation_space
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -7,9 +7,9 @@ import pytest
 from playing import GAMES, random_rules
 
 from onecard_env import OneCardRules, UnoRules
-from onecard_env._engine.advantage import check_opponent, estimate_win_shares
-from onecard_env._engine.batch import Batch
-from onecard_env._engine.matches import play_matches
+from onecard_env._play.advantage import check_opponent, estimate_win_shares
+from onecard_env._play.batch import Batch
+from onecard_env._play.matches import play_matches
 
 
 def play(entrant, opponent, rules, games, record=True, first=0):

@@ -10,10 +10,10 @@ import pytest
 from playing import GAMES, positions
 
 from onecard_env import DRAW, KEEP, Game, OneCardRules, Record, UnoRules, card_id, make_agent
-from onecard_env._engine.posterior import Sampler, sample_deals
-from onecard_env._engine.rows import dtype_for
 from onecard_env._kernel.inference.chain import is_consistent
 from onecard_env._kernel.inference.from_view import burn_in
+from onecard_env._play.posterior import Sampler, sample_deals
+from onecard_env._state.rows import dtype_for
 
 NOISE = 0.02
 UNO_POOL = ["r1", "r skip", "g7", "b3", "wild", "wd4"]

@@ -12,7 +12,7 @@ from playing import episode, make_env
 
 from onecard_agents.heuristics import HeuristicAgent
 from onecard_env import make_agent
-from onecard_env._engine import agent_loading
+from onecard_env._play import agent_loading
 from onecard_env.agent import agent_names
 
 HERE = "import os, sys; here = os.path.dirname(__file__)\n"

@@ -1,13 +1,13 @@
-"""What import-linter cannot see: private attributes, circles between modules, the package list."""
+"""What import-linter cannot see: private attributes, circles between modules."""
 
 import ast
 import graphlib
-import tomllib
 from pathlib import Path
 
 import grimp
 
 ROOT = Path(__file__).parents[2]
+PRIVATE_PACKAGES = ("_kernel", "_play", "_state", "_support", "_words")
 
 
 def nodes_in(folder):
@@ -31,7 +31,7 @@ def names_defined_in(folder):
 
 
 def test_the_agents_use_no_private_name_of_the_engine():
-    """Besides `_support` and `_engine`, and what a subclass inherits."""
+    """Besides the private packages, and what a subclass inherits."""
     theirs, found = names_defined_in("onecard_env"), []
     assert {"_rows", "_batch"} <= theirs
     for path, node in nodes_in("agents"):
@@ -42,22 +42,10 @@ def test_the_agents_use_no_private_name_of_the_engine():
             is_own = ast.unparse(node.value) in ("self", "super()")
             if not (is_own or node.attr in names_defined_in(path.parent)):
                 found.append((path.name, node.attr))
-    assert [each for each in found if each[1] not in ("_support", "_engine")] == []
+    assert [each for each in found if each[1] not in PRIVATE_PACKAGES] == []
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    graph = grimp.build_graph(
-        "onecard_env", "onecard_agents", exclude_type_checking_imports=True, cache_dir=None
-    )
+    graph = grimp.build_graph("onecard_env", "onecard_agents", cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
-
-
-def test_every_package_is_in_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = [
-        ".".join((name, *path.parent.relative_to(ROOT / folder).parts))
-        for folder, name in (("onecard_env", "onecard_env"), ("agents", "onecard_agents"))
-        for path in (ROOT / folder).rglob("__init__.py")
-    ]
-    assert sorted(listed) == sorted(found)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from playing import ENV_IDS, GAMES, finish, hands_of, midgame, positions, public_facts, snapshot
 
 from onecard_env import Game, Record, RecordError, aec_env, make_rules
-from onecard_env._engine import record_format
+from onecard_env.records import _format as record_format
 
 DATA = Path(__file__).parents[1] / "data" / "records"
 DEALT, PLACED = (

@@ -11,9 +11,9 @@ import pytest
 import strategy_examples as examples
 
 from onecard_env import AgentError, Game, OneCardRules, UnoRules, make_agent
-from onecard_env._engine.batch import Batch
-from onecard_env._engine.compiled_agent import bind, is_compiled
-from onecard_env._engine.matches import play_matches
+from onecard_env._play.batch import Batch
+from onecard_env._play.compiled_agent import bind, is_compiled
+from onecard_env._play.matches import play_matches
 from onecard_env.compiled import strategy
 
 RULES = [

@@ -22,7 +22,7 @@ from onecard_env import (
     card_name,
     make_agent,
 )
-from onecard_env._engine import record_format
+from onecard_env.records import _format as record_format
 from onecard_env.terminal._log import Log
 from onecard_env.terminal._narration import Narrator
 from onecard_env.terminal._prompt import legal_action

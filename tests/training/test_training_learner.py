@@ -13,8 +13,8 @@ from onecard_agents.training._learner import SNAPSHOT_UPDATES, Learner
 from onecard_agents.training._settings import Settings
 from onecard_agents.training.scorer import Scorer
 from onecard_env import OneCardRules, make_agent
-from onecard_env._engine.batch import Batch
-from onecard_env._engine.matches import play_matches
+from onecard_env._play.batch import Batch
+from onecard_env._play.matches import play_matches
 
 
 def dealt(**settings):

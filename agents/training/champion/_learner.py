@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from onecard_env._engine.compiled_agent import bind, is_compiled
-from onecard_env._engine.kernel import STATE, IllegalPolicyMove, policy_address
-from onecard_env._engine.observers import layout_of
-from onecard_env._engine.rows import aligned_zeros, blank_row
+from onecard_env._kernel.toolkit import STATE, IllegalPolicyMove, policy_address
+from onecard_env._play.compiled_agent import bind, is_compiled
+from onecard_env._state.observers import layout_of
+from onecard_env._state.rows import aligned_zeros, blank_row
 from onecard_env._support.files import PathLike
 from onecard_env._support.seeding import stream
 from onecard_env.agent import AgentError, make_agent

@@ -1,1 +1,0 @@
-"""The Python side of the kernel, and the only private package that `onecard_agents` builds on."""

@@ -1,1 +1,0 @@
-"""Turning a Python function of a view into a compiled policy."""

@@ -1,0 +1,88 @@
+"""The base of agents that the batch kernels play without returning to Python."""
+
+import copy
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from .._kernel import single
+from .._kernel.machine.memory import policy_address
+from .._kernel.rules.state import STATE
+from .._state.errors import AgentError, refusal
+from .._support.seeding import seed_word
+from ..rules import Rules
+from .agent_loading import agent_label
+
+if TYPE_CHECKING:
+    from ..view import View
+
+_Agent = TypeVar("_Agent", bound="CompiledAgent")
+
+
+class CompiledAgent:
+    """An agent whose choice is a kernel, ``policy(state, parameters) -> action``.
+
+    The policy is asked only when there is a choice. It may read the public fields and the current
+    player's own seat, whose ``rng`` is its source of chance. `parameters` is the address of the
+    array from `_parameters`. In a batch the game's seed drives it; in `act`, its own.
+    """
+
+    _policy: Callable[..., int]
+    _observes = True  # false if the policy reads neither an observation nor the `lacks_` estimates
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._rng = np.random.SeedSequence(int(seed_word(seed))).generate_state(2, np.uint64)
+
+    def _parameters(self, rules: Rules) -> np.ndarray:
+        """The policy's parameters for these rules, or a ValueError if it cannot play them."""
+        return np.zeros(1, np.float32)
+
+    def _address(self, rules: Rules) -> int:
+        """Where the compiled policy for these rules is, in this process."""
+        return policy_address(type(self)._policy, STATE)
+
+    def act(self, view: "View") -> int:
+        require_turn(view)
+        bound: Any = self.__dict__.get("_bound")
+        if bound is None or bound[0] is not view.rules:
+            policy, parameters = bind(self, view.rules)
+            bound = self._bound = (view.rules, policy, parameters.ctypes.data, parameters)
+        action = single.ask_policy(view._rows, bound[1], bound[2], self._rng)
+        if action < 0 or not int(view._state["legal"]) >> action & 1:
+            raise AgentError(f"agent {agent_label(self)} failed: {refusal(view, action)}")
+        return action
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_bound"}
+
+
+def bind(agent: Any, rules: Rules) -> tuple[int, np.ndarray]:
+    """A compiled agent's policy address, and its parameters, which the caller must keep alive."""
+    parameters = parameters_of(agent, rules)
+    return agent._address(rules), parameters
+
+
+def parameters_of(agent: CompiledAgent, rules: Rules) -> np.ndarray:
+    """The agent's parameters for these rules, or a ValueError if it cannot play them."""
+    return agent._parameters(rules)
+
+
+def seeded_copy(agent: _Agent, seed: int | None) -> _Agent:
+    """The same agent, with the chance in its `act` taken from this seed."""
+    twin = copy.copy(agent)
+    CompiledAgent.__init__(twin, seed)
+    return twin
+
+
+def require_turn(view: "View") -> None:
+    if not hasattr(view, "_packed"):
+        raise TypeError(f"an agent acts on a View, from game.view(seat), not on {type(view)}")
+    if not view._state["legal"]:
+        reason = "the game is over" if view.is_over else f"seat {view.seat} is not on turn"
+        raise ValueError(f"there is no move to choose: {reason}")
+
+
+def is_compiled(agent: Any) -> bool:
+    """A subclass that overrides `act` is a Python agent like any other."""
+    return isinstance(agent, CompiledAgent) and type(agent).act is CompiledAgent.act

@@ -1,0 +1,1 @@
+"""One game's row, read and written from Python. It stands below `game.py`."""

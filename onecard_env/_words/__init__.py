@@ -1,0 +1,1 @@
+"""The games in words: sentences for positions and events, and the flags for the rules."""
