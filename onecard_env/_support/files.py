@@ -2,11 +2,13 @@
 
 import codecs
 import contextlib
+import glob
 import os
+import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
@@ -53,6 +55,35 @@ def why_unwritable(path: PathLike) -> str | None:
     except OSError as error:
         return error.strerror or str(error)
     return None
+
+
+def check_output(path: PathLike, kind: str, start: str, others: Iterable[PathLike] = ()) -> Path:
+    """Refuse, before any work, an output that cannot be written or would cost the user a file.
+
+    It may replace an empty file, or one of its own `kind` ("a GIF"), which is one that begins as
+    the regular expression `start` says. It is never one of `others`, the command's other files.
+    The result is absolute, so it keeps its meaning when an agent changes the working folder.
+    """
+    target = Path(os.path.realpath(path))
+    if reason := why_unwritable(path):
+        raise OSError(f"cannot write {path or repr(path)}: {reason}")
+    if target in (Path(os.path.realpath(other)) for other in others):
+        raise ValueError(f"cannot write {path}: this command also uses it for something else")
+    with contextlib.suppress(FileNotFoundError), target.open("rb") as file:
+        head = file.read(4096).decode("utf-8-sig", "replace")
+        if head and not re.match(start, head, re.DOTALL):
+            raise ValueError(f"cannot write {path}: it exists, and is not {kind}")
+    return target
+
+
+def expand(pattern: str) -> list[str]:
+    """The files that a name with ``*`` or ``?`` stands for, or else the name itself.
+
+    Windows' shells leave patterns to the command, and cmd.exe also leaves their single quotes.
+    """
+    if os.path.exists(pattern):
+        return [pattern]
+    return sorted(glob.glob(os.path.expanduser(pattern.strip("'")))) or [pattern]
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:

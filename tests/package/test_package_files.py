@@ -5,7 +5,7 @@ import errno
 import pytest
 
 from onecard_env._support.commands import run_command
-from onecard_env._support.files import read_text, replacing, write_atomically
+from onecard_env._support.files import check_output, expand, read_text, replacing, write_atomically
 from onecard_env._support.text import printable
 
 
@@ -44,6 +44,28 @@ def test_a_write_that_fails_midway_names_the_file(tmp_path, error):
     with pytest.raises(OSError, match="too large") as caught, replacing(tmp_path / "game.json"):
         raise error
     assert "game.json" in str(caught.value)
+
+
+def test_an_output_replaces_only_its_own_kind(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, content in {"old.gif": b"GIF89a\xff", "empty.gif": b"", "not.gif": b"{}"}.items():
+        (tmp_path / name).write_bytes(content)
+    for name in ("old.gif", "empty.gif", "new.gif"):
+        assert check_output(name, "a GIF", "GIF8") == tmp_path.resolve() / name
+    with pytest.raises(ValueError, match=r"not\.gif: it exists, and is not a GIF"):
+        check_output("not.gif", "a GIF", "GIF8")
+    with pytest.raises(ValueError, match="also uses it"):
+        check_output("old.gif", "a GIF", "GIF8", [tmp_path / "old.gif"])
+    with pytest.raises(OSError, match="cannot write missing"):
+        check_output("missing/new.gif", "a GIF", "GIF8")
+
+
+def test_patterns_are_expanded_as_a_shell_would(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("b.json", "a.json", "[a].json"):
+        (tmp_path / name).touch()
+    assert expand("?.json") == expand("'?.json'") == ["a.json", "b.json"]
+    assert (expand("[a].json"), expand("*.txt")) == (["[a].json"], ["*.txt"])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
