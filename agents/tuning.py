@@ -18,7 +18,6 @@ from rich.console import Console
 from rich.progress import track
 
 from onecard_env._play.batch import Batch
-from onecard_env._play.matches import play_matches
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.files import why_unwritable, write_atomically
 from onecard_env._support.seeding import stream
@@ -66,7 +65,7 @@ def tune(game: str, generations: int, seed: int) -> dict[str, float]:
     def wins(weights: np.ndarray, deals: np.ndarray) -> float:
         trial.values[: len(TUNED)] = weights
         return sum(
-            play_matches(batch, seeds, np.arange(games) % batch.rules.players).wins[:, 0].sum()
+            batch.play(seeds, np.arange(games) % batch.rules.players).wins[:, 0].sum()
             for batch, seeds in zip(batches, deals, strict=True)
         )
 

@@ -9,10 +9,10 @@ from gymnasium import spaces
 
 from ._state.observers import split_rows
 from ._support.extras import require_extra
-from ._support.validation import whole_number
 from .envs._episodes import Episodes
-from .envs._keywords import reset_options
+from .envs._keywords import reset_options, show_keywords
 from .envs._rendering import METADATA, render_game, render_mode_of
+from .envs._seeding import game_seeds
 from .envs._start_positions import positions_by_index
 from .envs._suggestions import suggest
 from .envs._variants import DEFAULT_ID, resolve_id
@@ -25,13 +25,13 @@ from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 __all__ = ["CardVecEnv", "make_vec_env"]
 
 
+@show_keywords
 def make_vec_env(
-    env_id: str = DEFAULT_ID, n_envs: int = 1, seed: int | None = None, **settings: Any
+    env_id: str = DEFAULT_ID, n_envs: int = 1, seed: Any = None, **settings: Any
 ) -> "CardVecEnv":
     """`n_envs` games, with the Gymnasium environment's keywords and `threads`.
 
-    `env_id` may be a registered variant. `seed` applies at the first reset, as ``seed + i``
-    for game i.
+    `env_id` may be a registered variant. `seed` is as for `CardVecEnv.seed`.
     """
     env = CardVecEnv(env_id, n_envs, **settings)
     if seed is not None:
@@ -39,6 +39,7 @@ def make_vec_env(
     return env
 
 
+@show_keywords
 class CardVecEnv(VecEnv):
     """Games that step in one compiled call, and are dealt again in the step that ends them.
 
@@ -78,10 +79,11 @@ class CardVecEnv(VecEnv):
         """An int8 row a game, with 1 for each legal action."""
         return self._batch.masks()
 
-    def seed(self, seed: int | None = None) -> Any:
-        """Seed the next reset. Unlike the base class, this leaves NumPy's global state alone."""
-        first = np.random.default_rng().integers(2**62) if seed is None else seed
-        return super().seed(whole_number("seed", first, 0))
+    def seed(self, seed: Any = None) -> Any:
+        """Seed the next reset, with one number for all games or with a list of one for each."""
+        seed = int(np.random.default_rng().integers(2**62)) if seed is None else seed
+        self._seeds = game_seeds(seed, self.num_envs)
+        return list(self._seeds)
 
     def set_options(self, options: Any = None) -> None:
         """Options for the next reset: "games" for all, or for each game a dict with "game"."""
@@ -98,7 +100,7 @@ class CardVecEnv(VecEnv):
         self._reset_options()
         games = dict(enumerate(reset_options(each, ["game"]).get("game") for each in options))
         with batch.lock:
-            arrays = observations, masks, rewards = batch.new_arrays()
+            arrays = observations, masks, rewards = batch.new.arrays()
             batch.begin_reset(self._seeds, arrays, None, games)
             self._reset_seeds()
             self._returns[:] = self._lengths[:] = 0
@@ -119,8 +121,8 @@ class CardVecEnv(VecEnv):
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         batch = self._batch
         with batch.lock:
-            arrays = observations, masks, rewards = batch.new_arrays()
-            outcomes = reward, terminated, truncated, seats = batch.new_outcomes()
+            arrays = observations, masks, rewards = batch.new.arrays()
+            outcomes = reward, terminated, truncated, seats = batch.new.outcomes()
             batch.begin_step(self._actions, arrays, outcomes)
             self._returns += reward
             self._lengths += 1
@@ -151,8 +153,10 @@ class CardVecEnv(VecEnv):
     def _seen(self, observations: np.ndarray, seats: np.ndarray) -> tuple[Any, np.ndarray | None]:
         """The observations with their history, and the hands, where those were asked for."""
         batch = self._batch
-        seen = batch.with_history(observations, seats) if batch.observer.history else observations
-        return seen, batch.hands(seats) if batch.show_hands else None
+        seen = batch.with_history(observations) if batch.observer.history else observations
+        return seen, batch.hands(
+            batch.indices, seats, batch.new.empty["hands"]()
+        ) if batch.show_hands else None
 
     def _endings(self, indices: np.ndarray, seen: Any, cut_short: np.ndarray) -> list[Any]:
         """What the games that have ended add to their infos. Their statistics start again."""
@@ -180,7 +184,8 @@ class CardVecEnv(VecEnv):
         """Mask, seat and hands go with the observation: after an end, they are the new game's."""
         seats = self._batch.episodes["seat"].tolist()
         infos = [
-            {"action_mask": mask, "seat": seat} for mask, seat in zip(masks, seats, strict=True)
+            {"action_mask": mask, "seat": seat, "illegal_action": False}
+            for mask, seat in zip(masks, seats, strict=True)
         ]
         for name, rows in (
             ("rewards", rewards if self._batch.plays_all else None),

@@ -1,5 +1,6 @@
 """Advantages for self-play, where the seats of each game take turns in one stream of steps."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from ._support.validation import choice
 
-__all__ = ["Advantages", "seat_advantages"]
+__all__ = ["Advantages", "seat_advantages", "seat_rewards"]
+
+_SURE_OF_LOSS = 4  # endings without any reward; a single round of UNO can be worth no points
 
 
 class Advantages(NamedTuple):
@@ -17,6 +20,16 @@ class Advantages(NamedTuple):
     advantages: np.ndarray  # float32; 0 where not valid
     returns: np.ndarray  # float32; the critic's target, advantage + value
     valid: np.ndarray  # bool; leave the other steps out of every loss
+
+
+def seat_rewards(info: Mapping[str, Any]) -> np.ndarray:
+    """What a vector step paid each seat, as (envs, players), under any vectoriser and mode.
+
+    In same-step mode, Gymnasium's own vectorisers move an ending's rewards into "final_info".
+    """
+    if "final_info" not in info:
+        return np.asarray(info["rewards"])
+    return np.where(info["_final_info"][:, None], info["final_info"]["rewards"], info["rewards"])
 
 
 def seat_advantages(
@@ -42,7 +55,7 @@ def seat_advantages(
         seats: (steps + 1, envs), ``info["seat"]`` before each step and after the last.
         values: the critic's values of those observations. Either (steps + 1, envs), for the seat
             on turn, or (steps + 1, envs, players), for every seat by its number.
-        rewards: (steps, envs, players), ``info["rewards"]`` from each step.
+        rewards: (steps, envs, players), `seat_rewards` of each step's info.
         terminated, truncated: (steps, envs), from each step.
         autoreset_mode: the environment's.
         ended_before: next-step mode only. (envs,), ``terminated | truncated`` from the step before
@@ -58,7 +71,7 @@ def seat_advantages(
     rewards = np.asarray(rewards, np.float64)
     if rewards.ndim != 3:
         raise ValueError(
-            "rewards must have the shape (steps, envs, players), from info['rewards'], "
+            "rewards must have the shape (steps, envs, players), from seat_rewards(info), "
             f"not {rewards.shape}"
         )
     steps, envs, players = rewards.shape
@@ -77,6 +90,11 @@ def seat_advantages(
         only_deals = _deal_steps(ended, ended_before)
         final, final_known = by_seat[1:], known[1:]
     else:
+        if terminated.sum() >= _SURE_OF_LOSS and not rewards[terminated].any():
+            raise ValueError(
+                "no game pays anything at its end; take each step's rewards from "
+                "seat_rewards(info), since they may lie in info['final_info']"
+            )
         only_deals = np.zeros((steps, envs), bool)
         final, final_known = _final_values(final_values, final_seats, rewards.shape)
 

@@ -171,7 +171,7 @@ def episode(env, seed=None):
 
 def rollout(envs, steps, seed=0):
     """A vector environment's reset, and then each step's results, under legal moves."""
-    results = [envs.reset(seed=seed)]
+    results = [envs.reset(seed=list(range(seed, seed + envs.num_envs)))]
     for step in range(steps):
         results.append(envs.step(legal_choices(results[-1][-1]["action_mask"], step)))
     return results

@@ -22,9 +22,10 @@ from typing import Any
 import numpy as np
 
 from onecard_env._play import agent_folders
-from onecard_env._play.batch import action_array, views_from
 from onecard_env._play.batched_agents import observer_for, wants_info
-from onecard_env._state.errors import action_number
+from onecard_env._state.errors import action_array, action_number
+from onecard_env.game import Game
+from onecard_env.view import unpack_view
 
 from ._compiling import around_compiling
 from ._entrants import Entrant, source_line
@@ -167,3 +168,7 @@ def _limit_memory(more_bytes: int) -> None:
             resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1])
         )
         Path("/proc/self/oom_score_adj").write_text("1000")  # if the machine runs out, end this one
+
+
+def views_from(rules: Any, packed_views: Any) -> Any:
+    return (unpack_view(rules, packed, Game._continuing) for packed in packed_views)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from onecard_env._play.matches import play_matches
 from onecard_env._support.seeding import stream
 from onecard_env.agent import AgentError, make_agent
 
@@ -113,7 +112,7 @@ class Matches:
     def load_kernel(self) -> None:
         """Load the game loop now, where Ctrl-C can stop its compiling and no task is timed."""
         games = Referee(self.settings, 1, [make_agent("first")], ["first"], False, {}, map)
-        play_matches(games, np.zeros(0, np.uint64), np.zeros(0, int))
+        games.play(np.zeros(0, np.uint64), np.zeros(0, int))
 
     def close(self) -> None:
         """End the processes of the isolated entrants."""
@@ -200,7 +199,7 @@ class Matches:
         ]
         try:
             with running(" or ".join(users)) if users else contextlib.nullcontext():
-                wins, scores, truncated = play_matches(games, seeds, first_seats)
+                wins, scores, truncated = games.play(seeds, first_seats)
         except AgentError as error:
             if games.logs.shape[1] == 0:  # play them again, for a record of the game at fault
                 again = Referee(self.settings, len(seeds), games.agents, games.names, True, {}, map)

@@ -1,18 +1,18 @@
 """Asking the entrants for their moves, and dealing with their faults."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from onecard_env._play.matches import ASK_AGAIN, MixedBatch
+from onecard_env._play.batch import ASK_AGAIN, Batch
+from onecard_env._play.members import Member
 from onecard_env._state.errors import refusal
 from onecard_env.agent import AgentError
 from onecard_env.records import Record, RecordError
-from onecard_env.view import View
 
 from ._activity import running
 from ._isolation import Fault, IsolatedEntrant, LoadFailure
@@ -56,7 +56,7 @@ class Ledger:
         return self.load_failure and f"it did not start: {self.load_failure}"
 
 
-class Referee(MixedBatch):
+class Referee(Batch):
     """A batch whose agents may be `IsolatedEntrant`s. Under forfeits the last is the stand-in.
 
     `ledgers` has an entry for each isolated agent, by its number. `ask_map` is `map`, or a thread
@@ -77,7 +77,9 @@ class Referee(MixedBatch):
         self._isolated = {number: agents[number] for number in ledgers}
         self._steps = [0]
         seated = [_likeness(each) if at in ledgers else each for at, each in enumerate(agents)]
-        super().__init__(settings.rules, games, seated, names, record)
+        self.agents, self.names = agents, names
+        members = [Member(each, settings.rules, names[at]) for at, each in enumerate(seated)]
+        super().__init__(settings.rules, games, members, record)
 
     def seat(self, lineups: np.ndarray) -> None:
         super().seat(lineups)
@@ -85,10 +87,9 @@ class Referee(MixedBatch):
         self.forfeits, self.faults = np.zeros((2, *lineups.shape), bool)
         self.moves_before_forfeit = np.zeros(lineups.shape, np.int64)
 
-    def views(self, indices: np.ndarray) -> Iterator[View]:
-        for view in super().views(indices):
-            self._steps[0] += 1
-            yield view
+    def question(self, member: Member, indices: np.ndarray) -> Any:
+        self._steps[0] += 1
+        return super().question(member, indices)
 
     def ask_each(self, numbers: list[int], groups: list[np.ndarray]) -> Iterable[Any]:
         return (self._ask_map if len(numbers) > 1 else map)(self._ask_one, numbers, groups)
@@ -97,7 +98,7 @@ class Referee(MixedBatch):
         if number in self._isolated:
             return self._ask_isolated(number, indices)
         with running(self.names[number]) as self._steps:
-            return self.ask(self.agents[number], self.names[number], indices)
+            return self.ask(number, indices)
 
     def _ask_isolated(self, number: int, indices: np.ndarray) -> np.ndarray:
         entrant, ledger = self._isolated[number], self._ledgers[number]
@@ -118,14 +119,18 @@ class Referee(MixedBatch):
             place = self.place_on_turn(index)
             self.forfeits[index, place] = True
             self.moves_before_forfeit[index, place] = self.states["logged"][index]
-            self.replace(index, len(self.agents) - 1)
+            self.lineups[index, place] = len(self.agents) - 1
         return actions
 
     def _question(self, number: int, indices: np.ndarray) -> Callable[[slice], tuple[Any, ...]]:
         """What to send to an agent for some of these games: only what its seats may know."""
-        if self._isolated[number].form["method"] != "act_batch":
-            return lambda rows: (self.packed_views(indices[rows]),)
-        return lambda rows: self.question_for(self.agents[number], indices[rows])
+        member = self.members[number]
+
+        def question(rows: slice) -> tuple[Any, ...]:
+            seen, info, _ = self.question(member, indices[rows])
+            return (seen,) if member.form.observer is None else (*seen, *[info] * bool(info))
+
+        return question
 
     def _judged(
         self, number: int, indices: np.ndarray, answers: np.ndarray, faults: dict[int, Fault]

@@ -11,20 +11,24 @@ from numba import int64
 
 from .machine.bits import either, without_lowest
 from .machine.compiler import inline, kernel
-from .machine.memory import prefetch, row_address
+from .machine.memory import prefetch, record_viewer, row_address
 from .rules.moves import log_move, step
 from .rules.playout import hear_interrupts, policy_action
 from .rules.rounds import start_game, win_share
-from .rules.state import MAX_PLAYERS, NONE, State, seat_of, state_in
+from .rules.state import NONE, State, seat_of, state_in
 
-CALLER, PYTHON_AGENT = 0, 1  # in a plan, in place of a compiled policy's address
-READY, NEEDS_AGENT, NEEDS_LOG, NEVER_ON_TURN, PLAYING = range(5)  # an exception leaves PLAYING
-MAX_DEALS = 1000  # tries at a deal in which the learner gets a turn
+CALLER, PYTHON_AGENT = 0, 1  # in place of a compiled policy's address
+READY, NEEDS_AGENT, NEEDS_LOG, PLAYING = range(4)  # an exception leaves PLAYING
+
+MEMBER = np.dtype([("policy", "i8"), ("parameters", "i8"), ("observes", "?")], align=True)
+PLACE = np.dtype([("member", "i2")])
+_MEMBER_BYTES, _PLACE_BYTES = MEMBER.itemsize, PLACE.itemsize
+_member_at, _place_at = record_viewer(MEMBER), record_viewer(PLACE)
 
 PLAN = np.dtype(
     [
-        ("policies", "i8", MAX_PLAYERS),  # by seat, counted upward from the learner's
-        ("parameters", "i8", MAX_PLAYERS),
+        ("members", "i8"),  # the address of an array of MEMBER
+        ("lineups", "i8"),  # and of a PLACE for each game and seat, upward from the learner's
         ("encoder", "i8"),  # the address of the kernel that writes an observation
         ("forfeit_reward", "f8"),
         ("max_steps", "i8"),  # of an episode
@@ -46,10 +50,10 @@ EPISODE = np.dtype(
         ("seat", "i1"),  # whose observation this is
         ("learner", "i1"),
         ("pause", "i1"),
-        ("deals", "i2"),  # tries at reaching the learner's first turn; 0 once it has moved
+        ("has_moved", "?"),  # the caller, in this episode
         ("next_seed", "u8"),
         ("steps", "i8"),
-        ("asked", "u4"),  # the set of seats for which a batched agent has seen this game
+        ("asked", "u4"),  # the set of seats for which a Python agent has seen this game
         ("has_position", "?"),  # the row holds the position that the next episode starts from
         ("from_position", "?"),
     ],
@@ -66,7 +70,7 @@ def _place_of(state: State, episode: Any, seat: int) -> int:
 @inline
 def advance(state: State, logs: Any, index: int, plan: Any, episode: Any, action: int) -> int:
     """Play `action`, if any, and then every move that needs nobody outside."""
-    skip_forced = plan.skip_forced and episode.deals == 0
+    skip_forced = plan.skip_forced and episode.has_moved
     episode.pause = PLAYING
     while True:
         if action != NONE:
@@ -76,13 +80,15 @@ def advance(state: State, logs: Any, index: int, plan: Any, episode: Any, action
             hear_interrupts(state)
         if state.is_over:
             return READY
-        place = _place_of(state, episode, int64(state.current_player))
-        policy = plan.policies[place]
+        place = index * state.players + _place_of(state, episode, int64(state.current_player))
+        number = _place_at(plan.lineups + _PLACE_BYTES * place).member
+        member = _member_at(plan.members + _MEMBER_BYTES * number)
+        policy = member.policy
         if policy == PYTHON_AGENT:
             return NEEDS_AGENT
         if policy == CALLER and (not skip_forced or without_lowest(state.legal)):
             return READY
-        action = policy_action(state, policy, plan.parameters[place])
+        action = policy_action(state, policy, member.parameters)
 
 
 @kernel
@@ -98,7 +104,7 @@ def run_matches(
 ) -> int:
     """Play games without a caller to their ends, from ``next_seed``. Returns how many paused.
 
-    There is one plan for all games, or one for each. Results are by place in the plan.
+    Results are by place in the line-up.
     """
     paused = 0
     for index in range(len(actions)):
@@ -107,12 +113,10 @@ def run_matches(
             start_game(state, episode.next_seed)
             episode.asked = 0
             prefetch(row_address(rows, min(index + 1, len(rows) - 1)), rows.strides[0])
-            prefetch(row_address(plans, min(index + 1, len(plans) - 1)), plans.strides[0])
         elif episode.pause == READY:
             continue
         action = actions[index] if resume else NONE
-        plan = plans[index if len(plans) > 1 else 0]
-        episode.pause = advance(state, logs, index, plan, episode, action)
+        episode.pause = advance(state, logs, index, plans[0], episode, action)
         paused += episode.pause != READY
         for seat in range(state.players):
             place = _place_of(state, episode, seat)

@@ -5,7 +5,7 @@ from typing import Any
 from numba import int64
 
 from ..cards import DRAW
-from .batch import MAX_DEALS, NEVER_ON_TURN, PLAYING, READY, advance
+from .batch import PLAYING, READY, advance
 from .knowledge.vector_encoder import encode_mask
 from .machine.bits import either, lowest_bit, without_lowest
 from .machine.compiler import inline, kernel, subroutine
@@ -59,7 +59,6 @@ def _start_next(state: State, plan: Any, episode: Any) -> None:
     episode.learner = seat if plan.seat == NONE else plan.seat
     episode.next_seed = derive(seed, NEXT_GAME_PURPOSE)
     episode.asked = 0
-    episode.deals += 1
 
 
 @subroutine
@@ -118,29 +117,22 @@ def _play_on(
     state: State, logs: Any, index: int, plan: Any, episode: Any, action: int, rewards: Any
 ) -> None:
     """Play up to the caller's next turn, the end or a pause, and settle what that step gives."""
-    while True:
-        episode.pause = advance(state, logs, index, plan, episode, action)
-        if episode.pause != READY:
-            return
-        # A position that ends before the learner's turn is not replaced: its next step pays.
-        if not (episode.deals and state.is_over) or episode.from_position:
-            break
-        if episode.deals == MAX_DEALS:
-            episode.pause = NEVER_ON_TURN
-            return
-        _start_next(state, plan, episode)
-        action = NONE
-    if episode.deals == 0 and (state.is_over or state.round > 1):
+    episode.pause = advance(state, logs, index, plan, episode, action)
+    if episode.pause != READY:
+        return
+    # A game that ends before the learner's turn counts too: its one step pays.
+    if episode.has_moved and (state.is_over or state.round > 1):
         _pay(state, plan, rewards, index)
         episode.reward = rewards[index, episode.seat]
-        episode.truncated = state.truncated
-        episode.terminated = state.is_over and not state.truncated
+        # At the turn limit the points are final, so no learner may bootstrap on top of them.
+        episode.truncated = state.truncated and plan.reward == WIN
+        episode.terminated = state.is_over and not episode.truncated
     episode.seat = state.current_player if plan.plays_all else episode.learner
 
 
 @inline
 def _count_step(episode: Any, is_illegal: bool) -> None:
-    episode.reward, episode.deals, episode.illegal = 0.0, 0, is_illegal
+    episode.reward, episode.has_moved, episode.illegal = 0.0, True, is_illegal
     episode.steps += 1
 
 
@@ -183,7 +175,7 @@ def _carry_out(
     elif command == RESET_CHOSEN and not action:
         return _OBSERVE
     elif command != RESUME and command != _SETTLE:
-        episode.reward, episode.deals, episode.steps = 0.0, 0, 0
+        episode.reward, episode.has_moved, episode.steps = 0.0, False, 0
         episode.terminated = episode.truncated = episode.illegal = False
         _start_next(state, plan, episode)
         action = NONE

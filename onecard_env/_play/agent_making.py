@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 class Agent(Protocol):
     """Anything with ``act(view)``.
 
+    Each seat of each game gets an agent of its own, so it may remember its game.
+
     Environments and the arena play many games at once. They ask about all waiting games in one
     call if the agent has one of these methods, which return an action for each game:
 
@@ -33,10 +35,7 @@ class Agent(Protocol):
 
 class _FunctionAgent:
     def __init__(self, function: Callable[["View"], int]) -> None:
-        self.function = function
-
-    def act(self, view: "View") -> int:
-        return self.function(view)
+        self.act = self.function = function
 
 
 class _BatchOnlyAgent:
@@ -76,7 +75,7 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
     copied with that seed.
     """
     thing = resolve_agent(spec)
-    if isinstance(thing, type | functools.partial) and _is_factory(thing):
+    if is_factory(thing):
         thing = thing(seed=seed) if _wants_seed(thing) else thing()
     elif seed is not None and type(thing).__module__ == "onecard_env.compiled":
         thing = thing.with_seed(seed)
@@ -92,7 +91,15 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
     raise TypeError(f"{spec!r} is no agent: it needs act(view), or to be a function of a view")
 
 
-def _is_factory(thing: Any) -> bool:
+def is_function(agent: Any) -> bool:
+    """Whether a made agent is a plain function, with no object behind it that could remember."""
+    function = agent.function if isinstance(agent, _FunctionAgent) else None
+    function = function.func if isinstance(function, functools.partial) else function
+    is_wrapper = hasattr(function, "__wrapped__")  # as from functools.cache
+    return not inspect.ismethod(function) and (inspect.isfunction(function) or is_wrapper)
+
+
+def is_factory(thing: Any) -> bool:
     return isinstance(thing.func if isinstance(thing, functools.partial) else thing, type)
 
 

@@ -1,7 +1,7 @@
 """A batch of games with agents in its seats: what the environments and the arena share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -9,70 +9,88 @@ from .._kernel import batch
 from .._kernel.machine.interrupts import came_from_interrupt
 from .._kernel.rules.playout import IllegalPolicyMove
 from .._kernel.rules.state import NONE
-from .._state.errors import AgentError, action_number, refusal
-from .._state.observers import Observer
+from .._state.errors import AgentError, refusal
 from .._state.packed_views import pack_views
 from .._state.rows import FIRST_LOG, aligned_zeros, blank_row, dtype_for, empty_log, longer_log
 from ..game import Game
 from ..rules import Rules
-from ..view import View, unpack_view
-from .agent_loading import agent_label, resolve_agent
-from .agent_making import make_agent
-from .batched_agents import observer_for, wants_info
-from .compiled_agent import bind, is_compiled
+from .compiled_agent import bind
+from .members import Fault, Member, Question
 
 MAX_BYTES = 8 * 2**30
+ASK_AGAIN = NONE  # in place of an action: the seat has a new agent, which makes the move
 _VIEWS_AT_ONCE = 64  # so that they stay in the processor's cache
-_INT64 = np.dtype(np.int64)
+
+
+class Results(NamedTuple):
+    """By game and place in the line-up."""
+
+    wins: np.ndarray  # 1/k for each of k winners
+    scores: np.ndarray
+    truncated: np.ndarray  # by game
 
 
 class Batch:
-    """Games with the same rules and the same line-up.
+    """Games with the same rules, each with a line-up from the same `members`.
 
-    `lineup` has an entry a place, counted upward from the learner's seat: anything that
-    `make_agent` takes, or None for the caller. Equal entries share one agent. Moves are logged
-    only if `record` asks for it or a Python agent may read them.
+    `lineups` has a member's number for each game and place, or NONE for the caller. Places count
+    upward from the learner's seat. Every game starts with `agents` as its line-up: each is a
+    `Member`, anything that `make_agent` takes, or None for the caller. Equal entries are one
+    member. Moves are logged only if `record` asks for it or a Python agent may read them.
     """
 
     def __init__(
-        self,
-        rules: Rules,
-        games: int,
-        lineup: Sequence[Any],
-        record: bool,
-        plans: np.ndarray | None = None,
-        callers_observer: Observer | None = None,
+        self, rules: Rules, games: int, agents: Sequence[Any], record: bool, extra_bytes: int = 0
     ) -> None:
         row_bytes = dtype_for(rules).itemsize
-        self._callers_observer = callers_observer
-        self._wishes: dict[int, tuple[Observer, bool, Any]] = {}  # of the batched agents
-        if games * (row_bytes + (callers_observer or Observer(rules)).nbytes) > MAX_BYTES:
+        if games * (row_bytes + extra_bytes) > MAX_BYTES:
             raise ValueError(f"{games:,} games with these rules need more than the limit of 8 GiB")
-        self.rules, self.lineup = rules, list(lineup)
-        self.plans = np.zeros(1, batch.PLAN) if plans is None else plans
-        self._factories = {_key(spec): resolve_agent(spec) for spec in lineup if spec is not None}
-        self._agents = {key: make_agent(made, 0) for key, made in self._factories.items()}
-        self._bind()
-        reads_history = any(
-            observer_for(agent, rules).history if hasattr(agent, "act_batch") else True
-            for agent in self._agents.values()
-            if not is_compiled(agent)
-        )
+        self.rules, self.record = rules, record
+        keys = [spec if isinstance(spec, str) else id(spec) for spec in agents]
+        specs = {key: spec for key, spec in zip(keys, agents, strict=True) if spec is not None}
+        self.members = [
+            spec if isinstance(spec, Member) else Member(spec, rules) for spec in specs.values()
+        ]
         self.rows = aligned_zeros((games, row_bytes), np.uint8)
         self.rows[:] = blank_row(rules)
+        self.plans, self.episodes = np.zeros(1, batch.PLAN), np.zeros(games, batch.EPISODE)
+        self.lineups = np.zeros((games, rules.players), batch.PLACE["member"])
+        self._bind()
         self.states["keeps_whole_log"] = record
-        agents: list[Any] = [None if spec is None else self._agents[_key(spec)] for spec in lineup]
-        observed = record or any(not is_compiled(agent) or agent._observes for agent in agents)
-        self.states["unobserved"] = not observed
         self.logs = empty_log(games, 0)
-        if record or reads_history:
+        if record or any(member.form.reads_history for member in self.members):
             self.keep_history()
-        self.episodes = np.zeros(games, batch.EPISODE)
+        numbers = dict(zip(specs, range(len(specs)), strict=True))
+        lineup = np.resize([numbers.get(key, NONE) for key in keys], rules.players)
+        self.seat(np.broadcast_to(lineup, self.lineups.shape))
 
-    @property
-    def states(self) -> np.ndarray:
-        """The games' fields by name."""
-        return self.rows.view(dtype_for(self.rules))[:, 0]
+    def _bind(self) -> None:
+        """Make what holds only within this process: the addresses that the kernels follow."""
+        self.states = self.rows.view(dtype_for(self.rules))[:, 0]  # the games' fields by name
+        self._parameters = []  # kept alive
+        table = [(batch.CALLER, 0, True)]  # it lies before the first member, so its number is NONE
+        for member in self.members:
+            if member.form.method == "compiled":
+                policy, parameters = bind(member.agent, self.rules)
+                self._parameters.append(parameters)
+                table.append((policy, parameters.ctypes.data, member.agent._observes))
+            else:
+                table.append((batch.PYTHON_AGENT, 0, True))
+        self._table = np.array(table, batch.MEMBER)
+        self.plans["members"] = self._table.ctypes.data + batch.MEMBER.itemsize
+        self.plans["lineups"] = self.lineups.ctypes.data
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        self.__dict__.update(saved)
+        # Unpickled arrays may lie in shared read-only memory, and kernels write by address.
+        self.rows = aligned_zeros(saved["rows"].shape, np.uint8)
+        self.rows[:] = saved["rows"]
+        for name in ("logs", "plans", "episodes", "lineups"):
+            setattr(self, name, saved[name].copy())
+        self._bind()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | dict.fromkeys(("states", "_parameters", "_table"))
 
     def game(self, index: int) -> Game:
         return Game._in_batch(self.rules, self.rows, self.logs, index)
@@ -89,28 +107,35 @@ class Batch:
                 raise ValueError("the logs of these games need more than the limit of 8 GiB")
             self.logs = longer_log(self.logs)
 
-    def seed_agents(self, seed: int) -> None:
-        """Make the Python agents that were given as classes or names afresh, from `seed`."""
-        self._wishes.clear()
-        for number, (key, factory) in enumerate(self._factories.items()):
-            if not is_compiled(self._agents[key]):
-                own_seed = np.random.SeedSequence(seed, spawn_key=(number,)).generate_state(1)[0]
-                self._agents[key] = make_agent(factory, int(own_seed))
+    def seat(self, lineups: np.ndarray) -> None:
+        """Put member ``lineups[i, place]`` in each place of game i, before it is dealt."""
+        self.lineups[: len(lineups)] = lineups
+        observes = self._table["observes"] | self.record
+        self.states["unobserved"][: len(lineups)] = ~observes[lineups + 1].any(1)
 
-    def packed_views(self, indices: np.ndarray) -> list[bytes]:
-        """For `views_from`: what the seat on turn knows, in each of these games."""
-        return pack_views(self.rows, self.logs, indices, self._seats_on_turn(indices))
+    def place_on_turn(self, indices: Any) -> Any:
+        seats = self.states["current_player"][indices]
+        return (seats - self.episodes["learner"][indices]) % self.rules.players
 
-    def views(self, indices: np.ndarray) -> Iterator[View]:
-        """The view of the seat on turn in each of these games, made when it is needed."""
-        for first in range(0, len(indices), _VIEWS_AT_ONCE):
-            yield from views_from(
-                self.rules, self.packed_views(indices[first : first + _VIEWS_AT_ONCE])
-            )
+    def play(self, seeds: np.ndarray, first_seats: np.ndarray) -> Results:
+        """Play ``Game(rules, seeds[i])`` to its end, with place 0 in seat ``first_seats[i]``.
 
-    def _seats_on_turn(self, indices: np.ndarray) -> np.ndarray:
-        seats: np.ndarray = self.states["current_player"][indices].astype(np.int64)
-        return seats
+        Every place needs a member.
+        """
+        count, players = len(seeds), self.rules.players
+        if count > len(self.rows) or ((first_seats < 0) | (first_seats >= players)).any():
+            raise ValueError("the matches do not fit this batch")
+        self.episodes["pause"] = batch.READY
+        self.episodes["next_seed"][:count] = seeds
+        self.episodes["learner"][:count] = first_seats
+        wins, scores = np.empty((count, players)), np.empty((count, players), np.int64)
+        actions, resume = np.zeros(count, np.int64), False
+        while self.run_kernel(
+            batch.run_matches,
+            *(resume, self.rows, self.logs, self.plans, self.episodes, actions, wins, scores),
+        ):
+            actions, resume = self.answer_pauses()[:count], True
+        return Results(wins, scores, self.states["truncated"][:count].copy())
 
     def run_kernel(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
         """Call a kernel that plays these games. A compiled policy's fault is an `AgentError`."""
@@ -119,167 +144,70 @@ class Batch:
         except Exception as error:
             self.raise_fault(error)
 
-    def raise_fault(self, error: BaseException, agent: Any = None) -> NoReturn:
+    def raise_fault(self, error: BaseException, name: str | None = None) -> NoReturn:
         """Raise what came out of a kernel, as an `AgentError` if a policy raised it."""
-        fault = self._fault_of_policy(error, agent)
-        self.episodes["pause"] = batch.READY
-        if fault is None:
-            raise error
-        raise fault from error.__cause__ or error
-
-    def _fault_of_policy(self, error: BaseException, agent: Any) -> AgentError | None:
         playing = np.flatnonzero(self.episodes["pause"] == batch.PLAYING)
+        self.episodes["pause"] = batch.READY
         if len(playing) == 0 or not isinstance(error, Exception) or came_from_interrupt(error):
-            return None
-        index = int(playing[0])
-        name = self.name_on_turn(index) if agent is None else agent_label(agent)
-        if isinstance(error, AgentError):
-            return AgentError(str(error), self.game(index))
-        if isinstance(error, IllegalPolicyMove):
-            action = int(self.states["refused_action"][index])
-            return self._fault(name, index, str(refusal(self.game(index), action)))
-        return self._fault(name, index, f"{type(error).__name__}: {error}")
+            raise error
+        index, reason = int(playing[0]), f"{type(error).__name__}: {error}"
+        if isinstance(error, AgentError):  # a @strategy words its own fault
+            reason = str(error).split(" failed: ", 1)[-1]
+        elif isinstance(error, IllegalPolicyMove):
+            reason = str(refusal(self.game(index), int(self.states["refused_action"][index])))
+        raise self.fault(index, reason, name) from error.__cause__ or error
 
-    def name_on_turn(self, index: int) -> str:
-        place = self.states["current_player"][index] - self.episodes["learner"][index]
-        return agent_label(self.lineup[place % self.rules.players])
+    def fault(self, index: int, reason: str, name: str | None = None) -> AgentError:
+        """The error for a fault in this game, by default of the member on turn."""
+        name = name or self.members[self.lineups[index, self.place_on_turn(index)]].name
+        return AgentError(f"agent {name} failed: {reason}", self.game(index))
 
     def answer_pauses(self) -> np.ndarray:
         """Give every paused game what it waits for. Returns the actions to resume with."""
         pauses = self.episodes["pause"]
-        if (pauses == batch.NEVER_ON_TURN).any():
-            raise RuntimeError(
-                f"{batch.MAX_DEALS:,} games in a row ended before the learner's first turn; "
-                "raise initial_cards or max_turns, or change the seat"
-            )
         if (pauses == batch.NEEDS_LOG).any():
             self.reserve_log(self.logs.shape[1] + 1)
-        actions = np.full(len(pauses), NONE, np.int64)
         waiting = np.flatnonzero(pauses == batch.NEEDS_AGENT)
-        seats = self.states["current_player"][waiting].astype(np.int64)
-        places = (seats - self.episodes["learner"][waiting]) % self.rules.players
-        for key, agent in self._agents.items():
-            is_agent = np.array([spec is not None and _key(spec) == key for spec in self.lineup])
-            indices = waiting[is_agent[places]]
-            if len(indices):
-                name = agent_label(self.lineup[is_agent.argmax()])
-                actions[indices] = self.ask(agent, name, indices)
+        on_turn = self.lineups[waiting, self.place_on_turn(waiting)]
+        numbers = sorted(set(on_turn.tolist()))
+        groups = [waiting[on_turn == number] for number in numbers]
+        actions = np.full(len(pauses), NONE, np.int64)
+        for indices, answer in zip(groups, self.ask_each(numbers, groups), strict=True):
+            actions[indices] = answer
         return actions
 
-    def ask(self, agent: Any, name: str, indices: np.ndarray) -> Any:
-        """A Python agent's legal action in each of these games, or an `AgentError`."""
-        if hasattr(agent, "act_batch"):
-            return self._checked_answer(
-                agent.act_batch, self.question_for(agent, indices), name, indices
-            )
-        if hasattr(agent, "act_views"):
-            views = list(self.views(indices))
-            return self._checked_answer(agent.act_views, (views,), name, indices)
-        return self._ask_in_turn(agent, name, indices)
+    def ask_each(self, numbers: list[int], groups: list[np.ndarray]) -> Iterable[Any]:
+        """The actions of each of these members in its group of games."""
+        return map(self.ask, numbers, groups)
 
-    def _ask_in_turn(self, agent: Any, name: str, indices: np.ndarray) -> list[int]:
-        legal_sets, actions = self.states["legal"][indices].tolist(), []
-        for index, view, legal in zip(
-            indices.tolist(), self.views(indices), legal_sets, strict=True
-        ):
+    def ask(self, number: int, indices: np.ndarray) -> list[int]:
+        """A Python member's legal action in each of these games, or an `AgentError`."""
+        member, actions = self.members[number], []
+        at_once = len(indices) if member.form.is_batched else _VIEWS_AT_ONCE
+        for first in range(0, len(indices), at_once):
             try:
-                action = agent.act(view)
-                if type(action) is not int:
-                    action = action_number(action)
-            except (Exception, SystemExit) as error:
-                raise self._fault(name, index, f"{type(error).__name__}: {error}") from error
+                actions += member.answer(self.question(member, indices[first : first + at_once]))
+            except Fault as fault:
+                raise self.fault(indices[first + fault.row], str(fault)) from fault.__cause__
+        legal_sets = self.states["legal"][indices].tolist()
+        for row, (action, legal) in enumerate(zip(actions, legal_sets, strict=True)):
             if action < 0 or not legal >> action & 1:
-                raise self._fault(name, index, str(refusal(view, action)))
-            actions.append(action)
+                raise self.fault(indices[row], str(refusal(self.game(indices[row]), action)))
         return actions
 
-    def question_for(self, agent: Any, indices: np.ndarray) -> tuple[Any, ...]:
-        """The arguments of the agent's ``act_batch``, for the seats on turn in these games."""
-        if id(agent) not in self._wishes:  # the agent is kept too, so that its id stays its own
-            self._wishes[id(agent)] = observer_for(agent, self.rules), wants_info(agent), agent
-        observer, needs_info, _ = self._wishes[id(agent)]
-        seats = self._seats_on_turn(indices)
-        question = observer.observe(self.rows, self.logs, indices, seats)
-        if not needs_info:
-            return question
+    def question(self, member: Member, indices: np.ndarray) -> Question:
+        """What a member is told of these games, in which it is on turn."""
+        form, seats = member.form, self.states["current_player"][indices].astype(np.int64)
+        show: Any = pack_views if form.observer is None else form.observer.observe
+        seen = show(self.rows, self.logs, indices, seats)
+        if form.method != "act" and not form.wants_info:
+            return Question(seen, {})
         asked = self.episodes["asked"][indices]
         self.episodes["asked"][indices] = asked | 1 << seats
-        return *question, {
-            "game": indices.copy(),
-            "seat": seats,
-            "new_game": asked >> seats & 1 == 0,
-        }
-
-    def _checked_answer(
-        self, act: Callable[..., Any], question: tuple[Any, ...], name: str, indices: np.ndarray
-    ) -> np.ndarray:
-        try:
-            actions = action_array(act(*question), len(indices))
-        except (Exception, SystemExit) as error:
-            raise self._fault(name, indices[0], f"{type(error).__name__}: {error}") from error
-        allowed = self.states["legal"][indices] >> actions.clip(0, 63) & (actions >= 0)
-        if not allowed.all():
-            first = allowed.argmin()
-            reason = refusal(self.game(indices[first]), int(actions[first]))
-            raise self._fault(name, indices[first], str(reason))
-        return actions
-
-    def _fault(self, name: str, index: int, reason: str) -> AgentError:
-        return AgentError(f"agent {name} failed: {reason}", self.game(index))
-
-    def _bind(self) -> None:
-        """Write the agents' addresses into the plan. They hold only within this process."""
-        plan = self.plans[0]
-        if self._callers_observer is not None:
-            plan["encoder"] = self._callers_observer.encoder
-        self._bound = {
-            key: bind(agent, self.rules)
-            for key, agent in self._agents.items()
-            if is_compiled(agent)
-        }
-        for place, spec in enumerate(self.lineup):
-            if spec is not None and _key(spec) in self._bound:
-                plan["policies"][place], parameters = self._bound[_key(spec)]
-                plan["parameters"][place] = parameters.ctypes.data
-            else:
-                plan["policies"][place] = batch.CALLER if spec is None else batch.PYTHON_AGENT
-
-    def __getstate__(self) -> dict[str, Any]:
-        keys = [None if spec is None else _key(spec) for spec in self.lineup]
-        return {**self.__dict__, "_bound": keys, "_wishes": {}}
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        self.__dict__.update(saved)
-        # Unpickled arrays may lie in shared read-only memory, and kernels write by address.
-        self.rows = aligned_zeros(saved["rows"].shape, np.uint8)
-        self.rows[:] = saved["rows"]
-        self.logs, self.plans = self.logs.copy(), self.plans.copy()
-        self.episodes = self.episodes.copy()
-        renamed = {old: _key(spec) for old, spec in zip(saved["_bound"], self.lineup, strict=True)}
-        self._factories = {renamed[key]: made for key, made in self._factories.items()}
-        self._agents = {renamed[key]: agent for key, agent in self._agents.items()}
-        self._bind()
-
-
-def views_from(rules: Rules, packed_views: Iterable[bytes]) -> Iterator[View]:
-    make_game = Game._continuing
-    return (unpack_view(rules, packed, make_game) for packed in packed_views)
-
-
-def _key(spec: Any) -> Any:
-    return spec if isinstance(spec, str) else id(spec)
-
-
-def action_array(actions: Any, count: int) -> np.ndarray:
-    """`count` actions as the kernels take them, or an error that says what is wrong."""
-    array = np.asarray(actions)
-    if array.dtype is _INT64 and array.shape == (count,) and array.flags.carray:
-        return array
-    if array.shape != (count,):
-        raise ValueError(f"expected actions of shape ({count},), one a game, not {array.shape}")
-    if array.dtype.kind not in "iu":
-        raise TypeError(f"actions must be integers, not {array.dtype}")
-    return array.astype(np.int64)  # a copy, and so contiguous, aligned and writable
+        info = {"game": indices.copy(), "seat": seats, "new_game": asked >> seats & 1 == 0}
+        # Half of the seat's own seed: the whole of it would give the game's seed away.
+        seeds = self.states["seats"]["rng_seed"][indices, seats] >> np.uint64(32)
+        return Question(seen, info, seeds.tolist())
 
 
 def batch_of(env: Any) -> Any:

@@ -3,6 +3,8 @@
 import reprlib
 from typing import Any
 
+import numpy as np
+
 from .._support.validation import as_integer
 from ..cards import action_name, card_name
 from .facts import PublicFacts
@@ -27,6 +29,16 @@ def action_number(action: Any) -> int:
         hint = "; action_id() turns a name into one" if isinstance(action, str) else ""
         raise TypeError(f"an action must be one whole number, not {reprlib.repr(action)}{hint}")
     return number
+
+
+def action_array(actions: Any, count: int) -> np.ndarray:
+    """`count` actions as the kernels take them, or an error that says what is wrong."""
+    array = np.asarray(actions)
+    if array.shape != (count,):
+        raise ValueError(f"expected actions of shape ({count},), one a game, not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"actions must be integers, not {array.dtype}")
+    return array.astype(np.int64)  # a copy, and so contiguous, aligned and writable
 
 
 def refusal(facts: PublicFacts, action: int) -> IllegalAction:

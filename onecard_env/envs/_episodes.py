@@ -1,10 +1,9 @@
 """The episodes behind every environment: resets, steps, and what they give."""
 
-import inspect
 import itertools
 import threading
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,34 +12,36 @@ from gymnasium.error import ResetNeeded
 from .._kernel import episodes as kernel
 from .._kernel.batch import READY
 from .._kernel.machine.compiler import entry_point
-from .._play.batch import action_array
-from .._state.errors import refusal
+from .._kernel.observe import write_hands
+from .._play.batch import Batch
+from .._state.errors import IllegalAction, action_array, action_number, refusal
 from .._state.observers import Observer
 from .._support.seeding import seed_word
 from .._support.validation import boolean, whole_number
 from ..game import Game
+from ..observation import observation_space
 from ..records import Record
-from ..rules import Rules
-from ._keywords import lineup_of, plan_for
-from ._observed_batch import Arrays, ObservedBatch, Outcomes
+from ._arrays import Arrays, Outcomes, Supply
+from ._keywords import lineup_of, read_keywords, reset_options, write_plan
 from ._start_positions import Origin, StartPosition, start_position
 from ._threads import SharedWork
-from ._variants import rules_from
 
 MAX_ENVS = 2**22
 _ARRAY, _INT64 = np.ndarray, np.dtype(np.int64)
-_OF_THE_PROCESS = ("lock", "named_policies", "_shared_work", "_run_episodes")
+_OF_THE_PROCESS = ("lock", "new", "named_policies", "_shared_work", "_run_episodes")
 # Fewer games are quicker to step than to hand over. Without opponents, a step is shorter still.
 _GAMES_PER_THREAD, _GAMES_PER_THREAD_ALONE = 512, 1024
 
 Positions = dict[int, StartPosition]
+# Of one game: reward, terminated, truncated, illegal and seat, the first fields of its EPISODE.
+Outcome = tuple[float, bool, bool, bool, int]
 
 
-class Episodes(ObservedBatch):
+class Episodes(Batch):
     """A batch of games in which a caller plays one seat, or all of them.
 
-    Callers hold `lock` while they use it. `in_play` is false from `begin_reset` or `begin_step`
-    until `finish`, so whatever interrupts the work between them leads to `ResetNeeded`.
+    Callers hold `lock` while they use it. `in_play` is false from any `begin_` method until
+    `finish`, so whatever interrupts the work between them leads to `ResetNeeded`.
     """
 
     def __init__(
@@ -50,55 +51,42 @@ class Episodes(ObservedBatch):
         threads: int = 1,
         callers_keywords: Sequence[str] = (),
         /,
-        rules: Rules | None = None,
-        opponents: Any = "heuristic",
-        seat: int | None = None,
-        reward: str = "win",
-        skip_forced: bool = False,
-        illegal_action: str = "forfeit",
-        record: bool = False,
-        observation: str = "vector",
-        history: int = 0,
-        show_hands: bool = False,
-        curriculum: Callable[[int], Game | None] | None = None,
-        max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
-        rules = rules_from(game, rules, settings, [*_KEYWORDS, "render_mode", *callers_keywords])
+        rules, given = read_keywords(game, settings, callers_keywords)
         games = whole_number("the number of environments", games, 1, MAX_ENVS)
         threads = whole_number("threads", threads, 1, 256)
-        if not (curriculum is None or callable(curriculum)):
+        if not (given.curriculum is None or callable(given.curriculum)):
             raise TypeError("curriculum must be a function from a seed to a Game or None")
-        self.curriculum, self.plays_all = curriculum, opponents is None
-        self.record, self.show_hands = boolean("record", record), boolean("show_hands", show_hands)
-        plans = plan_for(
-            rules, self.plays_all, seat, reward, skip_forced, illegal_action, max_episode_steps
-        )
-        self.observer = observer = Observer(rules, observation, history)
-        lineup = lineup_of(opponents, rules.players)
-        super().__init__(rules, games, lineup, self.record, plans, observer)
+        self.curriculum, self.plays_all = given.curriculum, given.opponents is None
+        self.show_hands = boolean("show_hands", given.show_hands)
+        self.observer = observer = Observer(rules, given.observation, given.history)
+        lineup = lineup_of(given.opponents, rules.players)
+        super().__init__(rules, games, lineup, boolean("record", given.record), observer.nbytes)
+        write_plan(self.plans, rules, given)
         if observer.history:
             self.keep_history()
 
         fewest = _GAMES_PER_THREAD_ALONE if self.plays_all else _GAMES_PER_THREAD
         shares = max(1, min(threads, games // fewest))
         self._spans = list(itertools.pairwise(games * part // shares for part in range(shares + 1)))
-        self.gives_extras = self.record or self.show_hands or observer.history > 0
         self._origins: dict[int, Origin] = {}
         self.in_play = self.any_illegal = self._is_seeded = self._has_warned = False
-        self._agents_need_seed = True
+        self.is_over, self._agents_need_seed = False, True
         self._prepare_process()
 
     def _prepare_process(self) -> None:
         """Make what a pickle leaves out."""
         games = len(self.rows)
         self.lock = threading.RLock()
-        self._prepare_arrays()
-        self._unread_outcomes = self.new_outcomes()
-        is_simple = self.curriculum is None and len(self._spans) == 1
-        self._shape, self._games_at_once = (games,), games if is_simple else 0
+        self.plans["encoder"] = self.observer.encoder
+        self.new = Supply(self.rules, games, self.observer, self.show_hands)
+        self.indices, self._shape, self._action = np.arange(games), (games,), np.zeros(1, np.int64)
+        self._unread_outcomes = self.new.outcomes()
+        # With threads or a curriculum, a step's first call only checks the actions.
+        self._games_in_first_call = games * (self.curriculum is None and len(self._spans) == 1)
         any_actions = np.broadcast_to(0, 2)  # neither contiguous nor writable
-        arrays = any_actions, *self.new_arrays(), *self._unread_outcomes
+        arrays = any_actions, *self.new.arrays(), *self._unread_outcomes
         self._run_episodes = entry_point(kernel.run_episodes, 0, 0, 0, *self._games(), *arrays)
         self._shared_work: SharedWork | None = None
         self.named_policies: dict[str, tuple[int, int, np.ndarray]] = {}  # for `suggest`
@@ -153,7 +141,9 @@ class Episodes(ObservedBatch):
         self.episodes["next_seed"], self.episodes["pause"] = next_seeds, READY
         self.episodes["has_position"], self._is_seeded = False, True
         if 0 in given or self._agents_need_seed:
-            self.seed_agents(int(next_seeds[0]))
+            for number, member in enumerate(self.members):
+                own = np.random.SeedSequence(int(next_seeds[0]), spawn_key=(number,))
+                member.seed(int(own.generate_state(1)[0]))
             self._agents_need_seed = False
         self._load(positions)
         self._run(kernel.RESET_CHOSEN, marks, arrays, self._unread_outcomes)
@@ -170,9 +160,9 @@ class Episodes(ObservedBatch):
         observations, masks, rewards = arrays
         outcomes = reward, terminated, truncated, seats = outcomes or self._unread_outcomes
         self.in_play = False
-        try:  # with threads or a curriculum, this call only checks the actions
+        try:
             paused, illegal = self._run_episodes(
-                kernel.CHECK_AND_STEP, 0, self._games_at_once,
+                kernel.CHECK_AND_STEP, 0, self._games_in_first_call,
                 self.rows, self.logs, self.plans, self.episodes, checked,
                 observations, masks, rewards, reward, terminated, truncated, seats,
             )  # fmt: skip
@@ -184,16 +174,39 @@ class Episodes(ObservedBatch):
         self.any_illegal = illegal > 0
         if paused:
             self._resume(paused, arrays, outcomes)
-        elif not self._games_at_once:
+        elif not self._games_in_first_call:
             self.in_play = True
             self._load(self._positions_for_ended())
             self._run(kernel.STEP, checked, arrays, outcomes)
+
+    def begin_game(self, seed: int | None, options: Any) -> tuple[Arrays, Outcome]:
+        """`begin_reset` for a batch of one game."""
+        games = {0: reset_options(options, ["game"]).get("game")}
+        self.begin_reset([seed], arrays := self.new.arrays(), None, games)
+        self.is_over = False
+        fields: Any = self.episodes.item()
+        return arrays, fields[:5]
+
+    def begin_move(self, action: Any) -> tuple[Arrays, Outcome]:
+        """`begin_step` for a batch of one game, which does not start again by itself."""
+        if type(action) is not int:
+            action = action_number(action)
+        if self.is_over or not 0 <= action < self.rules.num_actions:
+            self.require_play()
+            if self.is_over:
+                raise IllegalAction("the game is over: call reset()")
+            raise refusal(self.game(0), action)
+        self._action[0] = action
+        self.begin_step(self._action, arrays := self.new.arrays())
+        fields: Any = self.episodes.item()
+        self.is_over = fields[1] or fields[2]
+        return arrays, fields[:5]
 
     def begin_restart(self, observations: np.ndarray, masks: np.ndarray) -> None:
         """Start again the games that have ended, and write their first observations."""
         self.in_play, was_illegal = False, self.any_illegal
         self._load(self._positions_for_ended())
-        arrays = observations, masks, self.new_rewards()
+        arrays = observations, masks, self.new.rewards()
         self._run(kernel.RESTART_ENDED, self.indices, arrays, self._unread_outcomes)
         self.any_illegal = was_illegal
 
@@ -211,12 +224,12 @@ class Episodes(ObservedBatch):
 
     def reset(self, seeds: Sequence[int | None] | None) -> Arrays:
         """A whole reset, for a caller that needs only the basic arrays."""
-        self.begin_reset(seeds, arrays := self.new_arrays())
+        self.begin_reset(seeds, arrays := self.new.arrays())
         self.finish()
         return arrays
 
     def step(self, actions: Any) -> Arrays:
-        self.begin_step(actions, arrays := self.new_arrays())
+        self.begin_step(actions, arrays := self.new.arrays())
         self.finish()
         return arrays
 
@@ -245,7 +258,7 @@ class Episodes(ObservedBatch):
 
     def _refusal(self, index: int, action: int) -> Exception:
         error = refusal(self.game(index), action)
-        return type(error)(f"environment {index}: {error}")
+        return error if len(self.rows) == 1 else type(error)(f"environment {index}: {error}")
 
     def _positions_for_ended(self) -> Positions:
         if self.curriculum is None:
@@ -294,16 +307,35 @@ class Episodes(ObservedBatch):
     def masks(self) -> np.ndarray:
         with self.lock:
             self.require_play()
-            kernel.write_masks(self.rows, self.episodes, masks := self.empty["action_mask"]())
+            kernel.write_masks(self.rows, self.episodes, masks := self.new.empty["action_mask"]())
             return masks
 
     def ending_info(self, index: int) -> dict[str, Any]:
         """What an episode's last step adds to its info."""
         return {"record": Record.from_game(self.game(index))} if self.record else {}
 
+    def observation_space(self) -> Any:
+        return observation_space(self.rules, self.observer.kind, self.observer.history)
 
-_KEYWORDS = [
-    name
-    for name, parameter in inspect.signature(Episodes).parameters.items()
-    if parameter.kind is parameter.POSITIONAL_OR_KEYWORD
-]
+    def seats(self) -> np.ndarray:
+        """Whose observation each game gives."""
+        return self.episodes["seat"].astype(np.int64)
+
+    def with_history(self, observations: np.ndarray, out: np.ndarray | None = None) -> Any:
+        out = self.new.empty["history"]() if out is None else out
+        histories = self.observer.histories(self.rows, self.logs, self.indices, self.seats(), out)
+        return {"observation": observations, "history": histories}
+
+    def hands(self, indices: np.ndarray, seats: np.ndarray, out: Any = None) -> np.ndarray:
+        if out is None:
+            out = np.empty((len(indices), *self.new.forms["hands"][0][1:]), np.uint8)
+        write_hands(self.rows, indices, seats, out)
+        return out
+
+    def observe_again(self, indices: np.ndarray, observations: Any, hands: Any) -> None:
+        """Bring these games' histories and hands up to date, after `begin_restart`."""
+        games, seats = (self.rows, self.logs, indices), self.seats()[indices]
+        if self.observer.history:
+            observations["history"][indices] = self.observer.histories(*games, seats)
+        if self.show_hands:
+            hands[indices] = self.hands(indices, seats)

@@ -1,44 +1,83 @@
 """The environments' keywords, checked and turned into the kernel's plan."""
 
+import difflib
+import inspect
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .._kernel import episodes
-from .._kernel.batch import PLAN
 from .._kernel.rules.card_sets import UNO_POINTS
 from .._kernel.rules.state import NONE
 from .._support.validation import boolean, choice, suggestion, whole_number
-from ..rules import Rules, UnoRules
+from ..game import Game
+from ..rules import Rules, UnoRules, make_rules
+from ._variants import rules_from
 
 _REWARDS = {"win": episodes.WIN, "score": episodes.SCORE, "margin": episodes.MARGIN}
 _ILLEGAL = {"forfeit": episodes.FORFEIT, "raise": episodes.RAISE, "first": episodes.PLAY_FIRST}
 _NO_LIMIT = 2**62
+_OPTIONS = ("game", "games", "reset_mask", "seed")  # a misspelt one of these is no wrapper's own
+
+_Maker = TypeVar("_Maker")
 
 
-def plan_for(
-    rules: Rules,
-    plays_all: bool,
-    seat: int | None,
-    reward: str,
-    skip_forced: bool,
-    illegal_action: str,
-    max_episode_steps: int | None,
-) -> np.ndarray:
+class Keywords(NamedTuple):
+    """What every environment takes, besides the settings of its rules."""
+
+    rules: Rules | Mapping[str, Any] | None = None
+    opponents: Any = "heuristic"
+    seat: int | None = None
+    reward: str = "win"
+    skip_forced: bool = False
+    illegal_action: str = "forfeit"
+    record: bool = False
+    observation: str = "vector"
+    history: int = 0
+    show_hands: bool = False
+    curriculum: Callable[[int], Game | None] | None = None
+    max_episode_steps: int | None = None
+
+
+def read_keywords(
+    game: str, settings: dict[str, Any], others: Sequence[str]
+) -> tuple[Rules, Keywords]:
+    """`others` are the interface's own keywords, for the hint about an unknown one."""
+    given = Keywords(**{name: settings.pop(name) for name in Keywords._fields if name in settings})
+    return rules_from(game, given.rules, settings, [*given._fields, "render_mode", *others]), given
+
+
+def show_keywords(maker: _Maker, without: Sequence[str] = ()) -> _Maker:
+    """Spell out the ``**settings`` of a class or function, for `help` and for notebooks."""
+    shown: Any = maker
+    own = inspect.signature(shown)
+    *parameters, rest = own.parameters.values()
+    game = getattr(shown, "_game", None)
+    defaults = Keywords._field_defaults | (make_rules(game).to_dict() if game else {})
+    parameters += [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+        for name, default in defaults.items()
+        if name not in ("game", *without)
+    ]
+    shown.__signature__ = own.replace(parameters=[*parameters, rest])
+    return maker
+
+
+def write_plan(plans: np.ndarray, rules: Rules, given: Keywords) -> None:
+    plays_all, seat = given.opponents is None, given.seat
     if plays_all and seat is not None:
         raise ValueError("with opponents=None the caller plays every seat, so leave out seat")
-    plans = np.zeros(1, PLAN)
-    reward = choice("reward", reward, list(_REWARDS))
+    reward = choice("reward", given.reward, list(_REWARDS))
     plans["reward"], plans["forfeit_reward"] = _REWARDS[reward], forfeit_reward(rules, reward)
-    plans["illegal_action"] = _ILLEGAL[choice("illegal_action", illegal_action, list(_ILLEGAL))]
+    plans["illegal_action"] = _ILLEGAL[choice("illegal_action", given.illegal_action, [*_ILLEGAL])]
     plans["seat"] = NONE if seat is None else whole_number("seat", seat, 0, rules.players - 1)
-    plans["skip_forced"] = boolean("skip_forced", skip_forced)
+    plans["skip_forced"] = boolean("skip_forced", given.skip_forced)
     plans["plays_all"] = plays_all
-    steps = _NO_LIMIT if max_episode_steps in (None, -1) else max_episode_steps  # -1 as in `make`
+    steps = given.max_episode_steps
+    steps = _NO_LIMIT if steps in (None, -1) else steps  # -1 as in `make`
     plans["max_steps"] = whole_number("max_episode_steps", steps, 1, _NO_LIMIT)
-    return plans
 
 
 def forfeit_reward(rules: Rules, reward: str) -> float:
@@ -64,13 +103,16 @@ def lineup_of(opponents: Any, players: int) -> list[Any]:
 
 
 def reset_options(options: Any, known: Sequence[str]) -> Mapping[str, Any]:
-    """An unknown option is only a warning, because PettingZoo's tests pass one."""
+    """An option that may be a wrapper's is only a warning. PettingZoo's tests pass one too."""
     if not options:
         return {}
     if not isinstance(options, Mapping):
         raise TypeError(f"options must be a dict, not {type(options).__name__}")
-    for name in options:
-        if name not in known:
-            hint = suggestion(str(name), known)
-            warnings.warn(f"reset ignores the unknown option {name!r}; {hint}", stacklevel=3)
+    for name in options.keys() - known:
+        hint, value = suggestion(str(name), known), options[name]
+        values = value if isinstance(value, list | tuple) else [value]
+        is_ours = difflib.get_close_matches(str(name).lower(), _OPTIONS, cutoff=0.75)
+        if is_ours or any(isinstance(each, Game) for each in values):
+            raise ValueError(f"this reset has no option {name!r}; {hint}")
+        warnings.warn(f"reset ignores the unknown option {name!r}; {hint}", stacklevel=3)
     return options

@@ -1,5 +1,6 @@
 """Arrays that the caller supplies for a step to write into."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,5 +41,22 @@ def checked_outputs(
                 f"out[{name!r}] must be {wanted} array of shape {shape}; "
                 f"this one is {array.dtype} of shape {array.shape}"
             )
+        if (games > 1 and abs(array.strides[0]) < array.itemsize) or not np.may_share_memory(
+            array, np.asarray(given)
+        ):
+            raise ValueError(
+                f"out[{name!r}] has no memory of its own for each game, as after expand(); "
+                "give an array from empty() or zeros()"
+            )
         arrays[name] = array
+    for first, second in itertools.combinations(arrays, 2):
+        if np.shares_memory(arrays[first], arrays[second]):
+            raise ValueError(f"out[{first!r}] and out[{second!r}] share memory; give each its own")
     return arrays
+
+
+def copied_out(out: Mapping[str, np.ndarray], name: str, values: np.ndarray) -> np.ndarray:
+    """The values, in the caller's array of that name if there is one."""
+    if name in out:
+        out[name][:] = values
+    return out.get(name, values)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._kernel.episodes import suggest_actions
-from .._play.compiled_agent import bind, is_compiled
-from ..agent import agent_names, make_agent
+from .._play.agent_loading import agent_label
+from .._play.compiled_agent import bind
+from .._play.replays import compiled_agent
+from ..agent import agent_names
 from ._episodes import Episodes
 
 
@@ -19,7 +21,7 @@ def suggest(batch: Episodes, agent: Any) -> np.ndarray:
         try:
             suggest_actions(batch.rows, batch.episodes, policy, address, actions)
         except BaseException as error:
-            batch.raise_fault(error, agent)
+            batch.raise_fault(error, agent_label(agent))
     return actions
 
 
@@ -27,12 +29,7 @@ def _policy_of(batch: Episodes, spec: Any) -> tuple[int, int, np.ndarray]:
     """The addresses of the policy and of its parameters, and the array that holds those."""
     if isinstance(spec, str) and spec in batch.named_policies:
         return batch.named_policies[spec]
-    if not is_compiled(agent := make_agent(spec, 0)):
-        raise ValueError(
-            f"suggest needs a compiled agent, and {spec!r} plays in Python; use another bundled "
-            "agent, saved weights or a @strategy"
-        )
-    policy, parameters = bind(agent, batch.rules)
+    policy, parameters = bind(compiled_agent(spec, "suggest"), batch.rules)
     bound = policy, parameters.ctypes.data, parameters
     if isinstance(spec, str) and spec in agent_names():  # a file may change, so it is read again
         batch.named_policies[spec] = bound

@@ -1,7 +1,7 @@
 """From an environment's id and keywords to its rules."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import gymnasium
@@ -28,8 +28,9 @@ def resolve_id(
 
     `ignored` are registered keywords that mean nothing in the caller's interface.
     """
-    if env_id is DEFAULT_ID and settings.get("rules") is not None:
-        return checked_rules(settings["rules"]).game, settings
+    if env_id is DEFAULT_ID and (rules := settings.get("rules")) is not None:
+        is_dict = isinstance(rules, Mapping)
+        return rules.get("game", env_id) if is_dict else checked_rules(rules).game, settings
     try:
         make_rules(env_id)
     except ValueError:
@@ -56,9 +57,7 @@ def _registered(env_id: str) -> EnvSpec | None:
     return max(versions, key=lambda spec: spec.version or 0, default=None)
 
 
-def rules_from(
-    game: str, rules: Rules | None, settings: Settings, keywords: Iterable[str]
-) -> Rules:
+def rules_from(game: str, rules: Any, settings: Settings, keywords: Iterable[str]) -> Rules:
     """The rules given as an object, or as separate settings. `keywords` are for the hints."""
     default = make_rules(game)
     for name in settings:
@@ -68,6 +67,8 @@ def rules_from(
             raise TypeError(f"{error} (unexpected keyword argument {name!r})") from None
     if rules is None:
         return make_rules(game, **settings)
+    if isinstance(rules, Mapping):  # as a spec's JSON has them
+        rules = make_rules(**{"game": default.game, **rules})
     if checked_rules(rules).game != default.game:
         raise ValueError(f"these rules are for {rules.title}, but the id is for {default.title}")
     if settings:
@@ -78,4 +79,4 @@ def rules_from(
         raise ValueError(
             f"these rules lack {missing[0]}: use UnoRules.official(), or the id Uno-v0"
         )
-    return rules
+    return checked_rules(rules)

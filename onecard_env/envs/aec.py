@@ -11,8 +11,9 @@ from .._state.observers import ONE_GAME, row_of
 from .._state.rows import fields_of
 from .._support.validation import whole_number
 from ..game import Game
-from ._observed_batch import Arrays
-from ._one_game import OneGame, Outcome
+from ._arrays import Arrays
+from ._episodes import Episodes, Outcome
+from ._keywords import show_keywords
 from ._rendering import METADATA, render_game, render_mode_of
 from ._suggestions import suggest
 from ._variants import DEFAULT_ID, resolve_id
@@ -41,7 +42,8 @@ class CardAECEnv(AECEnv):
         game, settings = resolve_id(game, settings, ("opponents", "seat", "threads"))
         registered_mode = settings.pop("render_mode", None)
         self.render_mode = render_mode_of(render_mode or registered_mode)
-        self._batch = OneGame(game, opponents=None, **settings)
+        self._batch = Episodes(game, 1, opponents=None, **settings)
+        self._batch.keep_history()
         self.rules = rules = self._batch.rules
         self.metadata = METADATA | {"name": f"{rules.game}_v0", "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
@@ -83,7 +85,9 @@ class CardAECEnv(AECEnv):
             self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
             self.terminations = dict.fromkeys(self.agents, False)
             self.truncations = dict.fromkeys(self.agents, False)
-            self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+            self.infos: dict[str, dict[str, Any]] = {
+                agent: {"illegal_action": False} for agent in self.agents
+            }
             self._skip_agent_selection = None
             self._pass_turn(*started)
 
@@ -99,8 +103,7 @@ class CardAECEnv(AECEnv):
         _, terminated, truncated, illegal, _ = outcome
         mover = self.agent_selection
         self._cumulative_rewards[mover] = 0.0
-        if illegal or self.infos[mover]:
-            self.infos[mover] = {"illegal_action": True} if illegal else {}
+        self.infos[mover] = {"illegal_action": illegal}
         rewards = arrays[2].tolist()[0]
         is_paid = any(rewards)
         if is_paid or self._was_paid:
@@ -116,9 +119,7 @@ class CardAECEnv(AECEnv):
 
     def _remove_finished_agent(self, action: Any) -> None:
         self._batch.require_play()
-        self._batch.in_play = (
-            action is not None
-        )  # PettingZoo refuses that before it changes anything
+        self._batch.in_play = action is not None  # which is refused before anything changes
         self._was_dead_step(action)
         self._batch.in_play = True
 
@@ -174,10 +175,12 @@ class CardAECEnv(AECEnv):
         self._ready = (outcome[4], arrays)
         self.agent_selection = self.possible_agents[outcome[4]]
         if self._batch.show_hands:
-            for agent, hands in zip(
-                self.agents, self._batch.hands_of(*self._all_seats), strict=True
-            ):
+            for agent, hands in zip(self.agents, self._batch.hands(*self._all_seats), strict=True):
                 self.infos[agent] = self.infos[agent] | {"hands": hands}
         self._batch.finish()
         if self.render_mode == "human":
             self.render()
+
+
+for _maker in (aec_env, CardAECEnv):
+    show_keywords(_maker, without=("opponents", "seat"))

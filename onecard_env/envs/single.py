@@ -9,8 +9,9 @@ from gymnasium import spaces
 from .._state.observers import row_of
 from .._support.validation import whole_number
 from ..game import Game
-from ._observed_batch import Arrays
-from ._one_game import OneGame
+from ._arrays import Arrays
+from ._episodes import Episodes
+from ._keywords import show_keywords
 from ._rendering import METADATA, render_game, render_mode_of
 from ._seeding import SeedsItsDeals
 from ._suggestions import suggest
@@ -19,14 +20,14 @@ __all__ = ["OneCardEnv", "UnoEnv", "UnoOfficialEnv"]
 
 
 class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
-    _batch: OneGame
     metadata = METADATA
     _game: ClassVar[str]
 
     def __init__(self, *, render_mode: str | None = None, **settings: Any) -> None:
         self.metadata = dict(METADATA)
         self.render_mode = render_mode_of(render_mode)
-        self._batch = OneGame(self._game, **settings)
+        self._batch = Episodes(self._game, 1, **settings)
+        self._batch.keep_history()
         self.rules = self._batch.rules
         self.observation_space = self._batch.observation_space()
         self.action_space = spaces.Discrete(self.rules.num_actions)
@@ -53,7 +54,7 @@ class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
         with self._batch.lock:
             arrays, outcome = self._batch.begin_game(seed, options)
             super().reset(seed=seed)
-            observation, info = self._observation_and_info(arrays, outcome[4])
+            observation, info = self._observation_and_info(arrays, outcome[4], False)
             self._batch.finish()
         if self.render_mode == "human":
             self.render()
@@ -63,9 +64,7 @@ class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
         batch = self._batch
         with batch.lock:
             arrays, (reward, terminated, truncated, illegal, seat) = batch.begin_move(action)
-            observation, info = self._observation_and_info(arrays, seat)
-            if illegal:
-                info["illegal_action"] = True
+            observation, info = self._observation_and_info(arrays, seat, illegal)
             if terminated or truncated:
                 info.update(batch.ending_info(0))
             batch.finish()
@@ -76,30 +75,35 @@ class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
     def render(self) -> Any:
         return render_game(self._batch, 0, self.render_mode)
 
-    def _observation_and_info(self, arrays: Arrays, seat: int) -> tuple[Any, dict[str, Any]]:
+    def _observation_and_info(
+        self, arrays: Arrays, seat: int, illegal: bool
+    ) -> tuple[Any, dict[str, Any]]:
         batch, (observations, masks, rewards) = self._batch, arrays
-        info = {"action_mask": masks[0], "seat": seat}
+        info = {"action_mask": masks[0], "seat": seat, "illegal_action": illegal}
         if batch.plays_all:
             info["rewards"] = rewards[0]
         if batch.show_hands:
-            info["hands"] = batch.hands(batch.seats())[0]
+            info["hands"] = batch.hands(batch.indices, batch.seats())[0]
         if batch.observer.history:
-            return row_of(batch.with_history(observations, batch.seats()), 0), info
+            return row_of(batch.with_history(observations), 0), info
         return observations[0], info
 
 
+@show_keywords
 class OneCardEnv(_CardEnv):
     """One Card for one learner. It takes `OneCardRules`' fields and the environment keywords."""
 
     _game = "onecard"
 
 
+@show_keywords
 class UnoEnv(_CardEnv):
     """UNO for one learner. It takes `UnoRules`' fields and the environment keywords."""
 
     _game = "uno"
 
 
+@show_keywords
 class UnoOfficialEnv(_CardEnv):
     """`UnoEnv` with the printed rules, as in `UnoRules.official`."""
 

@@ -10,14 +10,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.lib.stride_tricks import as_strided
 
 from .._state.observers import split_rows
-from .._support.validation import choice, whole_number
+from .._support.validation import as_integer, choice
 from ..game import Game
+from ._arrays import Arrays
 from ._episodes import Episodes
-from ._keywords import reset_options
-from ._observed_batch import Arrays
-from ._outputs import OUTCOMES, checked_outputs
+from ._keywords import reset_options, show_keywords
+from ._outputs import OUTCOMES, checked_outputs, copied_out
 from ._rendering import METADATA, render_game, render_mode_of
-from ._seeding import SeedsItsDeals
+from ._seeding import SeedsItsDeals, game_seeds
 from ._start_positions import positions_by_index
 from ._suggestions import suggest
 
@@ -25,7 +25,7 @@ __all__ = ["OneCardVectorEnv", "UnoOfficialVectorEnv", "UnoVectorEnv"]
 
 _MODES = {mode.name.lower(): mode for mode in AutoresetMode}
 _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
-_NEXT_STEP = AutoresetMode.NEXT_STEP
+_NO_ARRAYS: Mapping[str, np.ndarray] = {}
 
 Step = tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]
 
@@ -72,10 +72,24 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         """The action that a compiled agent would take now, in each game. No game changes."""
         return suggest(self._batch, agent)
 
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """What this method or attribute of a single environment gives, for each game."""
+        if name in ("action_masks", "suggest", "render"):
+            results = getattr(self, name)(*args, **kwargs)
+            return (None,) * self.num_envs if results is None else tuple(results)
+        if name == "game":
+            return tuple(map(self.game, range(self.num_envs)))
+        return (
+            getattr(self, f"single_{name}" if name.endswith("_space") else name),
+        ) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Game i gets ``seed + i``.
+        """One seed gives each game a stream that no other seed gives. A list has one for each.
 
         The option "reset_mask" resets only some games, and "games" lists a `Game` to start from,
         or None, for each.
@@ -88,41 +102,43 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
                 raise ValueError(f"reset_mask must hold {self.num_envs} bools, one a game")
         if games is not None:
             games = positions_by_index(games, self.num_envs)
-        seeds: Any = None
-        if isinstance(seed, list | tuple) or np.ndim(seed):  # type: ignore[arg-type]
-            seeds, seed = list(seed), None  # type: ignore[arg-type]
-            if len(seeds) != self.num_envs:
-                raise ValueError(f"expected {self.num_envs} seeds, one a game, not {len(seeds)}")
-        elif seed is not None:
-            seed = whole_number("seed", seed, 0)
-            seeds = range(seed, seed + self.num_envs)
+        seeds = None if seed is None else game_seeds(seed, self.num_envs)
         with batch.lock:
-            batch.begin_reset(seeds, arrays := batch.new_arrays(), chosen, games)
-            super().reset(seed=seed)
-            results = self._observations_and_infos(arrays, batch.seats(), {})
+            batch.begin_reset(seeds, arrays := batch.new.arrays(), chosen, games)
+            super().reset(seed=as_integer(seed))
+            observations, infos = self._observations_and_infos(arrays, batch.seats(), _NO_ARRAYS)
             batch.finish()
+        if chosen is not None:
+            infos |= {key: chosen.copy() for key in infos if key.startswith("_")}
         if self.render_mode == "human":
             self.render()
-        return results
+        return observations, infos
 
     def step(self, actions: Any, *, out: Mapping[str, Any] | None = None) -> Step:
         """`out` names arrays to write into, such as a slice of a rollout buffer."""
-        batch = self._batch
+        batch, mode = self._batch, self.autoreset_mode
         with batch.lock:
-            if out is None and self.autoreset_mode is _NEXT_STEP and not batch.gives_extras:
-                arrays = observations, masks, rewards = batch.new_arrays()
-                outcomes = reward, terminated, truncated, seats = batch.new_outcomes()
-                batch.begin_step(actions, arrays, outcomes)
-                infos = self._infos(masks, seats, rewards)
-                if batch.any_illegal:
-                    self._add_illegal(infos)
-                results = observations, reward, terminated, truncated, infos
-            else:
-                results = self._step_with_extras(actions, out)
+            if mode is _DISABLED and batch.ended().any():
+                raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ended})")
+            out = (
+                _NO_ARRAYS if out is None else checked_outputs(out, batch.new.forms, self.num_envs)
+            )
+            arrays = self._arrays_from(out) if out else batch.new.arrays()
+            outcomes = reward, terminated, truncated, seats = batch.new.outcomes()
+            batch.begin_step(actions, arrays, outcomes)
+            observations, infos = self._observations_and_infos(arrays, seats, out)
+            if batch.record:
+                for index in np.flatnonzero(terminated | truncated).tolist():
+                    self._add_info(infos, batch.ending_info(index), index)
+            if mode is _SAME_STEP:
+                self._restart(terminated | truncated, arrays, observations, infos)
+            if out:
+                infos["action_mask"] = out.get("action_mask", infos["action_mask"])
+                reward, terminated, truncated = map(copied_out, [out] * 3, OUTCOMES, outcomes)
             batch.finish()
         if self.render_mode == "human":
             self.render()
-        return results
+        return observations, reward, terminated, truncated, infos
 
     def render(self) -> tuple[Any, ...] | None:
         frames = [
@@ -130,58 +146,31 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         ]
         return tuple(frames) if self.render_mode in ("ansi", "rgb_array") else None
 
-    def _step_with_extras(self, actions: Any, out: Mapping[str, Any] | None) -> Step:
-        """Any step. `step` takes the usual one itself, since small batches feel each line."""
-        batch, mode = self._batch, self.autoreset_mode
-        if mode is _DISABLED and batch.ended().any():
-            raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ended})")
-        out = {} if out is None else checked_outputs(out, batch.forms, self.num_envs)
-        arrays = self._arrays_from(out) if out else batch.new_arrays()
-        outcomes = reward, terminated, truncated, seats = batch.new_outcomes()
-        batch.begin_step(actions, arrays, outcomes)
-        observations, infos = self._observations_and_infos(arrays, seats, out)
-        if batch.any_illegal:
-            self._add_illegal(infos)
-        if batch.record:
-            for index in np.flatnonzero(terminated | truncated).tolist():
-                self._add_info(infos, batch.ending_info(index), index)
-        if mode is _SAME_STEP:
-            self._restart(terminated | truncated, arrays, observations, infos)
-        if out:
-            infos["action_mask"] = out.get("action_mask", infos["action_mask"])
-            for name, values in zip(OUTCOMES, outcomes, strict=False):
-                out.setdefault(name, values)[:] = values
-            reward, terminated, truncated = (out[name] for name in OUTCOMES)
-        return observations, reward, terminated, truncated, infos
-
-    def _infos(self, masks: np.ndarray, seats: np.ndarray, rewards: np.ndarray) -> dict[str, Any]:
-        present = self._batch.new_presence
-        infos = {"action_mask": masks, "_action_mask": present(), "seat": seats, "_seat": present()}
-        if self._batch.plays_all:
-            infos["rewards"], infos["_rewards"] = rewards, present()
-        return infos
-
-    def _add_illegal(self, infos: dict[str, Any]) -> None:
-        for key in ("illegal_action", "_illegal_action"):
-            infos[key] = self._batch.episodes["illegal"].copy()
-
     def _arrays_from(self, out: Mapping[str, np.ndarray]) -> Arrays:
         observations, masks = (
-            out[name] if name in out else self._batch.empty[name]()
+            out[name] if name in out else self._batch.new.empty[name]()
             for name in ("observation", "action_mask")
         )
-        return observations, masks.view(np.int8), self._batch.new_rewards()
+        return observations, masks.view(np.int8), self._batch.new.rewards()
 
     def _observations_and_infos(
         self, arrays: Arrays, seats: np.ndarray, out: Mapping[str, np.ndarray]
     ) -> tuple[Any, dict[str, Any]]:
-        batch, present = self._batch, self._batch.new_presence
-        observations, masks, rewards = arrays
-        infos = self._infos(masks, seats, rewards)
+        batch, (observations, masks, rewards) = self._batch, arrays
+        present = batch.new.all_true
+        illegal = batch.episodes["illegal"].copy() if batch.any_illegal else batch.new.all_false()
+        infos = {
+            "action_mask": masks, "_action_mask": present(),
+            "seat": seats, "_seat": present(),
+            "illegal_action": illegal, "_illegal_action": present(),
+        }  # fmt: skip
+        if batch.plays_all:
+            infos["rewards"], infos["_rewards"] = rewards, present()
         if batch.show_hands:
-            infos["hands"], infos["_hands"] = batch.hands(seats, out.get("hands")), present()
+            hands = out["hands"] if "hands" in out else batch.new.empty["hands"]()
+            infos["hands"], infos["_hands"] = batch.hands(batch.indices, seats, hands), present()
         if batch.observer.history:
-            return batch.with_history(observations, seats, out.get("history")), infos
+            return batch.with_history(observations, out.get("history")), infos
         return observations, infos
 
     def _restart(
@@ -199,12 +188,9 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
             final_info[key] = np.empty_like(values) if key == "record" else np.zeros_like(values)
             final_info[key][indices] = values[indices]
             final_info[f"_{key}"] = present & ended
-            if key in ("illegal_action", "record"):
-                values[indices], present[indices] = (None if key == "record" else False), False
-                if not present.any():
-                    del infos[key], infos[f"_{key}"]
-            if not final_info[f"_{key}"].any():
-                del final_info[key], final_info[f"_{key}"]
+        infos["illegal_action"][indices] = False
+        if batch.record:
+            del infos["record"], infos["_record"]
         batch.begin_restart(*arrays[:2])
         infos["seat"][:] = batch.episodes["seat"]
         batch.observe_again(indices, observations, infos.get("hands"))
@@ -224,18 +210,21 @@ def _stacked(single: Any, count: int) -> Any:
     return stacked
 
 
+@show_keywords
 class OneCardVectorEnv(_CardVectorEnv):
     """Many games of One Card. It takes `OneCardEnv`'s keywords, `autoreset_mode` and `threads`."""
 
     _game = "onecard"
 
 
+@show_keywords
 class UnoVectorEnv(_CardVectorEnv):
     """Many games of UNO. It takes `UnoEnv`'s keywords, `autoreset_mode` and `threads`."""
 
     _game = "uno"
 
 
+@show_keywords
 class UnoOfficialVectorEnv(_CardVectorEnv):
     """`UnoVectorEnv` with the printed rules, as in `UnoRules.official`."""
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from onecard_agents.arena import _executors, _matches, compare
+from onecard_agents.arena import _executors, compare
 from onecard_agents.arena._matches import MEASURES
 from onecard_agents.arena._tally import Intervals, Sums
 from onecard_agents.arena._tournament import seat_offsets
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, make_agent
+from onecard_env._play.batch import Batch
 from onecard_env._support.seeding import stream
 from onecard_env.compiled import strategy
 
@@ -103,8 +104,8 @@ def test_results_do_not_depend_on_workers_or_task_size(monkeypatch):
 @pytest.mark.parametrize("form", [{"tournament": True, "games": 8}, {"games": 8}], ids=str)
 def test_many_entrants_share_their_kernel_calls(monkeypatch, form):
     """Setting up a batch for each pairing would take longer than its games."""
-    sizes, play = [], _matches.play_matches
-    monkeypatch.setattr(_matches, "play_matches", lambda *a: sizes.append(len(a[1])) or play(*a))
+    sizes, play = [], Batch.play
+    monkeypatch.setattr(Batch, "play", lambda *a: sizes.append(len(a[1])) or play(*a))
     entrants = 256 if "tournament" in form else 32
     report = compare(["first"] * entrants, workers=1, **form)
     assert [size for size in sizes if size > 200] == [256 if "tournament" in form else 3968] * 2

@@ -56,9 +56,9 @@ def test_writes_by_address_fill_their_arrays_and_nothing_beyond(name, players, d
 
     settings = {"players": players, "decks": decks, "free_draw": True, "max_turns": 200}
     envs = gymnasium.make_vec(ENV_IDS[name], 1, opponents="random", rounds=2, **settings)
-    table, new_arrays = envs._batch, envs._batch.new_arrays
+    table, new_arrays = envs._batch, envs._batch.new.arrays
     table.rows, table.episodes = guarded_copy(table.rows), guarded_copy(table.episodes)
-    table.new_arrays = guarded_arrays
+    table.new.arrays = guarded_arrays
     for observations, *_, info in rollout(envs, 150):
         assert not np.isnan(observations).any()
         assert info["action_mask"].min() == 0

@@ -45,7 +45,6 @@ from onecard_env import (
 from onecard_env._kernel.single import ask_policy
 from onecard_env._play.batch import Batch
 from onecard_env._play.compiled_agent import bind, is_compiled
-from onecard_env._play.matches import play_matches
 from onecard_env.agent import agent_names
 from onecard_env.cards import COLOURS
 from onecard_env.sb3 import make_vec_env
@@ -317,7 +316,7 @@ def test_bots_that_always_draw_end_the_game_and_lose_no_card(name):
 def test_identical_bots_win_alike_in_every_seat(name, players, agent):
     games = 10_000
     table = Batch(make_rules(name, players=players), games, [agent] * players, record=False)
-    wins = play_matches(table, np.arange(games), np.zeros(games, int)).wins.mean(0)
+    wins = table.play(np.arange(games), np.zeros(games, int)).wins.mean(0)
     error = ((1 - 1 / players) / players / games) ** 0.5
     assert wins == pytest.approx([1 / players] * players, abs=4 * error)
 
@@ -348,11 +347,12 @@ def test_the_vector_environment_equals_single_ones_across_endings(name, mode, se
     settings = {"initial_cards": 2, STACKING[name]: True, **settings}
     native = gymnasium.make_vec(ENV_IDS[name], 5, autoreset_mode=mode, **settings)
     plain = gymnasium.make_vec(ENV_IDS[name], 5, "sync", {"autoreset_mode": mode}, **settings)
-    assert_equal(native.reset(seed=11), plain.reset(seed=11))
+    assert_equal(native.reset(seed=range(11, 16)), plain.reset(seed=11))
     endings = np.zeros(2)
     for step in range(50):
         masks = native.action_masks()
         assert_array_equal(masks, plain.call("action_masks"))
+        assert_equal(native.call("action_masks"), plain.call("action_masks"))
         actions = legal_choices(masks, step)
         if step % 9 == 8:
             actions[0] = masks[0].argmin()
@@ -365,7 +365,8 @@ def test_the_vector_environment_equals_single_ones_across_endings(name, mode, se
         ended = arrays[2] | arrays[3]
         endings += arrays[2].sum(), arrays[3].sum()
         if mode is AutoresetMode.DISABLED and ended.any():
-            dealt = [envs.reset(options={"reset_mask": ended})[0] for envs in (native, plain)]
-            assert_array_equal(*dealt)
+            dealt = [envs.reset(options={"reset_mask": ended}) for envs in (native, plain)]
+            assert_array_equal(*(each[0] for each in dealt))
+            assert_array_equal(*(each[1]["_action_mask"] for each in dealt))
     assert endings[0]
-    assert endings[1] or "max_turns" not in settings
+    assert bool(endings[1]) == (settings["opponents"] == "heuristic")

@@ -55,7 +55,7 @@ def test_act_batch_is_called_once_for_all_waiting_games(name):
     agent = LowestCards()
     agent.act = pytest.fail
     envs = gymnasium.make_vec(ENV_IDS[name], 64, players=2, seat=0, opponents=agent)
-    envs.reset(seed=0)
+    envs.reset(seed=range(64))
     games = [Game(envs.rules, seed) for seed in range(64)]
     waiting = [game.view(1) for game in games if game.current_player == 1]
     observations, masks = agent.calls[0]
@@ -109,8 +109,9 @@ def test_a_class_is_seeded_by_the_environment(name):
             seeds.append(seed)
 
     for _ in range(2):
-        make_env(name, opponents=Seeded).reset()
-    assert seeds[1] != seeds[3], "without a seed, two environments differ"
+        episode(make_env(name, opponents=Seeded), None)
+    given = [seed for seed in seeds if seed]
+    assert len(set(given)) == len(given) > 3, "without a seed, all seats and games differ"
 
 
 def test_a_subclass_of_a_compiled_agent_has_its_own_act_called(name):
@@ -118,7 +119,7 @@ def test_a_subclass_of_a_compiled_agent_has_its_own_act_called(name):
         calls = 0
 
         def act(self, view):
-            self.calls += 1
+            Counting.calls += 1
             return super().act(view)
 
     agent = Counting()

@@ -75,7 +75,7 @@ def test_a_forfeit_costs_the_mover_alone(name):
         env.step(env.last()[0]["action_mask"].argmin())
     for agent in env.agent_iter():
         _, reward, terminated, _, info = env.last()
-        assert (reward, terminated, "illegal_action" in info) == (
+        assert (reward, terminated, info["illegal_action"]) == (
             -(agent == mover), True, agent == mover,
         )  # fmt: skip
         env.step(None)

@@ -173,8 +173,8 @@ def test_endings_in_the_same_step_equal_those_of_single_environments(env_id):
     settings, mode = EVERYTHING | {"initial_cards": 2, "max_turns": 30}, "SameStep"
     native = gymnasium.make_vec(env_id, 4, autoreset_mode=mode, **settings)
     plain = gymnasium.make_vec(env_id, 4, "sync", {"autoreset_mode": mode}, **settings)
-    sb3, endings = make_vec_env(env_id, 4, seed=0, **settings), 0
-    assert_equal(sb3.reset(), native.reset(seed=0)[0])
+    sb3, endings = make_vec_env(env_id, 4, seed=range(4), **settings), 0
+    assert_equal(sb3.reset(), native.reset(seed=range(4))[0])
     plain.reset(seed=0)
     for step in range(40):
         actions = legal_choices(native.action_masks(), step)

@@ -36,7 +36,7 @@ def test_sb3s_checker(name):
 )
 def test_it_equals_sb3s_own_loop_over_single_environments(name, settings):
     settings = {"initial_cards": 2, **settings}
-    native = make_vec_env(ENV_IDS[name], 5, seed=3, **settings)
+    native = make_vec_env(ENV_IDS[name], 5, seed=range(3, 8), **settings)
     plain = DummyVecEnv([lambda: Monitor(gymnasium.make(ENV_IDS[name], **settings))] * 5)
     plain.seed(3)
     assert_array_equal(native.reset(), plain.reset())
@@ -65,7 +65,7 @@ def test_it_equals_sb3s_own_loop_over_single_environments(name, settings):
 def test_a_seed_is_used_up_by_the_next_reset(name):
     envs = make_vec_env(name, 3, seed=1)
     first, second = envs.reset(), envs.reset()
-    assert envs.seed(np.int64(1)) == [1, 2, 3]
+    assert envs.seed(np.int64(1))[0] == 1
     assert envs.reset().tobytes() == first.tobytes() != second.tobytes()
 
 

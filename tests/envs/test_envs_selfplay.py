@@ -11,7 +11,7 @@ GAMMA, LAMBDA = 0.9, 0.7
 GAMES = {
     "wins": ("Uno-v0", {"players": 2, "initial_cards": 2, "skip_forced": True}),
     "rounds": ("Uno-v0", {"players": 3, "initial_cards": 1, "rounds": 3, "reward": "margin"}),
-    "turn limit": ("OneCard-v0", {"initial_cards": 2, "max_turns": 9, "reward": "score"}),
+    "turn limit": ("OneCard-v0", {"initial_cards": 2, "max_turns": 9}),
 }
 
 
@@ -128,7 +128,7 @@ def test_the_loser_is_paid_on_the_winners_step():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"rewards": [[0], [0], [1]]}, r"from info\['rewards'\]"),
+        ({"rewards": [[0], [0], [1]]}, "from seat_rewards"),
         ({"values": [[0], [0], [0]]}, r"values must have the shape \(4, 1\) or \(4, 1, 2\)"),
         ({"seats": [[0], [1], [2], [0]]}, "seat numbers from 0 to 1"),
         ({"ended_before": None}, "needs ended_before"),

@@ -42,7 +42,7 @@ def test_it_plays_the_game_of_its_seed(name, seed):
         assert_array_equal(info["action_mask"], game.view(seat).action_mask(), strict=True)
         assert (reward, terminated, truncated) == (game.scores[seat] - paid, game.is_over, False)
         assert (type(reward), type(terminated), type(truncated)) == (float, bool, bool)
-        assert info.keys() == {"action_mask", "seat"}
+        assert info.keys() == {"action_mask", "illegal_action", "seat"}
         paid += reward
         if not game.is_over:
             game.step(legal_choices(info["action_mask"][None], number)[0])
@@ -125,26 +125,6 @@ def test_truncation(name):
     assert (reward, terminated, truncated) == (0.0, False, True)
 
 
-def test_a_game_that_ends_before_the_learners_turn_is_dealt_again(name):
-    env, dealt_again = make_env(name, initial_cards=1, players=8), 0
-    for seed in range(30):
-        _, info = env.reset(seed=seed)
-        assert (env.game.is_over, env.game.current_player) == (False, info["seat"])
-        dealt_again += env.game.seed != seed
-    assert dealt_again
-
-
-def test_reset_gives_up_after_a_thousand_deals(name):
-    env = make_env(name, opponents="first", max_turns=1)
-    # Under any settings every seat starts some games, so hand the learner's turns to a bot.
-    policies = env._batch.plans["policies"][0]
-    policies[0] = policies[1]
-    with pytest.raises(RuntimeError, match="1,000 games in a row"):
-        env.reset(seed=0)
-    with pytest.raises(ResetNeeded):
-        env.step(DRAW)
-
-
 def illegal(info):
     return int(info["action_mask"].argmin())
 
@@ -179,9 +159,10 @@ def test_first_plays_the_lowest_legal_action_and_flags_it(name):
     env, twin = make_env(name, illegal_action="first"), make_env(name)
     (_, info), _ = env.reset(seed=1), twin.reset(seed=1)
     result = env.step(illegal(info))
-    assert result[4].pop("illegal_action") is True
+    assert result[4]["illegal_action"] is True
+    result[4]["illegal_action"] = False
     assert_equal(result, twin.step(info["action_mask"].argmax()))
-    assert "illegal_action" not in env.step(env.action_masks().argmax())[4]
+    assert env.step(env.action_masks().argmax())[4]["illegal_action"] is False
 
 
 @pytest.mark.parametrize("handling", ["forfeit", "raise", "first"])

@@ -125,7 +125,7 @@ def test_a_curriculum_supplies_the_automatic_resets(mode):
         envs.reset(seed=10)
     wins = sum(envs.step(np.full(3, 2))[1].sum() for _ in range(6))
     assert wins == (9 if mode == "next_step" else 18)
-    assert seeds[:3] == [10, 11, 12]
+    assert seeds[0] == 10
     assert len(set(seeds)) == len(seeds) == wins + 3
 
 
@@ -172,15 +172,20 @@ def test_another_environments_id_is_refused():
 
 
 @pytest.mark.parametrize("kind", ["single", "vector", "aec"])
-def test_an_unknown_option_gives_a_warning(kind):
-    with pytest.warns(UserWarning, match="'gmae'; did you mean 'game"):
-        Interface(kind, UNO).env.reset(options={"gmae": None})
+def test_a_misnamed_position_is_refused_and_a_wrappers_option_is_not(kind):
+    env, game = Interface(kind, UNO).env, Game(UnoRules(), 0)
+    with pytest.warns(UserWarning, match="'difficulty'; choose from game"):
+        env.reset(options={"difficulty": 1})
+    mine, other = ("games", "game") if kind == "vector" else ("game", "games")
+    for options in ({"gmae": None}, {other: game}, {"position": game}, {"starts": [game]}):
+        with pytest.raises(ValueError, match=f"no option .*{mine}"):
+            env.reset(options=options)
 
 
-def test_an_unknown_option_gives_a_warning_in_sb3():
+def test_a_misspelt_option_is_refused_in_sb3():
     envs = make_vec_env()
     envs.set_options({"gmae": None})
-    with pytest.warns(UserWarning, match="'gmae'"):
+    with pytest.raises(ValueError, match="'gmae'"):
         envs.reset()
 
 
@@ -201,7 +206,7 @@ def test_max_episode_steps_truncates_as_in_make(mode):
     settings = {"max_episode_steps": 4, "initial_cards": 3}
     native = gymnasium.make_vec(UNO, 16, autoreset_mode=mode, **settings)
     plain = gymnasium.make_vec(UNO, 16, "sync", {"autoreset_mode": mode}, **settings)
-    assert_array_equal(native.reset(seed=0)[0], plain.reset(seed=0)[0])
+    assert_array_equal(native.reset(seed=range(16))[0], plain.reset(seed=0)[0])
     truncations = 0
     for step in range(20):
         actions = legal_choices(native.action_masks(), step)
@@ -237,8 +242,8 @@ def test_sb3_infos_are_those_of_dummy_vec_env():
         make_vec_env(UNO, 4, **settings),
         DummyVecEnv([lambda: make_env("uno", **settings)] * 4),
     )
+    native.seed(plain.seed(0))
     for envs in (native, plain):
-        envs.seed(0)
         envs.reset()
     for step in range(25):
         actions = legal_choices(native.action_masks(), step)

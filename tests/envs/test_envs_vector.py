@@ -40,7 +40,7 @@ def test_each_instance_has_its_own_autoreset_mode(name):
 
 def test_seeds(name):
     envs = make(name, opponents=None)
-    for seed, seeds in [(np.int64(5), [5, 6, 7, 8]), ([9, 9, 2**63, 0], [9, 9, 2**63, 0])]:
+    for seed, seeds in [(np.arange(5, 9), [5, 6, 7, 8]), ([9, 9, 2**63, 0], [9, 9, 2**63, 0])]:
         expected = [Game(envs.rules, each).view().observation() for each in seeds]
         assert_array_equal(envs.reset(seed=seed)[0], expected)
         assert [envs.game(index).seed for index in range(4)] == seeds

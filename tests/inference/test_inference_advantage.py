@@ -9,7 +9,6 @@ from playing import GAMES, random_rules
 from onecard_env import OneCardRules, UnoRules
 from onecard_env._play.advantage import check_opponent, estimate_win_shares
 from onecard_env._play.batch import Batch
-from onecard_env._play.matches import play_matches
 
 
 def play(entrant, opponent, rules, games, record=True, first=0):
@@ -19,7 +18,7 @@ def play(entrant, opponent, rules, games, record=True, first=0):
         np.arange(first, first + games, dtype=np.uint64),
         np.arange(games) % rules.players,
     )
-    wins = play_matches(batch, seeds, seats).wins[:, 0]
+    wins = batch.play(seeds, seats).wins[:, 0]
     return [rules, seeds, seats, batch.logs["action"], batch.states["logged"], opponent], wins
 
 
@@ -70,7 +69,7 @@ def test_an_entrant_that_plays_like_the_opponent_gets_the_baseline():
 def test_a_forfeit_counts_as_a_loss():
     games, _ = play("heuristic", "heuristic", UnoRules(players=2), 200)
     batch = Batch(games[0], 200, ["heuristic"] * 2, True)
-    play_matches(batch, games[1], games[2])
+    batch.play(games[1], games[2])
     games[4] = (batch.logs["seat"] == games[2][:, None]).argmax(axis=1)  # the entrant's first turn
     assert estimate_win_shares(*games, 32).mean() == pytest.approx(0, abs=0.03)
 

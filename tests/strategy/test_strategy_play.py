@@ -13,7 +13,6 @@ import strategy_examples as examples
 from onecard_env import AgentError, Game, OneCardRules, UnoRules, make_agent
 from onecard_env._play.batch import Batch
 from onecard_env._play.compiled_agent import bind, is_compiled
-from onecard_env._play.matches import play_matches
 from onecard_env.compiled import strategy
 
 RULES = [
@@ -26,7 +25,7 @@ CHOICE = Game.from_position(OneCardRules(players=2), [["2s", "5s", "9h"], ["3d"]
 
 def moves_of(agent, rules=RULES[0], games=12):
     batch = Batch(rules, games, [agent] + ["random"] * (rules.players - 1), record=True)
-    play_matches(batch, np.arange(games, dtype=np.uint64), np.arange(games) % rules.players)
+    batch.play(np.arange(games, dtype=np.uint64), np.arange(games) % rules.players)
     lengths = batch.states["logged"]
     return [
         log[:length].tolist() for log, length in zip(batch.logs["action"], lengths, strict=True)

@@ -14,7 +14,6 @@ from onecard_agents.training._settings import Settings
 from onecard_agents.training.scorer import Scorer
 from onecard_env import OneCardRules, make_agent
 from onecard_env._play.batch import Batch
-from onecard_env._play.matches import play_matches
 
 
 def dealt(**settings):
@@ -32,7 +31,7 @@ def assert_same(first, second):
 def scores_of(agent, games=640):
     """Every game's scores, with `agent` in one seat."""
     batch = Batch(OneCardRules(), games, [agent, "first", "first", "first"], False)
-    return play_matches(batch, np.arange(games, dtype=np.uint64), np.zeros(games, int)).scores
+    return batch.play(np.arange(games, dtype=np.uint64), np.zeros(games, int)).scores
 
 
 def test_with_lambda_one_each_return_is_the_result_of_its_own_game():
