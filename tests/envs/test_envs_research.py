@@ -213,7 +213,7 @@ def test_suggestions_are_the_agents_moves(kind, env_id, form):
 
 def test_suggestions_disturb_nothing():
     asked, left_alone = (gymnasium.make_vec(ENV_IDS["uno"], 64, opponents="random") for _ in "ab")
-    asked.reset(seed=0)
+    asked.reset(seed=range(64))
     for step, expected in enumerate(rollout(left_alone, 60)[1:]):
         masks, actions = asked.action_masks(), asked.suggest("random")
         assert masks[np.arange(64), actions].all()
