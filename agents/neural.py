@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from onecard_env._kernel.toolkit import SIZE, STATE, policy_address
+from onecard_env._play.agent_loading import BEST
 from onecard_env._play.compiled_agent import CompiledAgent, require_turn
 from onecard_env._state.observers import layout_of
 from onecard_env._state.rows import rows_of
@@ -14,22 +15,24 @@ from onecard_env.rules import Rules
 from onecard_env.view import View
 
 from ._network.features import ACTIONS, score_observations, score_view
-from ._network.inference import blank_networks, play_network, play_without_history
-from ._network.shipped import champion_network, require_game
+from ._network.inference import play_network, play_without_history
+from ._network.shipped import champion_network, game_of_layout, require_game
 from ._network.situation import LAYOUTS
 from ._network.weights_file import load_network
 
-__all__ = ["ChampionAgent", "ChampionV1Agent", "NetworkAgent"]
+__all__ = ["BestAgent", "ChampionAgent", "ChampionV1Agent", "NetworkAgent"]
 
 
 class _Network(CompiledAgent):
-    _policy = play_without_history
-
     def _network_for(self, layout: str) -> np.ndarray:
         raise NotImplementedError
 
     def _parameters(self, rules: Rules) -> np.ndarray:
         return self._network_for(layout_of(rules))
+
+    def _address(self, rules: Rules) -> int:
+        reads_history = self._parameters(rules)["reads_history"][0]
+        return policy_address(play_network if reads_history else play_without_history, STATE)
 
     def scores(self, observations: Any) -> np.ndarray:
         """The network's score for every action, as float32, with -inf for the illegal ones.
@@ -93,18 +96,6 @@ class NetworkAgent(_Network):
         require_game(self._source, self.game, layout)
         return self._network
 
-    def _address(self, rules: Rules) -> int:
-        if self._network["reads_history"][0]:
-            return policy_address(play_network, STATE)
-        return super()._address(rules)
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        """Kernels read the weights by address, and older pickles hold a shorter record."""
-        self.__dict__.update(saved)
-        self._network = blank_networks()
-        for name in set(saved["_network"].dtype.names) - {"padding"}:
-            self._network[name] = saved["_network"][name]
-
 
 class ChampionAgent(_Network):
     """A shipped network for the game in play. It reads only the vector observation."""
@@ -119,7 +110,12 @@ class ChampionV1Agent(ChampionAgent):
     It mixes between moves of almost equal score. In One Card it plays as `ChampionAgent`.
     """
 
-    _policy = play_network
-
     def _network_for(self, layout: str) -> np.ndarray:
         return champion_network("champion-v1", layout)
+
+
+class BestAgent(ChampionAgent):
+    """The strongest shipped network for the game in play. It moves on with each release."""
+
+    def _network_for(self, layout: str) -> np.ndarray:
+        return champion_network(BEST[game_of_layout(layout)], layout)

@@ -38,7 +38,7 @@ def advise(
     view: View,
     *,
     deals: int = DEFAULT_DEALS,
-    agent: Any = "champion",
+    agent: Any = "best",
     seed: int = 0,
     opponents: Any = None,
 ) -> list[Advice]:

@@ -6,7 +6,7 @@ from typing import Any
 from onecard_env._support.extras import MissingExtra
 from onecard_env.agent import make_agent
 
-DEFAULT_AGENT = "champion"
+DEFAULT_AGENT = "best"
 
 
 def add_playout_flags(group: Any) -> None:

@@ -20,7 +20,7 @@ from onecard_env._kernel.toolkit import (
     state_in,
     win_share,
 )
-from onecard_env._play.agent_loading import agent_label
+from onecard_env._play.agent_loading import agent_label, fixed_name
 from onecard_env._play.compiled_agent import bind
 from onecard_env._play.posterior import Sampler
 from onecard_env._play.replays import compiled_agent
@@ -63,7 +63,8 @@ class Playouts:
                 f"each move is played out to the end of the game, which allows at most "
                 f"{MAX_ROUNDS_LEFT} rounds to go and a target score of {MAX_TARGET_SCORE:,}"
             )
-        self.label, self._agent = agent_label(agent), compiled_agent(agent, "playing games out")
+        self.label = fixed_name(agent, rules)
+        self._agent = compiled_agent(agent, "playing games out")
         self._policy, self._parameters = bind(self._agent, rules)
         self._models_label, self._opponents = agent_label(opponents), opponents
         if not isinstance(opponents, list | tuple | None):

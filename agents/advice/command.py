@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from onecard_env import Record, View, render
+from onecard_env._play.agent_loading import fixed_name
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.numbers import wholes
 from onecard_env._support.text import printable
@@ -170,14 +171,16 @@ def _run(flags: argparse.Namespace) -> None:
     record = None if flags.record is None else Record.load(flags.record)
     view = _described_view(flags) if record is None else _recorded_view(record, flags.move)
     ranked = advise(view, deals=flags.deals, **playout_keywords(flags))
+    agent = fixed_name(flags.agent, view.rules)
     if flags.json:
-        print(json.dumps({"version": 1, "moves": [dataclasses.asdict(move) for move in ranked]}))
+        moves = [dataclasses.asdict(move) for move in ranked]
+        print(json.dumps({"version": 1, "agent": agent, "moves": moves}))
         return
     if record is not None:
         print(render.text(view, names=record.names))
     elif is_naming_colour(view):
         print("No --colour was given, so the wild is the round's first card, and you name one.")
-    _print_table(ranked, flags.agent)
+    _print_table(ranked, agent)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -62,6 +62,7 @@ def as_json(paths: Sequence[str], reviews: Sequence[Review]) -> dict[str, Any]:
         {
             "file": path,
             "names": player_names(review.record),
+            "agent": review.agent,
             "deals": review.deals,
             "choices": [
                 {name: value for name, value in vars(choice).items() if not name.startswith("_")}
@@ -117,9 +118,10 @@ def print_totals(reviews: Sequence[Review]) -> None:
     _print_table(("player", "games", "choices", "mistakes", "points given up per game"), rows)
     fewest, most = (pick(review.deals for review in reviews) for pick in (min, max))
     deals = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    agents = " and ".join(dict.fromkeys(review.agent for review in reviews))
     print(
         "A point is 1% of chance to win the game. Brackets give 95% intervals.\n"
-        f"Games were played out by {printable(reviews[0].agent)}, with --deals {deals}."
+        f"Games were played out by {printable(agents)}, with --deals {deals}."
     )
 
 

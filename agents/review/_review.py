@@ -65,8 +65,8 @@ def review(
     *,
     seat: int | str | None = None,
     deals: int | None = None,
-    agent: Any = "champion",
-    opponents: Any = "champion",
+    agent: Any = "best",
+    opponents: Any = "best",
     seed: int = 0,
     workers: int | None = None,
 ) -> Review:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .._support.validation import suggestion
+from ..rules import Rules
 from .agent_folders import drop_proxies, import_file
 
 AGENTS, LOADERS = "onecard_env.agents", "onecard_env.loaders"  # groups of entry points
@@ -23,6 +24,7 @@ BUNDLED = {
         "aggressive": "onecard_agents.heuristics:AggressiveAgent",
         "defensive": "onecard_agents.heuristics:DefensiveAgent",
         "heuristic": "onecard_agents.heuristics:HeuristicAgent",
+        "best": "onecard_agents.neural:BestAgent",
         "champion": "onecard_agents.neural:ChampionAgent",
         "champion-v1": "onecard_agents.neural:ChampionV1Agent",
         "search": "onecard_agents.search:SearchAgent",
@@ -34,6 +36,21 @@ BUNDLED = {
         "sb3": "onecard_agents.training.saved_model:SavedModelAgent",
     },
 }
+# The strongest bundled network for each game, which "best" stands for in this release.
+BEST = {"onecard": "champion", "uno": "champion-v1"}
+
+
+def fixed_name(spec: Any, rules: Rules) -> str:
+    """What to call an agent in a report or a record: "best" becomes the network that it plays."""
+    label = agent_label(spec).strip()
+    if not isinstance(spec, str):
+        kind = spec if isinstance(spec, type) else type(spec)
+        is_best = f"{kind.__module__}:{kind.__name__}" == BUNDLED[AGENTS]["best"]
+        return BEST[rules.game] if is_best else label
+    loader, colon, name = label.rpartition(":")
+    if _plain_name(name) == "best" and loader.lower() in ("", "lbr"):
+        return loader + colon + BEST[rules.game]
+    return label
 
 
 def agent_label(spec: Any) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 
+from .._play.agent_loading import fixed_name
 from .._words.wording import counted, is_naming_colour, move_words
 from ..agent import make_agent
 from ..cards import (
@@ -107,11 +108,12 @@ def _request(view: View) -> str:
 
 def _hint(view: View) -> str:
     try:
-        action = make_agent("champion", seed=0).act(view)
+        action = make_agent("best", seed=0).act(view)
     except (OSError, ValueError) as error:
         return f"No hint is available: {error}"
+    adviser = fixed_name("best", view.rules)
     plays_a_card = action_card(action) is not None and not is_naming_colour(view)
-    return f"Hint: {'-' * plays_a_card}{move_words(view, action)}"
+    return f"Hint: {'-' * plays_a_card}{move_words(view, action)}\n(from {adviser})"
 
 
 def _reason(action: int, view: View) -> str:

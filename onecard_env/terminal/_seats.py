@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .._play.agent_loading import fixed_name
 from .._play.compiled_agent import CompiledAgent, parameters_of
 from .._state.errors import action_number, refusal
 from .._support.streams import ReaderGone
@@ -20,7 +21,9 @@ class Bot:
     """An agent in a seat. Whatever goes wrong in it becomes a one-line `AgentError`."""
 
     def __init__(self, spec: str, seat: int, rules: Rules, game_seed: int) -> None:
-        self.label = printable(Path(spec).name or spec)
+        fixed = fixed_name(spec, rules)
+        self.label = printable(Path(fixed).name or fixed)
+        self.is_alias = fixed != spec.strip()
         seed = int(np.random.SeedSequence(game_seed, spawn_key=(seat,)).generate_state(1)[0])
         try:
             self._agent = make_agent(spec, seed)
@@ -54,6 +57,12 @@ def seat_bots(game: Game, specs: Sequence[str], is_demo: bool) -> list[Bot | Non
         None if spec is None else Bot(spec, seat, game.rules, game.seed)
         for seat, spec in enumerate([*others, *specs])
     ]
+
+
+def recorded_names(names: Sequence[str], bots: Sequence[Bot | None]) -> list[str]:
+    """A record outlives the meaning of "best", so it says which network sat there."""
+    notes = [f" ({bot.label})" if bot is not None and bot.is_alias else "" for bot in bots]
+    return [name[: MAX_NAME - len(note)] + note for name, note in zip(names, notes, strict=True)]
 
 
 def check_names(names: Sequence[str]) -> None:

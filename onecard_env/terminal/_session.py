@@ -16,7 +16,7 @@ from ._log import Log
 from ._options import DEFAULT_LOG, check_seats
 from ._prompt import Quit
 from ._screen import Screen
-from ._seats import ask_names, check_names, distinct, seat_bots
+from ._seats import ask_names, check_names, distinct, recorded_names, seat_bots
 from ._turns import Turns
 
 
@@ -42,14 +42,14 @@ def play(options: argparse.Namespace) -> None:
             turns.open(["" if bot is None else bot.label for bot in bots])
             while not game.is_over:
                 if moves == record_format.MAX_MOVES and record_path is not None:
-                    Record.from_game(game, names).save(record_path)
+                    Record.from_game(game, recorded_names(names, bots)).save(record_path)
                     print(f"onecard: the record is full at {moves:,} moves", file=sys.stderr)
                     record_path = None
                 turns.take_turn(bots[game.current_player])
                 moves += 1
         finally:
             if record_path is not None:
-                Record.from_game(game, names).save(record_path)
+                Record.from_game(game, recorded_names(names, bots)).save(record_path)
 
 
 def replay(options: argparse.Namespace) -> None:
