@@ -9,10 +9,8 @@ damaged, half-written or misplaced file is only a miss.
 import contextlib
 import functools
 import hashlib
-import os
 import pickle
 import re
-import secrets
 import sys
 from pathlib import Path
 from typing import Any
@@ -20,15 +18,14 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core import caching, compiler, config, serialize
-from numba.core.runtime import rtsys
-from numba.misc.appdirs import AppDirs
+from numba import config
 
+from ..._support.files import write_atomically
 from .fingerprint import NoFingerprint, fingerprint, text_of
-from .libraries import SubroutineLibrary
+from .numba_internals import NullCache, dump_code, rebuild_code, user_cache_folder
 
 MAX_BYTES = 256 * 2**20  # beyond it, the oldest files are removed
-_PIPELINE_VERSION = 4  # raise it when `pipeline` or `libraries` changes the machine code
+_COMPILER_VERSION = 5  # raise it when `numba_internals` changes the machine code
 _CHECKSUM_BYTES = 32
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 
@@ -37,8 +34,8 @@ def _folders() -> list[Path]:
     """Entries are read from all of these, and written to the first that allows it."""
     if config.CACHE_DIR:
         return [Path(config.CACHE_DIR, "onecard-env")]
-    per_user = AppDirs(appname="numba", appauthor=False).user_cache_dir
-    return [Path(__file__).parents[1] / "__pycache__" / "compiled", Path(per_user, "onecard-env")]
+    beside = Path(__file__).parents[1] / "__pycache__" / "compiled"
+    return [beside, Path(user_cache_folder(), "onecard-env")]
 
 
 @functools.cache
@@ -58,17 +55,7 @@ def _remove_oldest(folder: Path) -> None:
                 path.unlink()
 
 
-def _write(path: Path, content: bytes) -> None:
-    scratch = path.with_suffix(f".{secrets.token_hex(6)}.partial")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        scratch.write_bytes(content)
-        os.replace(scratch, path)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-class Cache(caching.NullCache):
+class Cache(NullCache):
     """The cache of one compiled function, in the form that Numba's dispatcher calls."""
 
     def __init__(self, dispatcher: Any) -> None:
@@ -76,10 +63,6 @@ class Cache(caching.NullCache):
         self._missed: dict[Any, str] = {}  # by signature, the file that was looked for
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if self._dispatcher.targetoptions.get("_nrt", True):
-            context.refresh()
-        else:  # a refresh imports all of Numba's compiler, which a kernel does not need to run
-            rtsys.initialize(context)
         with contextlib.suppress(NoFingerprint):
             name = self._file_name(signature, context.codegen())
             for folder in _folders():
@@ -87,7 +70,7 @@ class Cache(caching.NullCache):
                     content = (folder / name).read_bytes()
                     code = content[_CHECKSUM_BYTES:]
                     if content[:_CHECKSUM_BYTES] == _checksum(name, code):
-                        return _rebuild(context, *pickle.loads(code))
+                        return rebuild_code(self._dispatcher, context, pickle.loads(code))
             self._missed[signature] = name
         _announce_compiling()
         return None
@@ -99,28 +82,21 @@ class Cache(caching.NullCache):
             name = self._file_name(signature, compiled.codegen)
             if name != self._missed.pop(signature, None):  # a value changed while it compiled
                 return
-            code = serialize.dumps((compiled._reduce(), getattr(compiled.library, "parts", None)))
+            code = dump_code(compiled)
             for folder in _folders():
                 with contextlib.suppress(OSError):  # a full disk costs only the next start's time
-                    _write(folder / name, _checksum(name, code) + code)
+                    folder.mkdir(parents=True, exist_ok=True)
+                    write_atomically(folder / name, _checksum(name, code) + code)
                     _remove_oldest(folder)
                     return
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-        settings = [_PIPELINE_VERSION, *(getattr(config, name) for name in _SETTINGS)]
+        settings = [_COMPILER_VERSION, *(getattr(config, name) for name in _SETTINGS)]
         target = repr((text_of(signature), codegen.magic_tuple(), versions, settings))
         key = hashlib.sha256(fingerprint(self._dispatcher) + target.encode()).hexdigest()
         readable = re.sub(r"\W", "", self._dispatcher.__name__, flags=re.ASCII)[:40]
         return f"{readable}-{key[:40]}.nbc"
-
-
-def _rebuild(context: Any, reduced: Any, parts: Any) -> Any:
-    result = compiler.CompileResult._rebuild(context, *reduced)
-    if parts is None:
-        return result
-    library = SubroutineLibrary.restored(context.codegen(), result.library.name, parts)
-    return result._replace(library=library)
 
 
 def _checksum(name: str, code: bytes) -> bytes:

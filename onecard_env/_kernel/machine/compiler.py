@@ -1,55 +1,57 @@
 """The decorators for compiled functions. Use them instead of ``numba.njit``, for their cache."""
 
-import functools
+import secrets
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 
 from .cache import Cache
-from .pipeline import KernelPipeline, NamingPipeline
+from .fingerprint import NoFingerprint, fingerprint, text_of
+from .numba_internals import NO_REFERENCE_COUNTS, compiler_class, ignore_constants, set_cache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+if numba.config.DISABLE_JIT:
+    raise ValueError("onecard-env runs only as compiled code: unset NUMBA_DISABLE_JIT")
 
 
 def compiled(function: _Function, cached: bool = True, **options: Any) -> _Function:
     """``numba.njit`` with our cache, and without the GIL."""
+
+    def symbol_number(arguments: tuple[Any, ...]) -> int:
+        try:
+            return int.from_bytes(fingerprint((fingerprint(dispatcher), text_of(arguments)))[:8])
+        except NoFingerprint:
+            return secrets.randbits(64)
+
+    is_kernel = NO_REFERENCE_COUNTS.items() <= options.items()
+    options["pipeline_class"] = compiler_class(symbol_number, is_kernel and cached)
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
-    is_kernel = cached and options.get("_nrt") is False
-    pipeline = KernelPipeline if is_kernel else NamingPipeline
-    dispatcher._compiler.pipeline_class = functools.partial(pipeline, dispatcher)
-    if is_kernel:
-        dispatcher.get_call_template = functools.partial(_call_template, dispatcher)
     if cached:
-        dispatcher._cache = Cache(dispatcher)
+        set_cache(dispatcher, Cache(dispatcher))
     return cast(_Function, dispatcher)
 
 
-def _call_template(dispatcher: Any, arguments: Any, keywords: Any) -> Any:
-    """Numba would compile a function once more for each constant that it is called with."""
-    plain = tuple(map(numba.types.unliteral, arguments))
-    return type(dispatcher).get_call_template(dispatcher, plain, keywords)
+def _in_kernel(function: _Function, **options: Any) -> _Function:
+    dispatcher = compiled(function, error_model="numpy", **NO_REFERENCE_COUNTS, **options)
+    ignore_constants(dispatcher)
+    return dispatcher
 
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls, or that kernels call by address."""
-    # Kernels never allocate, so reference counting (_nrt) is off. Numba would inherit forceinline
-    # from the first caller if it were not set here.
-    return compiled(function, error_model="numpy", _nrt=False, forceinline=False)
+    return _in_kernel(function, forceinline=False)  # or Numba takes it from the first caller
 
 
 def inline(function: _Function) -> _Function:
     """Compile a small or hot function into each kernel that calls it."""
-    return compiled(
-        function, error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True
-    )
+    return _in_kernel(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def subroutine(function: _Function) -> _Function:
     """Compile a function that only other kernels call, and not by address."""
-    return compiled(
-        function, error_model="numpy", _nrt=False, forceinline=False, no_cpython_wrapper=True
-    )
+    return _in_kernel(function, forceinline=False, no_cpython_wrapper=True)
 
 
 def entry_point(function: Any, *arguments: Any) -> Callable[..., Any]:

@@ -15,8 +15,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numba.core.dispatcher import Dispatcher
-from numba.core.types import Type
+from numba.types import Type
+
+from .numba_internals import Dispatcher, intrinsic_source
 
 _LIBRARIES = {"llvmlite", "numba", "numpy"}
 _PYTHON_FOLDERS = os.path.dirname(os.__file__), os.path.join(sys.base_exec_prefix, "DLLs")
@@ -117,8 +118,8 @@ class _Walk:
         if isinstance(value, types.ModuleType):
             used = [] if is_library(value.__name__) else names
             return [value.__name__, *((name, vars(value).get(name)) for name in used)]
-        if hasattr(value, "_defn"):  # an intrinsic
-            return [kind, value._defn, value._prefer_literal]
+        if source := intrinsic_source(value):
+            return [kind, *source]
         if isinstance(value, types.FunctionType | type) and not is_library(value.__module__):
             parts = self._class_parts if isinstance(value, type) else self._function_parts
             return [value.__module__, value.__qualname__, *parts(value)]

@@ -10,6 +10,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .numba_internals import address_of_code
+
 _WORD = ir.IntType(64)
 _BYTES = ir.IntType(8).as_pointer()
 
@@ -173,7 +175,7 @@ def _address_of_kernel(function: Any, result_type: Any, *arguments: Any) -> int:
     compiled = function.overloads[arguments]
     if compiled.signature.return_type != result_type:
         raise TypeError(f"{function.__name__} must return {result_type}, not {compiled.signature}")
-    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+    return address_of_code(compiled)
 
 
 def policy_address(policy: Any, state_dtype: np.dtype) -> int:
