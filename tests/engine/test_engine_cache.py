@@ -156,6 +156,12 @@ def test_functions_with_one_name_and_one_counter_keep_their_own_code(cache, monk
     assert load(both, first=answer(1), second=answer(2)).both() == (1, 2)
 
 
+def test_turning_the_compiler_off_is_refused_by_name():
+    command = [sys.executable, "-c", "from onecard_env import Game"]
+    done = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True)
+    assert done.stderr.strip().endswith(b"unset NUMBA_DISABLE_JIT")
+
+
 @pytest.fixture
 def archive(tmp_path):
     with zipfile.ZipFile(tmp_path / "packages.zip", "w") as packages:

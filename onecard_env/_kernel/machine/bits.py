@@ -3,56 +3,39 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import boolean, int64
 
 from .compiler import inline
+from .instructions import Call, instruction
 
 
-@intrinsic
-def count_bits(_typing: Any, bits: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.ctpop(args[0])
-
-    return types.int64(types.int64), emit
+@instruction(int64(int64))
+def count_bits(call: Call, bits: Any) -> Any:
+    return call.builder.ctpop(bits)
 
 
-@intrinsic
-def lowest_bit(_typing: Any, bits: Any) -> Any:
+@instruction(int64(int64))
+def lowest_bit(call: Call, bits: Any) -> Any:
     """The smallest member; 64 for the empty set."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(0))
-
-    return types.int64(types.int64), emit
+    return call.builder.cttz(bits, ir.IntType(1)(0))
 
 
-@intrinsic
-def has_bit(_typing: Any, bits: Any, member: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.trunc(builder.lshr(*args), ir.IntType(1))
-
-    return types.boolean(types.int64, types.int64), emit
+@instruction(boolean(int64, int64))
+def has_bit(call: Call, bits: Any, member: Any) -> Any:
+    return call.builder.trunc(call.builder.lshr(bits, member), ir.IntType(1))
 
 
-@intrinsic
-def without_lowest(_typing: Any, bits: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.and_(args[0], builder.sub(args[0], args[0].type(1)))
-
-    return types.int64(types.int64), emit
+@instruction(int64(int64))
+def without_lowest(call: Call, bits: Any) -> Any:
+    return call.builder.and_(bits, call.builder.sub(bits, bits.type(1)))
 
 
-@intrinsic
-def either(_typing: Any, condition: Any, first: Any, second: Any) -> Any:
+@instruction(int64(boolean, int64, int64))
+def either(call: Call, condition: Any, first: Any, second: Any) -> Any:
     """``first if condition else second`` without a branch, for conditions that luck decides."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        choice = builder.select(*args)
-        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return choice
-
-    return types.int64(types.boolean, types.int64, types.int64), emit
+    choice = call.builder.select(condition, first, second)
+    choice.set_metadata("unpredictable", call.builder.module.add_metadata([]))
+    return choice
 
 
 @inline

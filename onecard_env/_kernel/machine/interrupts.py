@@ -16,13 +16,12 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from .compiler import subroutine
+from .instructions import WORD, Call, call_symbol, instruction
 from .memory import keep_out_of_line, record_viewer
 
 _Result = TypeVar("_Result")
-_WORD = ir.IntType(64)
 _TICK_BITS = 26  # 2**26 ns is 67 ms
 _SLOTS = 251
 
@@ -65,48 +64,35 @@ _visits["function"] = id(_visit_python)
 binding.add_symbol("onecard_visits", _visits.ctypes.data)
 _clock = getattr(ctypes.pythonapi, "PyTime_MonotonicRaw", None)  # Python 3.13 and later
 _clock = _clock or ctypes.pythonapi._PyTime_GetMonotonicClockWithInfo
-for _symbol, _function in {
-    "onecard_clock": _clock,
-    "onecard_thread": ctypes.pythonapi.PyThread_get_thread_ident,
-}.items():
-    binding.add_symbol(_symbol, ctypes.cast(_function, ctypes.c_void_p).value)
+_thread_number = ctypes.pythonapi.PyThread_get_thread_ident
+binding.add_symbol("onecard_clock", ctypes.cast(_clock, ctypes.c_void_p).value)
+binding.add_symbol("onecard_thread", ctypes.cast(_thread_number, ctypes.c_void_p).value)
+_THREE_WORDS = types.UniTuple(types.int64, 3)
 
 
-def _symbol_of(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    return cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, arguments), name)
-
-
-@intrinsic
-def _clock_thread_and_visits(_typing: Any) -> Any:
+@instruction(_THREE_WORDS())
+def _clock_thread_and_visits(call: Call) -> Any:
     """Nanoseconds, this thread's identifier, and the address of `_visits`."""
-    three_words = types.UniTuple(types.int64, 3)
-
-    def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
-        now = cgutils.alloca_once(builder, _WORD)
-        clock = _symbol_of(builder, "onecard_clock", ir.IntType(32), now.type, now.type)
-        builder.call(clock, [now, now.type(None)])
-        thread = builder.call(_symbol_of(builder, "onecard_thread", _WORD), [])
-        visits = builder.ptrtoint(_symbol_of(builder, "onecard_visits", _WORD), _WORD)
-        return context.make_tuple(builder, three_words, [builder.load(now), thread, visits])
-
-    return three_words(), emit
+    builder = call.builder
+    now = cgutils.alloca_once(builder, WORD)
+    call_symbol(builder, "onecard_clock", ir.IntType(32), now, now.type(None))
+    thread = call_symbol(builder, "onecard_thread", WORD)
+    symbol = ir.Function(builder.module, ir.FunctionType(WORD, []), "onecard_visits")
+    visits = builder.ptrtoint(symbol, WORD)
+    return call.context.make_tuple(builder, _THREE_WORDS, [builder.load(now), thread, visits])
 
 
-@intrinsic
-def _call_python(_typing: Any, _function: Any) -> Any:
+@instruction(types.void(types.uint64))
+def _call_python(call: Call, function: Any) -> None:
     """Take the GIL and call the Python function with this `id`. What it raises is passed on."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        python = context.get_python_api(builder)
-        gil = python.gil_ensure()
-        result = python.call_function_objargs(builder.inttoptr(args[0], python.pyobj), ())
-        python.decref(result)
-        python.gil_release(gil)
-        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
-            context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return types.void(types.uint64), emit
+    context, builder, _ = call
+    python = context.get_python_api(builder)
+    gil = python.gil_ensure()
+    result = python.call_function_objargs(builder.inttoptr(function, python.pyobj), ())
+    python.decref(result)
+    python.gil_release(gil)
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+        context.call_conv.return_exc(builder)
 
 
 @subroutine

@@ -6,13 +6,12 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import int64, types, void
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from .instructions import WORD, Call, call_symbol, instruction
 from .numba_internals import address_of_code
 
-_WORD = ir.IntType(64)
 _BYTES = ir.IntType(8).as_pointer()
 
 
@@ -26,12 +25,9 @@ def record_viewer(dtype: np.dtype) -> Any:
     """A compiled ``view(address)`` that gives the memory there as a record of `dtype`."""
     record = numba.from_dtype(dtype)
 
-    @intrinsic
-    def view(_typing: Any, address: Any) -> Any:
-        def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            return builder.inttoptr(args[0], context.get_value_type(record))
-
-        return record(types.int64), emit
+    @instruction(record(int64))
+    def view(call: Call, address: Any) -> Any:
+        return call.builder.inttoptr(address, call.context.get_value_type(record))
 
     return view
 
@@ -40,38 +36,29 @@ def record_maker(dtype: np.dtype) -> Any:
     """A compiled ``new()`` that gives an unset record, alive until its caller returns."""
     record = numba.from_dtype(dtype)
 
-    @intrinsic
-    def new(_typing: Any) -> Any:
-        def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
-            with builder.goto_entry_block():
-                space = builder.alloca(ir.ArrayType(ir.IntType(8), dtype.itemsize))
-                space.align = 64
-            return builder.bitcast(space, context.get_value_type(record))
-
-        return record(), emit
+    @instruction(record())
+    def new(call: Call) -> Any:
+        with call.builder.goto_entry_block():
+            space = call.builder.alloca(ir.ArrayType(ir.IntType(8), dtype.itemsize))
+            space.align = 64
+        return call.builder.bitcast(space, call.context.get_value_type(record))
 
     return new
 
 
-@intrinsic
-def address_of(_typing: Any, record: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.ptrtoint(args[0], _WORD)
-
-    return types.int64(record), emit
+@instruction(lambda record: int64(record))
+def address_of(call: Call, record: Any) -> Any:
+    return call.builder.ptrtoint(record, WORD)
 
 
-@intrinsic
-def row_address(_typing: Any, array: Any, row: Any) -> Any:
+@instruction(lambda array, row: int64(array, int64))
+def row_address(call: Call, array: Any, row: Any) -> Any:
     """Where ``array[row]`` begins."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        fields = context.make_array(array)(context, builder, args[0])
-        check_index(context, builder, args[1], builder.extract_value(fields.shape, 0))
-        offset = builder.mul(args[1], builder.extract_value(fields.strides, 0))
-        return builder.add(builder.ptrtoint(fields.data, _WORD), offset)
-
-    return types.int64(array, types.int64), emit
+    context, builder, kinds = call
+    fields = context.make_array(kinds[0])(context, builder, array)
+    check_index(context, builder, row, builder.extract_value(fields.shape, 0))
+    offset = builder.mul(row, builder.extract_value(fields.strides, 0))
+    return builder.add(builder.ptrtoint(fields.data, WORD), offset)
 
 
 def element_pointer(builder: Any, record: Any, offset: Any) -> Any:
@@ -79,92 +66,63 @@ def element_pointer(builder: Any, record: Any, offset: Any) -> Any:
     return builder.gep(builder.bitcast(record, _BYTES), [offset])
 
 
-@intrinsic
-def copy_bytes(_typing: Any, target: Any, source: Any, count: Any) -> Any:
+@instruction(lambda target, source, count: void(target, source, int64))
+def copy_bytes(call: Call, target: Any, source: Any, count: Any) -> None:
     """Copy `count` bytes from one record to another."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        to, start = (builder.bitcast(record, _BYTES) for record in args[:2])
-        cgutils.raw_memcpy(builder, to, start, args[2], 1)
-        return context.get_dummy_value()
-
-    return types.void(target, source, types.int64), emit
+    to, start = (call.builder.bitcast(record, _BYTES) for record in (target, source))
+    cgutils.raw_memcpy(call.builder, to, start, count, 1)
 
 
-@intrinsic
-def clear(_typing: Any, value: Any) -> Any:
+@instruction(lambda value: void(value))
+def clear(call: Call, value: Any) -> None:
     """Zero a record, or an array field of one."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        start, size = args[0], value.size
-        if isinstance(value, types.NestedArray):  # whose size is that of one item
-            start = context.make_array(value)(context, builder, start).data
-            size *= value.nitems
-        cgutils.memset(builder, start, _WORD(size), 0)
-        return context.get_dummy_value()
-
-    return types.void(value), emit
+    context, builder, (kind,) = call
+    start, size = value, kind.size
+    if isinstance(kind, types.NestedArray):  # whose size is that of one item
+        start = context.make_array(kind)(context, builder, value).data
+        size *= kind.nitems
+    cgutils.memset(builder, start, WORD(size), 0)
 
 
-def _emit_prefetch(builder: Any, address: Any) -> None:
-    flag = ir.IntType(32)
-    function_type = ir.FunctionType(ir.VoidType(), [_BYTES, *[flag] * 3])
-    function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-    builder.call(function, [builder.inttoptr(address, _BYTES), flag(1), flag(3), flag(1)])
-
-
-@intrinsic
-def prefetch(_typing: Any, address: Any, count: Any) -> Any:
+@instruction(void(int64, int64))
+def prefetch(call: Call, address: Any, count: Any) -> None:
     """Ask for the cache lines of `count` bytes, to be used soon. Any address is safe."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        with cgutils.for_range_slice(builder, _WORD(0), args[1], _WORD(64)) as (offset, _):
-            _emit_prefetch(builder, builder.add(args[0], offset))
-        return context.get_dummy_value()
-
-    return types.void(types.int64, types.int64), emit
+    builder, flag = call.builder, ir.IntType(32)
+    with cgutils.for_range_slice(builder, WORD(0), count, WORD(64)) as (offset, _):
+        line = builder.inttoptr(builder.add(address, offset), _BYTES)
+        call_symbol(builder, "llvm.prefetch.p0", ir.VoidType(), line, flag(1), flag(3), flag(1))
 
 
-@intrinsic
-def keep_out_of_line(_typing: Any) -> Any:
+@instruction(void())
+def keep_out_of_line(call: Call) -> None:
     """Stop LLVM from copying the calling kernel into its callers, for kernels that seldom run."""
-
-    def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
-        builder.function.attributes.add("noinline")
-        return context.get_dummy_value()
-
-    return types.void(), emit
+    call.builder.function.attributes.add("noinline")
 
 
-def _call_by_address(*arguments: Any) -> Any:
-    """The code for a call of the kernel at ``args[0]``, which passes on what that raises."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        convention, result_type = context.call_conv, signature.return_type
-        function_type = convention.get_function_type(result_type, arguments)
-        callee = builder.inttoptr(args[0], function_type.as_pointer())
-        status, result = convention.call_function(builder, callee, result_type, arguments, args[1:])
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return result
-
-    return emit
+def _call_by_address(call: Call, result_type: Any, address: Any, *values: Any) -> Any:
+    """Emit a call of the kernel at `address`, which passes on what that raises."""
+    convention, builder, kinds = call.context.call_conv, call.builder, call.kinds[1:]
+    function_type = convention.get_function_type(result_type, kinds)
+    callee = builder.inttoptr(address, function_type.as_pointer())
+    status, result = convention.call_function(builder, callee, result_type, kinds, values)
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return result
 
 
-@intrinsic
-def call_policy(_typing: Any, function: Any, state: Any, parameters: Any) -> Any:
+@instruction(lambda function, state, parameters: int64(int64, state, int64))
+def call_policy(call: Call, function: Any, state: Any, parameters: Any) -> Any:
     """Call the compiled ``policy(state, parameters) -> action`` at the address `function`.
 
     Going by address lets a kernel play agents that it was not compiled with.
     """
-    return types.int64(types.int64, state, types.int64), _call_by_address(state, types.int64)
+    return _call_by_address(call, int64, function, state, parameters)
 
 
-@intrinsic
-def call_encoder(_typing: Any, function: Any, state: Any, viewer: Any, legal: Any, out: Any) -> Any:
+@instruction(lambda function, state, *numbers: void(int64, state, int64, int64, int64))
+def call_encoder(call: Call, function: Any, state: Any, viewer: Any, legal: Any, out: Any) -> None:
     """Call the encoder at the address `function`. Only the encoders in use are ever compiled."""
-    arguments = (state, types.int64, types.int64, types.int64)
-    return types.void(types.int64, *arguments), _call_by_address(*arguments)
+    _call_by_address(call, void, function, state, viewer, legal, out)
 
 
 _record_type = functools.cache(numba.from_dtype)  # which takes milliseconds for a large record
@@ -180,10 +138,9 @@ def _address_of_kernel(function: Any, result_type: Any, *arguments: Any) -> int:
 
 def policy_address(policy: Any, state_dtype: np.dtype) -> int:
     """Compile `policy`, or load it from the cache, and return its address for `call_policy`."""
-    return _address_of_kernel(policy, types.int64, _record_type(state_dtype), types.int64)
+    return _address_of_kernel(policy, int64, _record_type(state_dtype), int64)
 
 
 def encoder_address(encoder: Any, state_dtype: np.dtype) -> int:
     """The same for `call_encoder`."""
-    state = _record_type(state_dtype)
-    return _address_of_kernel(encoder, types.void, state, types.int64, types.int64, types.int64)
+    return _address_of_kernel(encoder, void, _record_type(state_dtype), int64, int64, int64)

@@ -6,17 +6,16 @@ the order of operations stays as written.
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import float32, int64, types, void
+from numba.extending import lower_builtin, models, register_model, type_callable
 
+from .instructions import WORD, Call, call_symbol, instruction
 from .memory import check_index
 
-_FLOAT, _WORD, _INDEX = ir.FloatType(), ir.IntType(64), ir.IntType(32)
+_FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
 
 
 class Lanes(types.Type):
@@ -49,11 +48,12 @@ def repeat(builder: Any, value: Any, width: int) -> Any:
     return _pick(builder, single, [0] * width)
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
-    """Lanes as they are, or a number in every lane."""
+def _spread(call: Call, value: Any) -> Any:
+    """The second argument in the form of the first: lanes as they are, or a number in each lane."""
+    lanes, kind = call.kinds[:2]
     if isinstance(kind, Lanes):
         return value
-    return repeat(builder, context.cast(builder, value, kind, types.float32), width)
+    return repeat(call.builder, call.context.cast(call.builder, value, kind, float32), lanes.width)
 
 
 def _flags(builder: Any, bits: Any, width: int, item_bits: int, start: int = 0) -> Any:
@@ -69,21 +69,19 @@ def _flags(builder: Any, bits: Any, width: int, item_bits: int, start: int = 0) 
     return builder.icmp_unsigned("==", builder.and_(spread, own_bit), own_bit)
 
 
-def _pointer(context: Any, builder: Any, field: Any, value: Any, start: Any, width: int) -> Any:
-    """A pointer to `width` items of an array field, from index `start`."""
-    check_index(context, builder, start, _WORD(field.nitems - width + 1))
-    first = builder.gep(context.make_array(field)(context, builder, value).data, [start])
-    item = context.get_data_type(field.dtype)
+def _pointer(call: Call, field: Any, start: Any = None, width: int = 0, argument: int = 0) -> Any:
+    """A pointer to `width` items of an array field from index `start`, by default to all."""
+    context, builder, kind = call.context, call.builder, call.kinds[argument]
+    start, width = start or WORD(0), width or kind.nitems
+    check_index(context, builder, start, WORD(kind.nitems - width + 1))
+    first = builder.gep(context.make_array(kind)(context, builder, field).data, [start])
+    item = context.get_data_type(kind.dtype)
     return builder.bitcast(first, ir.VectorType(item, width).as_pointer())
 
 
-def _whole_field(context: Any, builder: Any, field: Any, value: Any) -> Any:
-    return _pointer(context, builder, field, value, _WORD(0), field.nitems)
-
-
-def _read(builder: Any, pointer: Any, field: Any) -> Any:
+def _read(builder: Any, pointer: Any) -> Any:
     vector = builder.load(pointer, align=1)
-    if field.dtype == types.float32:
+    if vector.type.element == _FLOAT:
         return vector
     return builder.uitofp(vector, ir.VectorType(_FLOAT, vector.type.count))
 
@@ -96,7 +94,7 @@ def _write(builder: Any, vector: Any, pointer: Any) -> None:
     while start < count:
         size = 1 << (count - start).bit_length() - 1
         piece = _pick(builder, vector, [min(start + at, vector.type.count) for at in range(size)])
-        target = builder.gep(first, [_WORD(start)])
+        target = builder.gep(first, [WORD(start)])
         builder.store(piece, builder.bitcast(target, piece.type.as_pointer()), align=1)
         start += size
 
@@ -107,204 +105,132 @@ def _pieces(field: Any) -> tuple[int, list[int]]:
     return width, [min(start, field.nitems - width) for start in range(0, field.nitems, width)]
 
 
-@intrinsic(prefer_literal=True)
-def load(_typing: Any, field: Any, width: Any) -> Any:
+@instruction(lambda field, width: Lanes(width.literal_value)(field, width), prefer_literal=True)
+def load(call: Call, field: Any, _width: Any) -> Any:
     """A float32 or uint8 array field as `width` lanes, padded with zeros."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _whole_field(context, builder, field, args[0])
-        return _resize(builder, _read(builder, pointer, field), width.literal_value)
-
-    return Lanes(width.literal_value)(field, width), emit
+    vector = _read(call.builder, _pointer(call, field))
+    return _resize(call.builder, vector, call.kinds[1].literal_value)
 
 
-@intrinsic(prefer_literal=True)
-def load_at(_typing: Any, field: Any, start: Any, width: Any) -> Any:
+@instruction(
+    lambda field, start, width: Lanes(width.literal_value)(field, int64, width), prefer_literal=True
+)
+def load_at(call: Call, field: Any, start: Any, _width: Any) -> Any:
     """``field.flat[start : start + width]``."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _pointer(context, builder, field, args[0], args[1], width.literal_value)
-        return _read(builder, pointer, field)
-
-    return Lanes(width.literal_value)(field, types.int64, width), emit
+    return _read(call.builder, _pointer(call, field, start, call.kinds[2].literal_value))
 
 
-@intrinsic
-def store(_typing: Any, field: Any, lanes: Any) -> Any:
+@instruction(lambda field, lanes: void(field, lanes))
+def store(call: Call, field: Any, lanes: Any) -> None:
     """Fill a float32 or uint8 array field from the first lanes."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _whole_field(context, builder, field, args[0])
-        vector = args[1]
-        if field.dtype != types.float32:
-            whole = builder.fptosi(vector, ir.VectorType(_INDEX, lanes.width))
-            vector = builder.trunc(whole, ir.VectorType(pointer.type.pointee.element, lanes.width))
-        _write(builder, vector, pointer)
-        return context.get_dummy_value()
-
-    return types.void(field, lanes), emit
+    builder, pointer, width = call.builder, _pointer(call, field), lanes.type.count
+    if call.kinds[0].dtype != float32:
+        whole = builder.fptosi(lanes, ir.VectorType(_INDEX, width))
+        lanes = builder.trunc(whole, ir.VectorType(pointer.type.pointee.element, width))
+    _write(builder, lanes, pointer)
 
 
-@intrinsic
-def store_row(_typing: Any, field: Any, row: Any, lanes: Any) -> Any:
+@instruction(lambda field, row, lanes: void(field, int64, lanes))
+def store_row(call: Call, field: Any, row: Any, lanes: Any) -> None:
     """Fill one row of a two-dimensional float32 array field from the first lanes."""
-    width = field.shape[1]
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        start = builder.mul(args[1], _WORD(width))
-        pointer = _pointer(context, builder, field, args[0], start, width)
-        _write(builder, args[2], pointer)
-        return context.get_dummy_value()
-
-    return types.void(field, types.int64, lanes), emit
+    width = call.kinds[0].shape[1]
+    _write(call.builder, lanes, _pointer(call, field, call.builder.mul(row, WORD(width)), width))
 
 
-@intrinsic
-def store_bits(_typing: Any, field: Any, bits: Any) -> Any:
+@instruction(lambda field, bits: void(field, int64))
+def store_bits(call: Call, field: Any, bits: Any) -> None:
     """Fill an array field with 1 for each member of `bits` and 0 elsewhere."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        width, starts = _pieces(field)
-        vector = ir.VectorType(context.get_data_type(field.dtype), width)
-        for start in starts:
-            flags = _flags(builder, args[1], width, field.dtype.bitwidth, start)
-            pointer = _pointer(context, builder, field, args[0], _WORD(start), width)
-            builder.store(builder.select(flags, vector(1), vector(None)), pointer, align=1)
-        return context.get_dummy_value()
-
-    return types.void(field, types.int64), emit
+    builder, (width, starts) = call.builder, _pieces(call.kinds[0])
+    for start in starts:
+        flags = _flags(builder, bits, width, call.kinds[0].dtype.bitwidth, start)
+        pointer = _pointer(call, field, WORD(start), width)
+        vector = pointer.type.pointee
+        builder.store(builder.select(flags, vector(1), vector(None)), pointer, align=1)
 
 
-@intrinsic
-def copy_field(_typing: Any, field: Any, source: Any) -> Any:
+@instruction(lambda field, source: void(field, source))
+def copy_field(call: Call, field: Any, source: Any) -> None:
     """Fill an array field from the first items of another."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        width, starts = _pieces(field)
-        for start in map(_WORD, starts):
-            values = builder.load(
-                _pointer(context, builder, source, args[1], start, width), align=1
-            )
-            builder.store(values, _pointer(context, builder, field, args[0], start, width), align=1)
-        return context.get_dummy_value()
-
-    return types.void(field, source), emit
+    width, starts = _pieces(call.kinds[0])
+    for start in map(WORD, starts):
+        values = call.builder.load(_pointer(call, source, start, width, 1), align=1)
+        call.builder.store(values, _pointer(call, field, start, width), align=1)
 
 
-@intrinsic
-def store_difference(_typing: Any, field: Any, left: Any, right: Any) -> Any:
+@instruction(lambda field, left, right: void(field, left, right))
+def store_difference(call: Call, field: Any, left: Any, right: Any) -> None:
     """Fill an array field from the first items of ``left - right``."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        width, starts = _pieces(field)
-        for start in map(_WORD, starts):
-            pairs = zip(signature.args, args, strict=True)
-            target, *sources = (_pointer(context, builder, *pair, start, width) for pair in pairs)
-            builder.store(builder.sub(*(builder.load(at, align=1) for at in sources)), target, 1)
-        return context.get_dummy_value()
-
-    return types.void(field, left, right), emit
+    builder, (width, starts) = call.builder, _pieces(call.kinds[0])
+    for start in map(WORD, starts):
+        sources = _pointer(call, left, start, width, 1), _pointer(call, right, start, width, 2)
+        values = builder.sub(*(builder.load(source, align=1) for source in sources))
+        builder.store(values, _pointer(call, field, start, width), align=1)
 
 
-@intrinsic
-def set_where(_typing: Any, field: Any, bits: Any, value: Any) -> Any:
+@instruction(lambda field, bits, value: void(field, int64, field.dtype))
+def set_where(call: Call, field: Any, bits: Any, value: Any) -> None:
     """``field[i] = value`` for each member i of `bits`."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _whole_field(context, builder, field, args[0])
-        chosen = _flags(builder, args[1], field.nitems, field.dtype.bitwidth)
-        values = repeat(builder, args[2], field.nitems)
-        builder.store(builder.select(chosen, values, builder.load(pointer, align=1)), pointer, 1)
-        return context.get_dummy_value()
-
-    return types.void(field, types.int64, field.dtype), emit
+    builder, pointer, kind = call.builder, _pointer(call, field), call.kinds[0]
+    chosen = _flags(builder, bits, kind.nitems, kind.dtype.bitwidth)
+    values = repeat(builder, value, kind.nitems)
+    builder.store(builder.select(chosen, values, builder.load(pointer, align=1)), pointer, align=1)
 
 
-@intrinsic
-def lower_above(_typing: Any, field: Any, threshold: Any) -> Any:
+@instruction(lambda field, threshold: void(field, field.dtype))
+def lower_above(call: Call, field: Any, threshold: Any) -> None:
     """``field[field > threshold] -= 1`` for an unsigned array field."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pointer = _whole_field(context, builder, field, args[0])
-        values = builder.load(pointer, align=1)
-        higher = builder.icmp_unsigned(">", values, repeat(builder, args[1], field.nitems))
-        builder.store(builder.sub(values, builder.zext(higher, values.type)), pointer, align=1)
-        return context.get_dummy_value()
-
-    return types.void(field, field.dtype), emit
+    builder, pointer = call.builder, _pointer(call, field)
+    values = builder.load(pointer, align=1)
+    higher = builder.icmp_unsigned(">", values, repeat(builder, threshold, values.type.count))
+    builder.store(builder.sub(values, builder.zext(higher, values.type)), pointer, align=1)
 
 
-@intrinsic
-def only(_typing: Any, lanes: Any, bits: Any) -> Any:
+@instruction(lambda lanes, bits: lanes(lanes, int64))
+def only(call: Call, lanes: Any, bits: Any) -> Any:
     """The lanes that are members of `bits`, and zero in the others."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.select(
-            _flags(builder, args[1], lanes.width, 32), args[0], args[0].type(None)
-        )
-
-    return lanes(lanes, types.int64), emit
+    members = _flags(call.builder, bits, lanes.type.count, 32)
+    return call.builder.select(members, lanes, lanes.type(None))
 
 
-@intrinsic
-def above(_typing: Any, lanes: Any, threshold: Any) -> Any:
+@instruction(lambda lanes, threshold: int64(lanes, float32))
+def above(call: Call, lanes: Any, threshold: Any) -> Any:
     """The set of lanes greater than `threshold`."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        higher = builder.fcmp_ordered(">", args[0], repeat(builder, args[1], lanes.width))
-        return builder.zext(builder.bitcast(higher, ir.IntType(lanes.width)), _WORD)
-
-    return types.int64(lanes, types.float32), emit
+    higher = call.builder.fcmp_ordered(">", lanes, _spread(call, threshold))
+    return call.builder.zext(call.builder.bitcast(higher, ir.IntType(lanes.type.count)), WORD)
 
 
-@intrinsic
-def total(_typing: Any, lanes: Any) -> Any:
+@instruction(lambda lanes: float32(lanes))
+def total(call: Call, lanes: Any) -> Any:
     """The sum of the lanes, whose number is a power of two."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        vector = args[0]
-        while (half := vector.type.count // 2) > 0:
-            halves = (_pick(builder, vector, list(range(at, at + half))) for at in (0, half))
-            vector = builder.fadd(*halves)
-        return builder.extract_element(vector, _INDEX(0))
-
-    return types.float32(lanes), emit
+    while (half := lanes.type.count // 2) > 0:
+        halves = (_pick(call.builder, lanes, list(range(at, at + half))) for at in (0, half))
+        lanes = call.builder.fadd(*halves)
+    return call.builder.extract_element(lanes, _INDEX(0))
 
 
-@intrinsic
-def multiply_add(_typing: Any, lanes: Any, factor: Any, addend: Any) -> Any:
+@instruction(lambda lanes, factor, addend: lanes(lanes, factor, lanes))
+def multiply_add(call: Call, lanes: Any, factor: Any, addend: Any) -> Any:
     """``lanes * factor + addend``, rounded once, so that every processor gives the same result."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        vector = args[0].type
-        function = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fma.v{lanes.width}f32"
-        )
-        factors = _spread(context, builder, args[1], factor, lanes.width)
-        return builder.call(function, [args[0], factors, args[2]])
-
-    return lanes(lanes, factor, lanes), emit
+    name = f"llvm.fma.v{lanes.type.count}f32"
+    return call_symbol(call.builder, name, lanes.type, lanes, _spread(call, factor), addend)
 
 
-def _lanewise(emit_operation: Callable[[Any, Any, Any], Any]) -> Any:
-    """A compiled operation on lanes and either lanes or a number."""
+def _extreme(comparison: str) -> Any:
+    """In each lane, the one of two values that wins this comparison. The second may be a number."""
 
-    @intrinsic
-    def operation(_typing: Any, lanes: Any, other: Any) -> Any:
-        def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            others = _spread(context, builder, args[1], other, lanes.width)
-            return emit_operation(builder, args[0], others)
+    @instruction(lambda lanes, other: lanes(lanes, other))
+    def extreme(call: Call, lanes: Any, other: Any) -> Any:
+        other = _spread(call, other)
+        wins = call.builder.fcmp_ordered(comparison, lanes, other)
+        return call.builder.select(wins, lanes, other)
 
-        return lanes(lanes, other), emit
-
-    return operation
+    return extreme
 
 
-maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+maximum, minimum = _extreme(">"), _extreme("<")
 
 
-def _define_operator(symbol: Any, instruction: str) -> None:
+def _define_operator(symbol: Any, operation: str) -> None:
     @type_callable(symbol)
     def result_type(_typing: Any) -> Any:
         return lambda lanes, other: lanes if isinstance(lanes, Lanes) else None
@@ -312,12 +238,11 @@ def _define_operator(symbol: Any, instruction: str) -> None:
     @lower_builtin(symbol, Lanes, Lanes)
     @lower_builtin(symbol, Lanes, types.Number)
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes, other = signature.args
-        others = _spread(context, builder, args[1], other, lanes.width)
-        return getattr(builder, instruction)(args[0], others)
+        others = _spread(Call(context, builder, signature.args), args[1])
+        return getattr(builder, operation)(args[0], others)
 
 
-_INSTRUCTIONS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul"}
-for _symbol, _instruction in _INSTRUCTIONS.items():
-    _define_operator(_symbol, _instruction)
-Lanes.implementations = (_LanesModel.__init__, _define_operator, _INSTRUCTIONS)
+_OPERATIONS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul"}
+for _symbol, _operation in _OPERATIONS.items():
+    _define_operator(_symbol, _operation)
+Lanes.implementations = (_LanesModel.__init__, _define_operator, _OPERATIONS)
