@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from onecard_env._kernel.toolkit import SIZE, STATE, policy_address
-from onecard_env._play.agent_loading import BEST
 from onecard_env._play.compiled_agent import CompiledAgent, require_turn
 from onecard_env._state.observers import layout_of
 from onecard_env._state.rows import rows_of
@@ -16,7 +15,7 @@ from onecard_env.view import View
 
 from ._network.features import ACTIONS, score_observations, score_view
 from ._network.inference import play_network, play_without_history
-from ._network.shipped import champion_network, game_of_layout, require_game
+from ._network.shipped import champion_network, require_game
 from ._network.situation import LAYOUTS
 from ._network.weights_file import load_network
 
@@ -118,4 +117,4 @@ class BestAgent(ChampionAgent):
     """The strongest shipped network for the game in play. It moves on with each release."""
 
     def _network_for(self, layout: str) -> np.ndarray:
-        return champion_network(BEST[game_of_layout(layout)], layout)
+        return champion_network("best", layout)

@@ -34,7 +34,7 @@ ENVS, MINIBATCH = 256, 1024
 def play_episodes(decisions, seed):
     """Whole episodes with at least this many decisions, all of them made by `champion`."""
     envs = gymnasium.make_vec(ENV_ID, num_envs=min(ENVS, 1 + decisions // 1000), **SETTINGS)
-    observations, info = envs.reset(seed=seed * ENVS)
+    observations, info = envs.reset(seed=seed)
     seen, steps = [(observations, info["action_mask"])], []
     starts = np.zeros(envs.num_envs, int)
     while decisions > 0:

@@ -89,17 +89,8 @@ class Greedy:
         return outputs[Columns.ACTION_DIST_INPUTS].argmax(1).numpy()
 
 
-class SpreadSeeds(gymnasium.vector.VectorWrapper):
-    """RLlib gives its runners consecutive seeds, so with ``seed + i`` they would share games."""
-
-    def reset(self, *, seed=None, options=None):
-        if seed is not None:
-            seed = np.random.SeedSequence(seed).generate_state(self.num_envs, np.uint64).tolist()
-        return self.env.reset(seed=seed, options=options)
-
-
 def vector_env(config):
-    return SpreadSeeds(gymnasium.make_vec("onecard_env:OneCard-v0", **config))
+    return gymnasium.make_vec("onecard_env:OneCard-v0", **config)
 
 
 class SelfPlayEnv(PettingZooEnv):
@@ -108,7 +99,7 @@ class SelfPlayEnv(PettingZooEnv):
         self.runner = config.worker_index
 
     def reset(self, *, seed=None, options=None):
-        if seed is not None:  # as in SpreadSeeds
+        if seed is not None:  # RLlib's seeds for these environments overlap between runners
             seed = int(np.random.SeedSequence([seed, self.runner]).generate_state(1, np.uint64)[0])
         return super().reset(seed=seed, options=options)
 

@@ -202,7 +202,7 @@ def train(network, args):
         autoreset_mode="same_step",
         **OBSERVATION_OPTIONS,
     )
-    observations, info = envs.reset(seed=args.seed * args.envs)
+    observations, info = envs.reset(seed=args.seed)
     optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
     for update in range(1, args.updates + 1):
         remaining = 1 - (update - 1) / args.updates

@@ -6,6 +6,7 @@ from importlib import resources
 
 import numpy as np
 
+from onecard_env._play.agent_loading import BEST
 from onecard_env._state.settings import TITLES
 from onecard_env._support.files import PathLike
 
@@ -28,7 +29,7 @@ _FILES = {
 
 def champion_network(name: str, layout: str) -> np.ndarray:
     """Callers share the array, and must not change it."""
-    return _load(_FILES[name][layout])
+    return _load(_FILES[BEST[game_of_layout(layout)] if name == "best" else name][layout])
 
 
 @functools.cache
@@ -41,13 +42,17 @@ def _load(stem: str) -> np.ndarray:
 def champion_name(source: PathLike) -> str | None:
     """The champion that `source` names. A file or folder of the same name comes first."""
     name = str(source).strip().lower().removesuffix("-v0")
-    return name if name in _FILES and not os.path.exists(source) else None
+    return name if name in (*_FILES, "best") and not os.path.exists(source) else None
 
 
 def network_for(source: PathLike, layout: str) -> np.ndarray:
     """The weights of a champion, a file or a run's folder, which must be for this game."""
     if name := champion_name(source):
         return champion_network(name, layout)
+    if ":" in os.path.splitdrive(source)[1] and not os.path.exists(source):
+        raise ValueError(
+            f"{source} names code, but a run starts from weights: a file, a run or a champion"
+        )
     game, network = load_network(source)
     require_game(str(source), game, layout)
     return network

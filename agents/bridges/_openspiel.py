@@ -12,12 +12,14 @@ from onecard_env._play.compiled_agent import require_turn
 from onecard_env._support.extras import require_extra
 from onecard_env._support.validation import whole_number
 
+_SEAT_NAMES = ("player", "player_id", "pid", "seat")  # a parameter that gets it despite a default
+
 
 def from_openspiel(make_bot: Callable[..., Any], seed: int = 0) -> Agent:
     """An agent that asks an OpenSpiel bot, with a state that is built from the view alone.
 
     ``make_bot(game)`` or ``make_bot(game, player)`` returns a bot with ``step(state)``. If it has a
-    parameter named `seed`, that gets a 31-bit number. One bot plays many games in turns, so it must
+    parameter named `seed`, that gets a 31-bit number. A bot is not told the other moves, so it must
     choose from the state alone. `seed` decides the hidden cards of the states.
     """
     require_extra("openspiel", "pyspiel")
@@ -31,6 +33,10 @@ class _OpenSpielAgent:
         self.__name__ = "openspiel"
         self._make_bot, self._seed = make_bot, seed
         self._bots: dict[Any, Any] = {}
+
+    def act_views(self, views: list[View]) -> list[int]:
+        """A bot may be costly to make, so one serves its seat in all games."""
+        return [self.act(view) for view in views]
 
     def act(self, view: View) -> int:
         from onecard_env.openspiel import state_from_view
@@ -52,9 +58,14 @@ class _OpenSpielAgent:
 
         parameters = dict(inspect.signature(self._make_bot).parameters)
         keywords = {"seed": seed} if parameters.pop("seed", None) else {}
-        required = [each for each in parameters.values() if each.default is each.empty]
-        positional = [each for each in required if each.kind <= each.POSITIONAL_OR_KEYWORD]
-        bot = self._make_bot(*(game, player)[: max(len(positional), 1)], **keywords)
+        named = [each for each in parameters.values() if each.kind != each.VAR_KEYWORD]
+        seats = [each for each in named[1:] if each.name in _SEAT_NAMES]
+        if seats and seats[0].kind != seats[0].POSITIONAL_ONLY:
+            bot = self._make_bot(game, **keywords, **{seats[0].name: player})
+        elif seats or (named[1:] and named[1].default is named[1].empty):
+            bot = self._make_bot(game, player, **keywords)
+        else:
+            bot = self._make_bot(game, **keywords)
         if isinstance(bot, pyspiel.ISMCTSBot | pyspiel.MCTSBot):
             name = type(bot).__name__
             raise TypeError(

@@ -84,7 +84,7 @@ class _FromRLCard:
         raise ValueError(f"it chose {answer!r}, but was offered {state['raw_legal_actions']}")
 
     def __deepcopy__(self, _memo: Any) -> "_FromRLCard":
-        """The arena copies agents often, and a DQN would take its replay memory along."""
+        """Each game gets a copy, and a DQN would take its replay memory along."""
         return copy.copy(self)
 
 

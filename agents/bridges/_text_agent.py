@@ -125,7 +125,7 @@ class TextAgent:
         return [reply or "" for reply in replies]  # some providers give None for a refusal
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "TextAgent":
-        """The arena copies agents often. The copies share `ask`, with its model, and the counts."""
+        """Copies share `ask`, with its model, and the counts."""
         twin = copy.copy(self)
         twin._fallback = copy.deepcopy(self._fallback, memo)
         return twin

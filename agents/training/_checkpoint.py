@@ -4,17 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 import torch
 
 from onecard_env._state.settings import TITLES
-from onecard_env._support.files import write_atomically
 
-from .._network.file_metadata import label, read_label
+from .._network.tensor_file import TensorFormat
 
-KIND, VERSION = "checkpoint", 1
-MAX_BYTES = 2**28
+CHECKPOINTS = TensorFormat("checkpoint", version=2, checked_since=2, max_mib=256)
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 _GROWING = ("curve",)  # any number of rows
 _NEVER_NEGATIVE = ("counts", "seconds", "curve", "step", "exp_avg_sq")
@@ -51,24 +47,13 @@ def restore_weights(
     optimiser.load_state_dict(adam)
 
 
-def save_checkpoint(path: Path, game: str, tensors: Mapping[str, np.ndarray]) -> None:
-    contiguous = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.numpy.save(contiguous, label(KIND, VERSION, game)))
-
-
 def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The file's tensors, which must have exactly the names, types and shapes of those `like`."""
-    if path.stat().st_size > MAX_BYTES or not path.is_file():
-        raise ValueError(f"{path} is no checkpoint: those are files of at most 256 MiB")
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            if read_label(path, file, KIND, (VERSION,))[0] != game:
-                raise ValueError(f"{path} is not from a run of {TITLES[game]}")
-            if odd := set(file.keys()) ^ set(like):
-                raise ValueError(f"{path} does not fit the run's settings in tensor {min(odd)!r}")
-            tensors = {name: file.get_tensor(name) for name in like}
-    except (safetensors.SafetensorError, TypeError) as error:
-        raise ValueError(f"{path} is damaged, or no safetensors file: {error}") from None
+    stored_game, _, tensors = CHECKPOINTS.load(path)
+    if stored_game != game:
+        raise ValueError(f"{path} is not from a run of {TITLES[game]}")
+    if odd := tensors.keys() ^ like.keys():
+        raise ValueError(f"{path} does not fit the run's settings in tensor {min(odd)!r}")
     for name, tensor in tensors.items():
         model, first = like[name], int(name in _GROWING)
         if tensor.dtype != model.dtype or tensor.shape[first:] != model.shape[first:]:

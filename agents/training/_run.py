@@ -15,7 +15,7 @@ from onecard_env._support.text import printable
 
 from . import _curve, _evaluation
 from . import _folder as files
-from ._checkpoint import load_checkpoint, save_checkpoint
+from ._checkpoint import CHECKPOINTS, load_checkpoint
 from ._curve import Point
 from ._learner import Learner
 from ._log import ScalarLog
@@ -133,7 +133,7 @@ class Run:
         state = self._state()
         if not all(np.isfinite(tensor).all() for tensor in state.values()):
             raise ValueError("training diverged; try a lower --learning-rate")
-        save_checkpoint(self.folder / files.CHECKPOINT, self.settings.rules.game, state)
+        CHECKPOINTS.save(self.folder / files.CHECKPOINT, self.settings.rules.game, state)
         self.learner.save_agent(self.folder / files.AGENT)
         _curve.save_csv(self.folder / files.CURVE_CSV, self.points)
 

@@ -126,12 +126,8 @@ class Settings:
 
 
 def save_settings(path: PathLike, settings: Settings) -> None:
-    """A PPO run is written as version 1, which holds all its settings."""
     content = {"format": FORMAT, "version": VERSION} | dataclasses.asdict(settings)
     content["rules"] = settings.rules.to_dict()
-    if settings.method == "ppo":
-        content = {name: content[name] for name in content if name not in _SINCE_VERSION_2}
-        content["version"] = 1
     write_atomically(path, json.dumps(content, indent=2) + "\n")
 
 

@@ -1,7 +1,6 @@
 """A saved Stable-Baselines3 model as an agent: what ``make_agent("sb3:model.zip")`` gives."""
 
 import pickle
-import warnings
 import zipfile
 from typing import Any
 
@@ -51,7 +50,7 @@ class SavedModelAgent:
         if not zipfile.is_zipfile(self._path):
             raise ValueError(f"{self._path} is damaged, or no Stable-Baselines3 model")
         try:
-            self._policy, last_observations = _load_policy(self._path)
+            self._policy, data = _load_policy(self._path)
         except Exception as error:  # unpickling can raise anything
             raise ValueError(f"cannot load {path}: {type(error).__name__}: {error}") from error
         if isinstance(self._policy, RecurrentActorCriticPolicy):
@@ -67,7 +66,7 @@ class SavedModelAgent:
         if statistics is not None:
             self._normaliser = _load_statistics(statistics, self._policy.observation_space)
         else:
-            _warn_if_normalised(self._path, last_observations, observer)
+            _refuse_if_normalised(self._path, data, observer)
 
     def act(self, view: View) -> int:
         require_turn(view)
@@ -110,26 +109,25 @@ def _load_statistics(path: PathLike, space: Any) -> VecNormalize:
     return normaliser
 
 
-def _warn_if_normalised(path: str, last_observations: Any, observer: Observer) -> None:
-    """A saved model keeps its last observations. Raw ones count the cards held in whole numbers."""
-    if isinstance(last_observations, dict):
-        last_observations = last_observations["observation"]
-    beside = statistics_beside(path)
-    if last_observations is None:
-        is_suspect = beside is not None
+def _refuse_if_normalised(path: str, data: dict[str, Any], observer: Observer) -> None:
+    """A saved model keeps its last observations. Raw ones count cards in whole numbers."""
+    beside, last = statistics_beside(path), data.get("_last_obs")
+    if last is None:
+        is_normalised = beside is not None or data.get("_last_original_obs") is not None
     else:
+        parts = dict(last) if isinstance(last, dict) else {"observation": last}
         hand = observation_slices(RULES[observer.layout], observation=observer.kind)["hand"]
-        is_suspect = bool((np.asarray(last_observations)[..., hand] % 1).any())
-    if is_suspect:
-        warnings.warn(
-            f"{path} seems to have been trained under VecNormalize, and plays badly on raw "
-            f"observations; name its statistics, as in 'sb3:{path}+{beside or 'vecnormalize.pkl'}'",
-            stacklevel=3,
+        parts["observation"] = parts["observation"][..., hand]
+        is_normalised = any((part % 1).any() for part in parts.values())
+    if is_normalised:
+        raise ValueError(
+            f"{path} was trained on normalised observations, so it needs the file that "
+            f"VecNormalize.save wrote; name it, as in 'sb3:{path}+{beside or 'vecnormalize.pkl'}'"
         )
 
 
 def _load_policy(path: str) -> tuple[Any, Any]:
-    """The policy, and the model's last observations if it has any.
+    """The policy, and the model's other data.
 
     Only the policy is built, because an algorithm's `load` would reseed NumPy and torch globally.
     """
@@ -142,4 +140,4 @@ def _load_policy(path: str) -> tuple[Any, Any]:
         policy = data["policy_class"](*spaces, *schedule, **settings)
     policy.load_state_dict(parameters["policy"])
     policy.set_training_mode(False)
-    return policy, data.get("_last_obs")
+    return policy, data

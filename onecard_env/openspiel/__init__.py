@@ -88,14 +88,14 @@ class _SpielGame(pyspiel.Game):
     def max_chance_nodes_in_history(self) -> int:
         return _SEED_BYTES
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer | None:
         if params:
             raise ValueError(f"observers take no parameters, not {params}")
         if not isinstance(iig_obs_type, pyspiel.IIGObservationType):
             return Observer(self.rules, remembers=False)
         is_private = iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
         if not (is_private and iig_obs_type.public_info):
-            raise ValueError("an observer must see the public cards and one player's own")
+            return None  # each of ours sees the public cards and one player's own
         return Observer(self.rules, remembers=iig_obs_type.perfect_recall)
 
 

@@ -49,6 +49,20 @@ def test_version_1_weights_still_play_as_well(tmp_path):
     assert load_network(tmp_path / "copy.safetensors")[1] == load_network(STORED)[1]
 
 
+def test_version_2_weights_hold_what_they_held():
+    stored = load_network(STORED.with_name("uno-official-v2.safetensors"))
+    assert stored == load_network(SHIPPED / "champion-uno-official.safetensors")
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in SHIPPED.glob("*.safetensors")))
+def test_damage_to_the_numbers_is_refused(name, tmp_path):
+    content = bytearray((SHIPPED / name).read_bytes())
+    content[8192:12288] = bytes(4096)
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=r"is damaged.*checksum"):
+        make_agent(tmp_path / name)
+
+
 def test_weights_refuse_the_other_game_by_name():
     game = Game(UnoRules(), 0)
     with pytest.raises(ValueError, match="plays One Card, not UNO"):
@@ -61,7 +75,8 @@ LABEL = "format=onecard-network version=1 game=onecard"
 @pytest.mark.parametrize(
     ("label", "changes", "message"),
     [
-        (LABEL.replace("=1", "=3"), {}, "version 3"),
+        (LABEL.replace("=1", "=4"), {}, "version 4"),
+        (LABEL.replace("=1", "=3"), {}, "checksum"),
         (LABEL.replace("=1", "=2"), {}, "temperatures"),
         (LABEL.replace("=1", "=2"), {"temperatures": np.float32([-1, 0])}, "not be negative"),
         (LABEL + "s", {}, "unknown game"),

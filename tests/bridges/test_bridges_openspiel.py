@@ -211,3 +211,27 @@ def test_a_bot_that_would_crash_python_is_refused():
     )
     with pytest.raises(TypeError, match=r"open_spiel\.python\.algorithms\.ismcts"):
         agent.act(midgame("uno", moves=11, free_draw=True).view())
+
+
+def test_openspiel_writes_a_playthrough():
+    from open_spiel.python.algorithms import generate_playthrough
+
+    text = generate_playthrough.playthrough("python_uno(players=2,initial_cards=2)", None, seed=0)
+    assert "Returns() = " in text
+
+
+@pytest.mark.parametrize(
+    "form", ["game, player", "game, player=0", "game, depth=3, *, player_id=0"]
+)
+def test_a_bot_is_told_its_seat(form):
+    seats = []
+
+    def made(game, player):
+        seats.append(player)
+        return pyspiel.make_uniform_random_bot(player, 0)
+
+    name = "player_id" if "player_id" in form else "player"
+    agent = from_openspiel(eval(f"lambda {form}: made(game, {name})", {"made": made}))
+    hands = [["red 1", "red 2"], ["red 3", "red 4"]]
+    agent.act(Game.from_position(UnoRules(2), hands, "red 5", current_player=1).view())
+    assert seats == [1]

@@ -1,15 +1,12 @@
-"""Seeded results never change within a version: records and published figures depend on them.
-
-``ONECARD_REPIN=1`` writes the files in tests/data/playthroughs afresh, for a new version.
-"""
+"""Seeded results never change: records and published figures depend on them."""
 
 import hashlib
-import os
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
+from pins import pinned_file
 from playing import ENV_IDS, GAMES, STACKING, hands_of, legal_choices
 
 from onecard_env import Game, OneCardRules, UnoRules, action_name, card_name
@@ -24,10 +21,8 @@ PLAYTHROUGHS = {
 
 
 def assert_pinned(name, lines):
-    path = FOLDER / f"{name}.txt"
-    if os.environ.get("ONECARD_REPIN"):
-        path.write_text("\n".join(lines) + "\n")
-    assert lines == path.read_text().splitlines()
+    stored = pinned_file(FOLDER / f"{name}.txt", "\n".join([*lines, ""]).encode())
+    assert lines == stored.decode().splitlines()
 
 
 def narrate(game):
@@ -55,7 +50,7 @@ def test_playthrough(name):
 
 def vector_digest(name, settings):
     envs = gymnasium.make_vec(ENV_IDS[name], 48, **settings)
-    observations, info = envs.reset(seed=7)
+    observations, info = envs.reset(seed=list(range(7, 55)))
     digest = hashlib.sha256(observations.tobytes())
     for step in range(300):
         *arrays, info = envs.step(legal_choices(info["action_mask"], step))

@@ -1,13 +1,13 @@
 """Seeds, copies, pickles, and actions that a `Game` refuses."""
 
 import copy
-import os
 import pickle
 import random
 from pathlib import Path
 
 import numpy as np
 import pytest
+from pins import pinned_file
 from playing import GAMES, finish, hands_of, midgame, random_action, snapshot
 
 from onecard_env import Game, IllegalAction, OneCardRules, Record, UnoRules, action_name, make_rules
@@ -56,9 +56,7 @@ def test_a_copy_is_independent_and_has_the_same_future(name, clone):
 def test_a_stored_pickle_still_opens(name, version):
     game = midgame(name, rounds=2)
     path = Path(__file__).parents[1] / "data" / "pickles" / f"{name}-game-v{version}.pickle"
-    if os.environ.get("ONECARD_REPIN") and not path.exists():
-        path.write_bytes(pickle.dumps(game, 4))
-    stored = pickle.loads(path.read_bytes())
+    stored = pickle.loads(pinned_file(path, pickle.dumps(game, 4)))
     assert snapshot(stored) == snapshot(game)
     assert finish(stored) == finish(game)
     assert Record.from_game(stored) == Record.from_game(game)

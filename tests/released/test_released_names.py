@@ -21,15 +21,15 @@ MODULES = [
         for name in (
             *("agent", "cards", "envs.aec", "envs.single", "envs.vector", "esolang"),
             *("esolang.command", "game", "history", "observation", "records", "render", "rules"),
-            *("sb3", "terminal.command", "view"),
+            *("compiled", "openspiel", "selfplay", "sb3", "terminal.command", "view"),
         )
     ),
     *(
         f"onecard_agents.{name}"
         for name in (
             *("advice", "advice.command", "arena", "arena.command", "heuristics", "neural"),
-            *("scoring", "search", "training.champion", "training.command", "training.policy"),
-            *("training.saved_model", "training.scorer", "tuning"),
+            *("search", "training.command", "training.policy"),
+            *("training.saved_model", "bridges", "review"),
         )
     ),
 ]
@@ -39,7 +39,7 @@ COMMANDS = {
     "onecard-arena": ["onecard_agents.arena.command:main"],
     "onecard-train": ["onecard_agents.training.command:main"],
     "unolang run": ["onecard_env.esolang.command:main", "run"],
-    "champion": ["onecard_agents.training.champion"],
+    "onecard-review": ["onecard_agents.review.command:main"],
     "tuning": ["onecard_agents.tuning"],
 }
 
@@ -91,7 +91,9 @@ def assert_calls_still_work(name, old, new):
 @pytest.mark.parametrize("module", MODULES)
 def test_names_and_arguments(module):
     now = surface(importlib.import_module(module))
-    for name, parameters in pinned("names", module, now).items():
+    released = pinned("names", module, now)
+    assert released
+    for name, parameters in released.items():
         assert name in now
         if parameters is not None:
             assert_calls_still_work(name, parameters, now[name])

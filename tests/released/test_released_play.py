@@ -1,4 +1,4 @@
-"""A named agent's play, the network's features and seeded samples never change."""
+"""The fixed agents' play and the network's features never change."""
 
 import random
 
@@ -6,14 +6,11 @@ import gymnasium
 import numpy as np
 import pytest
 from pins import digest, pinned
-from playing import ENV_IDS, hands_of, move_features, random_action, rollout
+from playing import ENV_IDS, move_features, random_action, rollout
 
-from onecard_agents.advice import advise
-from onecard_agents.arena import compare
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
 
-AGENTS = ("random", "first", "aggressive", "defensive", "heuristic", "champion", "search")
-AGENTS += ("champion-v1",)
+AGENTS = ("random", "first", "aggressive", "defensive", "heuristic", "champion", "champion-v1")
 RULES = {
     "onecard": OneCardRules(),
     "onecard house": OneCardRules(3, 14, 1, 2, free_draw=True, mixed_stacking=True, max_turns=150),
@@ -37,9 +34,9 @@ def random_positions(rules, games=6):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_moves_from_views(agent, rules):
     actions = []
-    for seed in range(1 if agent == "search" else 20):
+    for seed in range(20):
         game, player = Game(RULES[rules], seed), make_agent(agent, seed)
-        while not game.is_over and len(actions) < (120 if agent == "search" else 1500):
+        while not game.is_over and len(actions) < 1500:
             actions.append(player.act(game.view()))
             game.step(actions[-1])
     assert digest([actions]) == pinned("play", f"{agent}, {rules}, views", digest([actions]))
@@ -49,34 +46,9 @@ def test_moves_from_views(agent, rules):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_moves_as_opponents(agent, rules):
     settings = RULES[rules].to_dict()
-    games, steps = (2, 8) if agent == "search" else (64, 100)
-    envs = gymnasium.make_vec(ENV_IDS[settings.pop("game")], games, opponents=agent, **settings)
-    played = digest(array for step in rollout(envs, steps, seed=5) for array in step[:-1])
+    envs = gymnasium.make_vec(ENV_IDS[settings.pop("game")], 64, opponents=agent, **settings)
+    played = digest(array for step in rollout(envs, 100, seed=5) for array in step[:-1])
     assert played == pinned("play", f"{agent}, {rules}, opponents", played)
-
-
-@pytest.mark.parametrize("rules", ["onecard", "uno duel"])
-def test_moves_of_the_inferring_search(rules):
-    game, player, actions = Game(RULES[rules], 1), make_agent("search-v1", 0), []
-    while not game.is_over and len(actions) < 40:
-        actions.append(player.act(game.view()))
-        game.step(actions[-1])
-    assert digest([actions]) == pinned("play", f"search-v1, {rules}, views", digest([actions]))
-
-
-def throw_a_die(view):
-    return random.choice(view.legal_actions())
-
-
-@pytest.mark.parametrize("rules", ["onecard", "uno duel", "uno house"])
-@pytest.mark.parametrize("against", ["heuristic", None])
-def test_arena_figures(rules, against):
-    entrants = ["champion", "random", throw_a_die]
-    report = compare(entrants, against, rules=RULES[rules], games=120, seed=3, workers=1)
-    figures = [[each.win_rate, *each.ci95, each.mean_score] for each in report.results]
-    figures += [[each.difference, *each.ci95, each.more_games] for each in report.differences]
-    expected = pinned("arena", f"{rules}, against {against}", figures)
-    np.testing.assert_allclose(figures, expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("rules", RULES)
@@ -86,23 +58,6 @@ def test_features(rules):
     masks = np.array([view.action_mask() for view in views])
     features = digest(move_features(RULES[rules].game, observations, masks))
     assert features == pinned("features", rules, features)
-
-
-@pytest.mark.parametrize("rules", RULES)
-def test_samples(rules):
-    samples = (
-        game.view(seed % game.rules.players).sample(seed)
-        for seed, game in enumerate(random_positions(RULES[rules]))
-    )
-    hands = digest(hand for sample in samples for hand in hands_of(sample))
-    assert hands == pinned("play", f"samples, {rules}", hands)
-
-
-@pytest.mark.parametrize("rules", RULES)
-def test_advised_chances(rules):
-    game = next(game for game in random_positions(RULES[rules]) if game.legal_actions()[1:])
-    chances = [[move.action, move.chance] for move in advise(game.view(), deals=150, seed=2)]
-    np.testing.assert_allclose(chances, pinned("play", f"advice, {rules}", chances), rtol=1e-9)
 
 
 @pytest.mark.parametrize("agent", ["heuristic", "champion", "champion-v1"])

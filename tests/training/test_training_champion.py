@@ -13,7 +13,6 @@ from onecard_agents._network.weights_file import load_network
 from onecard_agents.arena import compare
 from onecard_agents.training import _curve
 from onecard_agents.training._settings import Settings, load_settings
-from onecard_agents.training.champion import _command
 from onecard_agents.training.champion._learner import ChampionLearner
 from onecard_agents.training.champion._recipes import RECIPES
 from onecard_agents.training.command import main
@@ -41,13 +40,12 @@ def learner_for(rules, **settings):
     return learner
 
 
-def test_the_released_module_command_learns_and_leaves_a_whole_run():
-    assert _command.main(["UNO", "run", "--updates", "15"]) == 0
+def test_a_recipe_learns_and_leaves_a_whole_run():
+    assert main(["--recipe", "UNO", "--out", "run", "--steps", "46080"]) == 0
     report = compare(["run"], "random", rules=UnoRules(2), games=4000, workers=1)
     assert report.results[0].ci95[0] > 0.55
     assert {"curve.png", "curve.csv", "evaluation.json", "tensorboard"} <= set(os.listdir("run"))
     assert load_settings("run/settings.json").steps == 15 * 3072
-    assert _command.main(["uno", "run", "--updates", "1"]) == 1
 
 
 @pytest.mark.usefixtures("_without_pictures")

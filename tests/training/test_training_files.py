@@ -99,7 +99,8 @@ def test_damaged_settings_are_explained(folder, old, new, cause):
 @pytest.mark.parametrize(
     ("label", "changes", "cause"),
     [
-        (LABEL.replace("=1", "=2"), {}, "format version 2"),
+        (LABEL.replace("=1", "=3"), {}, "format version 3"),
+        (LABEL.replace("=1", "=2"), {}, "checksum"),
         (LABEL.replace("uno", "onecard"), {}, "not from a run of UNO"),
         ("", {}, "no onecard-env checkpoint"),
         (LABEL, {"extra": np.zeros(1)}, "tensor 'extra'"),

@@ -196,7 +196,7 @@ def trained_under_vec_normalize(folder, **settings):
     return model, env
 
 
-def test_a_normalised_model_plays_with_its_statistics_and_warns_without(tmp_path):
+def test_a_normalised_model_plays_with_its_statistics_and_is_refused_without(tmp_path):
     model, env = trained_under_vec_normalize(tmp_path)
     observations, masks = arrays_of(views_of(OneCardRules()))
     expected = model.predict(
@@ -209,12 +209,14 @@ def test_a_normalised_model_plays_with_its_statistics_and_warns_without(tmp_path
         SavedModelAgent(path, statistics=statistics),
     ):
         assert agent.act_batch(observations, masks).tolist() == expected.tolist()
-    with pytest.warns(UserWarning, match=r"a\+b.zip\+.*vecnormalize.pkl"):
-        raw = make_agent(f"sb3:{path}")
-    assert raw.act_batch(observations, masks).tolist() != expected.tolist()
-    statistics.unlink()
-    with pytest.warns(UserWarning, match="under VecNormalize"):
+    with pytest.raises(ValueError, match=r"a\+b.zip\+.*vecnormalize.pkl"):
         make_agent(f"sb3:{path}")
+    statistics.unlink()
+    model.set_env(env)  # which forgets the last observations
+    model.save(tmp_path / "later.zip")
+    for each in (path, tmp_path / "later.zip"):
+        with pytest.raises(ValueError, match=r"VecNormalize\.save"):
+            make_agent(f"sb3:{each}")
 
     VecNormalize(make_vec_env("Uno-v0")).save(tmp_path / "uno.pkl")
     causes = {

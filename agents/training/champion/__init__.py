@@ -1,3 +1,1 @@
-"""How the shipped champions are trained: ``python -m onecard_agents.training.champion``."""
-
-__all__: list[str] = []
+"""The champion's method: policy iteration with paired rollouts."""

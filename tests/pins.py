@@ -1,6 +1,6 @@
 """What a release did, kept in tests/data/released. Later releases must do the same.
 
-``ONECARD_REPIN=1`` adds entries that are missing. It never changes one that is there.
+``ONECARD_REPIN=1`` adds the pins that are missing. It never changes one that is there.
 """
 
 import hashlib
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-FOLDER = Path(__file__).parents[1] / "data" / "released"
+FOLDER = Path(__file__).parent / "data" / "released"
 
 
 def pinned(file, key, value):
@@ -22,6 +22,13 @@ def pinned(file, key, value):
         lines = (f"{json.dumps(name)}: {json.dumps(stored[name])}" for name in sorted(stored))
         path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     return stored[key]
+
+
+def pinned_file(path, content):
+    """The same for a whole file of bytes."""
+    if not path.exists() and os.environ.get("ONECARD_REPIN"):
+        path.write_bytes(content)
+    return path.read_bytes()
 
 
 def digest(arrays):
