@@ -54,7 +54,9 @@ def parameters_of(function):
         [
             each.name,
             each.kind.name,
-            "required" if each.default is each.empty else repr(each.default),
+            "required"
+            if each.default is each.empty
+            else re.sub(r" at 0x\w+", "", repr(each.default)),
         ]
         for each in inspect.signature(function).parameters.values()
     ]

@@ -324,6 +324,7 @@ def test_resume_extends_a_run_but_changes_nothing_else(capsys):
         ("--device cuda:99", "cannot use device"),
         ("--device abacus", "cannot use device"),
         ("--init missing.safetensors", "No such file"),
+        ("--init net.py:Net", "names code"),
         ("--resume missing", "no training run"),
         ("--resume a --out b", "own folder"),
         ("--overwrite", "needs --out"),
