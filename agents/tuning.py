@@ -5,11 +5,6 @@ changes to the weights. All play the same deals, against `random` and against th
 The weights then move toward the changes that won more games.
 """
 
-if __name__ == "__main__":  # before the slow imports, so that Ctrl-C during them gives one line
-    from ._launch import launch
-
-    raise SystemExit(launch("tuning", "onecard_agents.tuning"))
-
 import json
 from collections.abc import Sequence
 
@@ -19,7 +14,7 @@ from rich.progress import track
 
 from onecard_env._play.batch import Batch
 from onecard_env._support.commands import Parser, run_command
-from onecard_env._support.files import why_unwritable, write_atomically
+from onecard_env._support.files import check_output, write_atomically
 from onecard_env._support.seeding import stream
 from onecard_env.rules import OneCardRules, Rules, UnoRules
 
@@ -90,11 +85,14 @@ def _run(arguments: Sequence[str] | None) -> None:
     flags = parser.parse_args(arguments)
     if flags.generations < 1:
         parser.error("--generations must be at least 1")
-    if reason := why_unwritable(flags.file):
-        raise OSError(f"cannot write {flags.file}: {reason}")
+    path = check_output(flags.file, "the heuristic's weights", r'{\s*"version": \d+,\s*"onecard"')
     weights = {game: tune(game, flags.generations, flags.seed) for game in RULE_SETS}
-    write_atomically(flags.file, json.dumps({"version": 1, **weights}, indent=2) + "\n")
+    write_atomically(path, json.dumps({"version": 1, **weights}, indent=2) + "\n")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     return run_command("tuning", lambda: _run(arguments))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -5,10 +5,19 @@ Numba loads on first use of a game.
 """
 
 import importlib
+import re
+import sys
 from typing import TYPE_CHECKING, Any
+
+# Ctrl-C during the imports of one of our commands should print no traceback.
+if re.search(r"(^|[/\\])(onecard(-[a-z]+)?|unolang)(\.exe)?$", "".join(sys.argv[:1])):
+    sys.excepthook = lambda kind, *error: (
+        sys.exit(130) if kind is KeyboardInterrupt else sys.__excepthook__(kind, *error)
+    )
 
 import gymnasium
 
+from ._support import VERSION
 from .cards import (
     CHALLENGE,
     DRAW,
@@ -34,7 +43,7 @@ if TYPE_CHECKING:
     from .records import Record, RecordError
     from .view import View
 
-__version__ = "0.2.0"
+__version__ = VERSION
 
 __all__ = [
     "CHALLENGE",

@@ -12,8 +12,7 @@ from rich.table import Table
 
 from onecard_env import Record, View, render
 from onecard_env._play.agent_loading import fixed_name
-from onecard_env._support.commands import Parser, run_command
-from onecard_env._support.numbers import wholes
+from onecard_env._support.commands import Parser, run_command, whole
 from onecard_env._support.text import printable
 from onecard_env._support.validation import whole_number
 from onecard_env._words.rule_flags import (
@@ -33,10 +32,6 @@ __all__ = ["main"]
 _EXAMPLES = """examples:
   onecard-advise --hand "spade 2, spade Jack" --top "spade 9" --others 3,5,1
   onecard-advise --record game.json --move 12"""
-_RELEASED = (
-    "--hand --top --others --seen --pending-draw --pending --attack-rank --colour --color "
-    "--drawn-card --round --scores --deals --agent --seed --json"
-)
 _REQUIRED = ("hand", "top", "others")
 _DETAILS = (
     *("seen", "pending_draw", "attack_rank", "colour", "drawn_card", "round", "scores"),
@@ -49,6 +44,10 @@ def _cards(text: str) -> list[str]:
     return [card.strip() for card in text.split(",") if card.strip()]
 
 
+def _wholes(text: str) -> list[int]:
+    return [whole(word) for word in text.replace(",", " ").split()]
+
+
 def _parser() -> Parser:
     parser = Parser(
         prog="onecard-advise",
@@ -56,12 +55,11 @@ def _parser() -> Parser:
         description="Rank your legal moves by their estimated chance of winning the game.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        released=_RELEASED,
     )
     add = parser.add_argument_group("a position that you describe").add_argument
     add("--hand", type=_cards, metavar="CARDS", help="your cards, with commas between")
     add("--top", metavar="CARD", help="the top card; a wild with its colour, as in 'wild red'")
-    add("--others", type=wholes, metavar="N,N", help="the other hands' sizes, in order of play")
+    add("--others", type=_wholes, metavar="N,N", help="the other hands' sizes, in order of play")
     add("--seen", type=_cards, metavar="CARDS", help="the cards beneath the top one")
     add("--pending-draw", "--pending", type=int, metavar="N", help="cards in the attack on you")
     add("--attack-rank", type=int, metavar="N", help="2 or 3, if a Jack or Queen passed it on")
@@ -77,7 +75,7 @@ def _parser() -> Parser:
         words = f"UNO: cards that a challenge showed you and the {name[6:]} player still holds"
         add(flag_of(name), type=_cards, metavar="CARDS", help=words)
     add("--round", type=int, metavar="N", help="the round in play (default 1)")
-    add("--scores", type=wholes, metavar="N,N", help="totals, yours first, as in -3,0,-8,-2")
+    add("--scores", type=_wholes, metavar="N,N", help="totals, yours first, as in -3,0,-8,-2")
     add = parser.add_argument_group("a position from a saved game").add_argument
     add("--record", metavar="FILE", help="a record, as from onecard --record")
     add("--move", type=int, metavar="N", help="advise on move N, from 1 (default: the next move)")

@@ -9,12 +9,12 @@ import contextlib
 import mmap
 import os
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
 
-from onecard_env._support.ctrl_c import INTERRUPTED
-from onecard_env._support.streams import flush_quietly
+from onecard_env._support.commands import INTERRUPTED
 
 from ._activity import awaited_agents, is_stopping, new_slots_folder, tell
 from ._processes import IS_LINUX, die_with, how_it_ended
@@ -36,7 +36,7 @@ def supervised() -> Iterator[None]:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         if signal.getsignal(number) is not signal.SIG_IGN
     }
-    flush_quietly()
+    sys.stdout.flush()
     with new_slots_folder():
         # Handlers, and not blocked signals, because libraries have started threads by now.
         received: list[int] = []

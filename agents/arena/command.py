@@ -15,7 +15,6 @@ from onecard_env._play.advantage import DEFAULT_PLAYOUTS
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.extras import require_extra
 from onecard_env._support.files import replacing, why_unwritable, write_atomically
-from onecard_env._support.streams import flush_quietly
 from onecard_env._words.rule_flags import add_rule_flags, rules_from_flags
 from onecard_env.agent import agent_names
 from onecard_env.rules import Rules
@@ -32,7 +31,6 @@ __all__ = ["main"]
 
 _NAME = "onecard-arena"
 _PICTURES = (".png", ".svg", ".pdf")
-_RELEASED_FLAGS = "--against --games --precision --seed --workers --ray --json --csv --plot"
 _KEYWORDS = (  # of `compare`, each with a flag of the same name
     *("games", "precision", "until_clear", "seed", "workers", "ray", "tournament"),
     *("move_time", "on_fault", "memory_limit", "estimator", "playouts"),
@@ -49,7 +47,6 @@ def _parser() -> Parser:
         prog=_NAME,
         description="Compare strategies on the same deals, with 95% intervals.",
         epilog=f"example: {_NAME} mine.py:play heuristic --against random",
-        released=_RELEASED_FLAGS,
     )
     add = parser.add_argument
     add(
@@ -131,7 +128,7 @@ def _run(args: argparse.Namespace, owns_process: bool) -> int:
             _write(report, args)
         finally:
             if is_at_risk:  # an agent may still print, from a thread or at exit
-                flush_quietly()
+                sys.stdout.flush()
                 os.dup2(2, 1)
     return 130 if report.interrupted else 0
 
@@ -154,7 +151,7 @@ def _report(args: argparse.Namespace, rules: Rules) -> Report:
 @contextlib.contextmanager
 def _output_diverted() -> Iterator[None]:
     """Send whatever the agents print to standard error, also from C and from their children."""
-    flush_quietly()
+    sys.stdout.flush()
     output = os.dup(1)
     try:
         os.dup2(2, 1)

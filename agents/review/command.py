@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import json
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -13,9 +12,8 @@ from rich.progress import Progress
 from rich.text import Text
 
 from onecard_env import Record
-from onecard_env._support.commands import Parser, run_command
-from onecard_env._support.files import why_unwritable, write_atomically
-from onecard_env._support.numbers import NumberError, whole, within
+from onecard_env._support.commands import Parser, run_command, whole, within
+from onecard_env._support.files import check_output, expand, write_atomically
 from onecard_env._support.text import printable
 
 from ..advice._flags import add_playout_flags, playout_keywords
@@ -26,6 +24,7 @@ from ._review import MIN_DEALS, Review, Reviewer
 __all__ = ["main"]
 
 _NAME = "onecard-review"
+_PAGE_START = "<!doctype html>.*onecard-review"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -57,15 +56,19 @@ def _parser() -> Parser:
 
 
 def _seat(text: str) -> int | str:
-    with contextlib.suppress(NumberError):
+    with contextlib.suppress(argparse.ArgumentTypeError):
         return whole(text)
     return text
 
 
 def _run(flags: argparse.Namespace) -> None:
+    flags.records = [path for pattern in flags.records for path in expand(pattern)]
     if flags.html is not None:
-        _check_page(flags.html, flags.records)
-    keywords = playout_keywords(flags)
+        flags.html = check_output(flags.html, "a review's page", _PAGE_START, flags.records)
+        if flags.records[1:]:
+            raise ValueError(f"--html shows one game, not {len(flags.records):,}")
+    with contextlib.chdir("."):  # an agent's file may change the working folder
+        keywords = playout_keywords(flags)
     reviewers = [_reviewer(path, flags, keywords) for path in flags.records]
     reviews = []
     for path, reviewer in zip(flags.records, reviewers, strict=True):
@@ -81,15 +84,6 @@ def _run(flags: argparse.Namespace) -> None:
         print(json.dumps(as_json(flags.records, reviews)))
     else:
         print_totals(reviews)
-
-
-def _check_page(path: str, records: Sequence[str]) -> None:
-    if len(records) > 1:
-        raise ValueError(f"--html shows one game, and {len(records):,} records were given")
-    if os.path.exists(path) and os.path.samefile(path, records[0]):
-        raise ValueError(f"cannot write {path}: it is the record")
-    if reason := why_unwritable(path):
-        raise ValueError(f"cannot write {path or repr(path)}: {reason}")
 
 
 def _reviewer(path: str, flags: argparse.Namespace, keywords: dict[str, Any]) -> Reviewer:

@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -145,7 +146,8 @@ class Run:
         return self.settings.share_done(self.learner.steps, self.seconds)
 
     def _say(self, line: str) -> None:
-        self._console.print(line, soft_wrap=True)
+        with contextlib.suppress(OSError):  # a run outlives its reader, as under ``| head -1``
+            print(line, file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

@@ -27,17 +27,11 @@ __all__ = ["main"]
 
 _NAME = "onecard-train"
 _EXTRA = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib", "filelock")
-_RELEASED = (
-    "--out --overwrite --resume --steps --minutes --seed --init --eval-games --checkpoint-seconds "
-    "--opponents --exploit --envs --rollout-steps --learning-rate --gae-lambda --entropy --device "
-    "--threads"
-)
 _FREE_ON_RESUME = ("steps", "minutes", "device", "threads", "eval_games", "checkpoint_seconds")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # A run goes on when the reader of its output has gone, as under ``| head -1``.
-    return run_command(_NAME, lambda: carry_out(argv), outlive_output=True)
+    return run_command(_NAME, lambda: carry_out(argv))
 
 
 def carry_out(argv: Sequence[str] | None) -> int:
@@ -46,7 +40,7 @@ def carry_out(argv: Sequence[str] | None) -> int:
 
 
 def _parser() -> Parser:
-    parser = Parser(prog=_NAME, description="Train an agent, and evaluate it.", released=_RELEASED)
+    parser = Parser(prog=_NAME, description="Train an agent, and evaluate it.")
     run, opponents = parser.add_argument_group("the run"), parser.add_argument_group("opponents")
     add_rule_flags(parser)
     learning, machine = parser.add_argument_group("learning"), parser.add_argument_group("machine")

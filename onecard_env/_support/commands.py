@@ -1,69 +1,80 @@
 """What all commands share: their flags' syntax, and errors that take one line."""
 
+import _thread
 import argparse
 import contextlib
+import errno
+import io
+import os
 import re
+import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from fractions import Fraction
 from typing import Any, NoReturn
 
-from .ctrl_c import INTERRUPTED, reliable_ctrl_c
+from . import VERSION
 from .extras import MissingExtra
-from .numbers import real, whole
-from .streams import ReaderGone, flush_quietly, guarded_streams
 from .text import printable
+
+INTERRUPTED = 130
+_NO_READER = errno.EPIPE, errno.EINVAL  # the second on Windows
+_DIGITS = r"[1-9]\d*(,\d{3})+|\d+(_\d+)*|(?=\.\d)"
+_NUMBER = rf"(?P<number>[+-]?({_DIGITS})(\.\d*)?([eE][+-]?\d\d?)?) ?(?P<suffix>[kKM]?)"
+
+
+def real(text: str, kind: type = float) -> Any:
+    """A number, written as 100000, 100,000, 100_000, 1e5, 100k or 0.1M."""
+    if len(text) > 100 or not (match := re.fullmatch(_NUMBER, text.strip())):
+        doubt = ", which is ambiguous: write 1.5 or 1,500" if re.search(r"\d,\d", text) else ""
+        wanted = "a number" if kind is float else "a whole number"
+        raise argparse.ArgumentTypeError(f"expected {wanted}, not {text[:40]!r}{doubt}")
+    factor = {"": 1, "K": 10**3, "M": 10**6}[match["suffix"].upper()]
+    return kind(Fraction(match["number"].replace(",", "")) * factor)
+
+
+def whole(text: str) -> int:
+    """The same for a whole number."""
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2}(\.\d{3})+", text.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is ambiguous: a point may mark thousands")
+    if (value := real(text.replace("m", "M"), Fraction)).denominator != 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(value)
+
+
+def within(read: Callable[[str], Any], low: int, high: int = 2**64 - 1) -> Callable[[str], Any]:
+    """`whole` or `real`, limited to a range that includes both ends."""
+
+    def checked(text: str) -> Any:
+        if not low <= (value := read(text)) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low:,} to {high:,}, not {text}")
+        return value
+
+    return checked
 
 
 class Parser(argparse.ArgumentParser):
-    """The argument parser of every command.
+    """Adds ``--version``, errors of one line, and our spellings for ``type=int`` and ``float``."""
 
-    - An error takes one line.
-    - ``type=int`` and ``type=float`` read all the spellings of `numbers.whole` and `numbers.real`.
-    - A flag that takes a list (by `nargs`, or by a type that returns a list) adds up when it is
-      repeated. Repeating any other flag that takes a value is an error.
-    - `released` names the flags of the first release, with spaces between. An abbreviation that
-      fits exactly one of them keeps that meaning, whatever flags are added later.
-    """
-
-    def __init__(self, *args: Any, released: str = "", **settings: Any) -> None:
+    def __init__(self, *args: Any, **settings: Any) -> None:
         super().__init__(*args, **settings)
-        self.released = {"--help", *released.split()}
+        self.add_argument("--version", action="version", version=f"onecard-env {VERSION}")
         self.register("type", int, whole)
         self.register("type", float, real)
-        for name in (None, "store"):
-            self.register("action", name, _Store)
-        # So that -1e3 and -3,0,-8 are values, as -3 is, and not unknown flags.
-        self._negative_number_matcher = re.compile(r"-\.?\d")
+        self.register("action", None, _Store)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # -3,0,-8 is a value, not a flag
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {printable(message)} (see --help)\n")
 
-    def print_help(self, file: Any = None) -> None:
-        with guarded_streams(outlive_output=True):
-            super().print_help(file)
-
-    def _get_option_tuples(self, option_string: str) -> list[Any]:
-        """Argparse's hook for the flags that an abbreviation fits, as (action, flag, ...)."""
-        matches = super()._get_option_tuples(option_string)
-        released = [match for match in matches if match[1] in self.released]
-        for candidates in (released, matches):
-            if len({match[0] for match in candidates}) == 1:
-                return candidates[:1]
-        return matches
-
 
 class _Store(argparse.Action):
-    """Stores a flag's value, and never drops an earlier one."""
+    """Never drops an earlier value: repeated lists add up, and any other repeat is an error."""
 
     _stored_in: argparse.Namespace | None = None
 
-    def __call__(
-        self,
-        parser: argparse.ArgumentParser,
-        namespace: argparse.Namespace,
-        values: Any,
-        option_string: str | None = None,
-    ) -> None:
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
         if option_string and self._stored_in is namespace:
             if not isinstance(values, list):
                 raise argparse.ArgumentError(self, "is given twice, but takes only one value")
@@ -72,39 +83,65 @@ class _Store(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-def run_command(name: str, body: Callable[[], int | None], *, outlive_output: bool = False) -> int:
+def run_command(name: str, body: Callable[[], int | None]) -> int:
     """Run a command's body and return its exit status. Bad input gives a message and status 1.
 
-    When the reader of the output goes away, as ``head`` does, the command ends with status 0.
-    With `outlive_output` it goes on instead, and its output is discarded.
+    SIGTERM and SIGHUP raise KeyboardInterrupt, as Ctrl-C does. When the reader of the output goes
+    away, as ``head`` does, the command ends with status 0.
     """
-
-    def report(message: str) -> None:
-        flush_quietly()
-        with contextlib.suppress(OSError):
-            lines = "\n".join(map(printable, message.split("\n")))
-            print(f"{name}: {lines}", file=sys.stderr, flush=True)
-
-    with guarded_streams(outlive_output):
-        try:
+    sys.stderr = sys.stderr or io.StringIO()  # it is None when closed
+    encoding = None if "PYTHONIOENCODING" in os.environ else "utf-8"  # Windows' pipes have another
+    streams = [stream for stream in (sys.stdout, sys.stderr) if type(stream) is io.TextIOWrapper]
+    for stream in streams:
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    try:
+        with _interruptible():
             if sys.stdout is None:
                 raise OSError("standard output is closed")
-            with reliable_ctrl_c(lambda: report("interrupted")):
-                status = body() or 0
-                sys.stdout.flush()
-        except ReaderGone:
+            status = body() or 0
+            sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        status, message = INTERRUPTED, "interrupted"
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # Rich exits when its pipe breaks
             return 0
-        except SystemExit as stop:
-            if isinstance(stop.__context__, ReaderGone):  # Rich exits when its pipe breaks
-                return 0
-            raise
-        except KeyboardInterrupt:
-            report("interrupted")
-            return INTERRUPTED
-        except (OSError, ValueError, MissingExtra) as error:
-            if isinstance(error, OSError) and error.filename and error.strerror:
-                report(f"{error.filename}: {error.strerror}")
-            else:
-                report(str(error))
-            return 1
+        raise
+    except (OSError, ValueError, MissingExtra) as error:
+        status, message = 1, str(error)
+        if isinstance(error, OSError) and error.filename and error.strerror:
+            message = f"{error.filename}: {error.strerror}"
+        elif getattr(error, "errno", 0) in _NO_READER and not _try_writing(sys.stdout, "\n"):
+            return 0
+    finally:
+        for stream in streams:
+            _try_writing(stream, "")
+    _try_writing(sys.stderr, f"{name}: " + "\n".join(map(printable, message.split("\n"))) + "\n")
     return status
+
+
+def _try_writing(stream: Any, text: str) -> bool:
+    """A stream that fails is led to the null device, or Python would complain again at exit."""
+    try:
+        print(text, end="", file=stream, flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    def raise_again(lost: Any) -> None:  # Python drops errors in the compiler's many destructors
+        if issubclass(lost.exc_type, KeyboardInterrupt):
+            threading.Timer(0.02, _thread.interrupt_main).start()
+
+    with contextlib.ExitStack() as undo:
+        undo.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+        sys.unraisablehook = raise_again
+        for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+            if signal.getsignal(number) == signal.SIG_DFL:  # and not ignored, as under nohup
+                with contextlib.suppress(ValueError):  # only the main thread gets signals
+                    before = signal.signal(number, signal.default_int_handler)
+                    undo.callback(signal.signal, number, before)
+        yield

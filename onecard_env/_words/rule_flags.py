@@ -12,13 +12,7 @@ from .._state.settings import (
     setting_names,
     settings_of,
 )
-from .._support.commands import Parser
 from ..rules import Rules, UnoRules, make_rules
-
-_RELEASED = (
-    "--game --players --initial-cards --decks --rounds --max-turns --action-copies --target-score "
-    "--free-draw --mixed-stacking --stacking"
-)
 
 
 def declarations() -> dict[str, dict[type[Rules], Setting]]:
@@ -34,9 +28,8 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def add_rule_flags(parser: Parser, *, without: Container[str] = ()) -> None:
+def add_rule_flags(parser: argparse.ArgumentParser, *, without: Container[str] = ()) -> None:
     """Add ``--game``, ``--official`` and a flag for each setting. One not given parses as None."""
-    parser.released.update(_RELEASED.split())
     add = parser.add_argument_group("rules").add_argument
     add("--game", metavar="NAME", help="onecard (default) or uno")
     printed = f"UNO by its printed rules: --game uno {' '.join(map(flag_of, OFFICIAL))}"

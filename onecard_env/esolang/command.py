@@ -6,9 +6,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from .._support.commands import Parser, run_command
+from .._support.commands import Parser, run_command, whole, within
 from .._support.files import read_text
-from .._support.numbers import whole, within
 from .._support.text import printable
 from ._limits import DEFAULT_MAX_STEPS, MAX_SOURCE_CHARACTERS, EsolangError
 from ._machine import Machine

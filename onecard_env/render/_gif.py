@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from .._support.files import PathLike, replacing
+from .._support.files import PathLike, check_output, replacing
 from .._support.validation import whole_number
 from ._paint import FELT, GOLD, GREY, INK, NAVY, NIGHT, PALE, PANEL, UNO_COLOURS, WHITE
 from ._picture import HEIGHT, WIDTH, image
@@ -54,6 +54,7 @@ def gif(
     width = whole_number("width", width, 160, WIDTH)
     size, pause = (width, width * HEIGHT // WIDTH), round(100 / float(fps)) * 10
 
+    check_output(path, "a GIF", "GIF8")
     game = record.game_after(start)
 
     def frame() -> Image.Image:

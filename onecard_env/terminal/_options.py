@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from .._play.agent_loading import AGENTS, BUNDLED
 from .._state.settings import Setting, settings_of
-from .._support.commands import Parser
-from .._support.numbers import real, whole, within
+from .._support.commands import Parser, real, whole, within
 from .._words.rule_flags import (
     add_rule_flags,
     declarations,
@@ -14,6 +13,7 @@ from .._words.rule_flags import (
     given_rule_flags,
     settings_from_flags,
 )
+from ..records._format import MAX_NAME
 from ..rules import OneCardRules, Rules
 
 DEFAULT_LOG = "onecard.log"
@@ -89,7 +89,7 @@ def _parser() -> Parser:
         help=f"agents for the last seats: {', '.join(BUNDLED[AGENTS])}, "
         "saved weights or module:Thing (other seats in demo mode: first)",
     )
-    add("--names", type=_listed, metavar="NAME,...", help="names, from the first seat on")
+    add("--names", type=_names, metavar="NAME,...", help="names, from the first seat on")
     add("--seed", type=within(whole, 0, 2**64 - 1), metavar="N", help="repeat the same deals")
     add("--show-hands", action="store_true", help="show everyone's cards at every turn")
     add(
@@ -100,6 +100,7 @@ def _parser() -> Parser:
         help="wait before each move that no person makes (default: 0)",
     )
     add("--record", type=_file, metavar="FILE", help="save the game as JSON")
+    add("--overwrite", action="store_true", help="let --record replace an earlier game")
     add("--replay", type=_file, metavar="FILE", help="show a saved game, move by move")
 
     add_rule_flags(parser, without=_CLASSIC_FLAGS)
@@ -148,7 +149,13 @@ def _listed(text: str) -> list[str]:
     return [entry.strip() for entry in text.split(",")]
 
 
+def _names(text: str) -> list[str]:
+    if max(map(len, names := _listed(text))) > MAX_NAME:
+        raise argparse.ArgumentTypeError(f"a name may have at most {MAX_NAME} characters")
+    return names
+
+
 def _bots(text: str) -> list[str]:
     if not all(entries := _listed(text)):
-        raise argparse.ArgumentTypeError("expected agents between commas, as in heuristic,champion")
+        raise argparse.ArgumentTypeError("expected agents between commas, as in heuristic,best")
     return entries

@@ -1,4 +1,4 @@
-"""Asking a person for a move, until it is a legal one."""
+"""What to ask a person on turn, and what the answer means."""
 
 import contextlib
 
@@ -20,38 +20,12 @@ from ..cards import (
 )
 from ..view import View
 from ._narration import cards_words
-from ._screen import Screen
 
 _EXAMPLES = {
     "onecard": "Type a card (spade 2, 2 of spades, 2s), NaN draw, hint or quit.",
     "uno": "Type a card (red 5, blue skip, g+2, wild red, +4 blue), draw, keep, hint or quit.",
 }
 _NAME_A_COLOUR = "The first card is a wild, so first type a colour: red, yellow, green or blue."
-
-
-class Quit(Exception):
-    """A player asked to stop."""
-
-
-def ask(screen: Screen, prompt: str) -> str:
-    answer = screen.ask(prompt)
-    if answer.lower() in ("quit", "exit"):
-        raise Quit
-    return answer
-
-
-def choose(screen: Screen, view: View, name: str) -> int:
-    while True:
-        answer = ask(screen, f"{name}, {_request(view)}:")
-        if answer.lower() in ("", "help", "?"):
-            screen.say(_help(view))
-        elif answer.lower() == "hint":
-            screen.say(_hint(view))
-        else:
-            try:
-                return legal_action(answer, view)
-            except ValueError as error:
-                screen.say(str(error))
 
 
 def legal_action(answer: str, view: View) -> int:
@@ -83,7 +57,7 @@ def _opening_colour(answer: str) -> int:
     raise ValueError(_NAME_A_COLOUR)
 
 
-def _help(view: View) -> str:
+def help_words(view: View) -> str:
     if view.colour_before is not None:
         return (
             "Type draw to take the 4 cards, or challenge to see the hand that played it. "
@@ -93,7 +67,7 @@ def _help(view: View) -> str:
     return _NAME_A_COLOUR if is_naming_colour(view) else _EXAMPLES[view.rules.game]
 
 
-def _request(view: View) -> str:
+def request(view: View) -> str:
     if is_naming_colour(view):
         return "name the colour"
     if view.colour_before is not None:
@@ -106,7 +80,7 @@ def _request(view: View) -> str:
     return "your move"
 
 
-def _hint(view: View) -> str:
+def hint(view: View) -> str:
     try:
         action = make_agent("best", seed=0).act(view)
     except (OSError, ValueError) as error:

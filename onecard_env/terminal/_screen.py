@@ -1,6 +1,5 @@
 """Standard input and output: colour in a terminal, plain text anywhere else."""
 
-import codecs
 import contextlib
 import io
 import os
@@ -34,10 +33,8 @@ _RANK_PATTERNS = {
 class Screen:
     def __init__(self) -> None:
         if isinstance(sys.stdin, io.TextIOWrapper):
-            # ASCII means that no locale is set, so try UTF-8.
-            encoding = "utf-8" if codecs.lookup(sys.stdin.encoding).name == "ascii" else None
             with contextlib.suppress(io.UnsupportedOperation):  # an earlier game has read from it
-                sys.stdin.reconfigure(encoding=encoding, errors="replace", newline="\n")
+                sys.stdin.reconfigure(encoding="utf-8", errors="replace", newline="\n")
         self._after_cr = False
         self.is_terminal = sys.stdout.isatty()
         self.has_keyboard = sys.stdin is not None and sys.stdin.isatty()

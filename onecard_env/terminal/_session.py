@@ -3,106 +3,133 @@
 import argparse
 import contextlib
 import os
-import signal
 import sys
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
-from .._support.files import why_unwritable
+from .._support.files import check_output
 from ..game import Game
 from ..records import Record
 from ..records import _format as record_format
-from ._log import Log
 from ._options import DEFAULT_LOG, check_seats
-from ._prompt import Quit
 from ._screen import Screen
-from ._seats import ask_names, check_names, distinct, recorded_names, seat_bots
-from ._turns import Turns
+from ._seats import Bot, distinct, recorded_names, seat_bots
+from ._turns import Log, Quit, Turns
+
+_RECORD_START = rf'\s*\{{.*"format":\s*"{record_format.FORMAT}"'
+_LOG_START = r"(One Card|UNO): players |The (input ended|game was)"
 
 
 def play(options: argparse.Namespace) -> None:
-    log_path, record_path = options.log or DEFAULT_LOG, options.record
-    check_names(options.names or [])
-    if record_path is not None:
-        _check_apart(log_path, record_path)
-        if reason := why_unwritable(record_path):
-            raise OSError(f"cannot write the record {record_path}: {reason}")
+    log_path = _log_path(options.log or DEFAULT_LOG)
+    record_path = options.record and _record_path(options.record, log_path, options.overwrite)
     game = Game(options.rules, options.seed, record=record_path is not None)
     bots = seat_bots(game, options.bots or [], options.auto)
     people = {seat for seat, bot in enumerate(bots) if bot is None}
     screen = Screen()
+    with _ending_early(screen, lambda _: None):
+        names = _ask_names(screen, options.names or [], bots, options.auto)
 
-    with contextlib.closing(Log(log_path)) as log, _early_ends(screen, log):
-        names = ask_names(screen, options.names or [], bots, options.auto)
-        turns = Turns(
-            game, names, people, screen, log, show_hands=options.show_hands, delay=options.delay
-        )
+    def save() -> None:
+        if record_path is not None:
+            Record.from_game(game, recorded_names(names, bots)).save(record_path)
+
+    if record_path is not None:  # another game may have taken the name meanwhile
+        _record_path(record_path, log_path, options.overwrite)
+    with _log_at(log_path) as log, _ending_early(screen, log), contextlib.ExitStack() as at_end:
+        save()
+        at_end.callback(save)
+        turns = Turns(game, names, people, screen, log, options)
+        turns.open(["" if bot is None else bot.label for bot in bots])
         moves = 0
-        try:
-            turns.open(["" if bot is None else bot.label for bot in bots])
-            while not game.is_over:
-                if moves == record_format.MAX_MOVES and record_path is not None:
-                    Record.from_game(game, recorded_names(names, bots)).save(record_path)
-                    print(f"onecard: the record is full at {moves:,} moves", file=sys.stderr)
-                    record_path = None
-                turns.take_turn(bots[game.current_player])
-                moves += 1
-        finally:
-            if record_path is not None:
-                Record.from_game(game, recorded_names(names, bots)).save(record_path)
+        while not game.is_over:
+            if moves == record_format.MAX_MOVES and record_path is not None:
+                at_end.close()
+                print(f"onecard: the record is full at {moves:,} moves", file=sys.stderr)
+            turns.take_turn(bots[game.current_player])
+            moves += 1
 
 
 def replay(options: argparse.Namespace) -> None:
     record = Record.load(options.replay)
     given = options.names or []
     check_seats("--names", given, record.rules)
-    check_names(given)
-    if options.log is not None:
-        _check_apart(options.log, options.replay)
     saved = record.names or [""] * record.rules.players
     names = distinct([*given, *saved[len(given) :]])
     game, screen = record.game_after(0), Screen()
-
-    with contextlib.closing(Log(options.log)) as log, _early_ends(screen, log):
-        turns = Turns(
-            game, names, set(), screen, log, show_hands=options.show_hands, delay=options.delay
-        )
+    log_path = _log_path(options.log or os.devnull, options.replay)
+    with _log_at(log_path) as log, _ending_early(screen, log):
+        turns = Turns(game, names, set(), screen, log, options)
         turns.open([""] * len(names))
         for action in record.actions:
             turns.show_move(action)
         if not game.is_over:
-            log.write([words := "The record ends here, before the end of the game"])
+            log([words := "The record ends here, before the end of the game"])
             screen.say(words)
 
 
+def _record_path(path: str | Path, log: Path, may_replace: bool) -> Path:
+    target = check_output(path, "a game record", _RECORD_START, [log])
+    if target.exists() and target.stat().st_size and not may_replace:
+        raise ValueError(f"{path} holds a game already: choose another name, or add --overwrite")
+    return target
+
+
+def _log_path(path: str, *others: str) -> Path:
+    if os.path.exists(path) and not os.path.isfile(path):  # a device, such as /dev/stdout
+        return Path(os.path.abspath(path))
+    # The default name is also that of the classic program, whose logs begin in other ways.
+    start = rf"(?!{_RECORD_START})" if path == DEFAULT_LOG else _LOG_START
+    return check_output(path, "a game's log", start, others)
+
+
 @contextlib.contextmanager
-def _early_ends(screen: Screen, log: Log) -> Iterator[None]:
-    """Turn `quit` and the end of input into messages, and treat SIGTERM and SIGHUP like Ctrl-C."""
-    handlers = {}
-    if threading.current_thread() is threading.main_thread():
-        for name in ("SIGTERM", "SIGHUP"):
-            number = getattr(signal, name, None)
-            if number is not None and signal.getsignal(number) == signal.SIG_DFL:
-                handlers[number] = signal.signal(number, signal.default_int_handler)
+def _log_at(path: Path) -> Iterator[Log]:
+    def write(lines: Iterable[str]) -> None:
+        try:
+            file.write("".join(f"{line}\n" for line in lines).encode())
+        except OSError as error:
+            raise OSError(f"cannot write the log {path}: {error.strerror}") from None
+
+    with open(path, "wb", buffering=0) as file:
+        yield write
+
+
+@contextlib.contextmanager
+def _ending_early(screen: Screen, log: Log) -> Iterator[None]:
+    """Say in the log why a game is unfinished."""
     try:
         yield
     except Quit:
-        log.write([words := "The game was left unfinished"])
+        log([words := "The game was left unfinished"])
         screen.say(words)
     except EOFError:
-        log.write(["The input ended before the game did"])
+        log(["The input ended before the game did"])
         raise ValueError("the input ended before the game did; --auto plays without any") from None
     except KeyboardInterrupt:
-        log.write(["The game was interrupted"])
+        log(["The game was interrupted"])
         raise
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
-def _check_apart(log: str, record: str) -> None:
-    is_same = os.path.realpath(log) == os.path.realpath(record)
-    with contextlib.suppress(OSError):
-        is_same = is_same or os.path.samefile(log, record)
-    if is_same:
-        raise ValueError(f"{record} cannot be both the log and the record")
+def _ask_names(
+    screen: Screen, given: Sequence[str], bots: Sequence[Bot | None], is_demo: bool
+) -> list[str]:
+    """Ask for the names not given: of people, and in demo mode of everyone."""
+    names, has_input = list(given), True
+    for seat in range(len(given), len(bots)):
+        name = ""
+        try:
+            if has_input and (is_demo or bots[seat] is None):
+                name = _ask_name(screen, seat)
+        except EOFError:
+            if not is_demo:
+                raise
+            has_input = not screen.has_keyboard  # a terminal would wait again after Ctrl-D
+        names.append(name)
+    return distinct(names)
+
+
+def _ask_name(screen: Screen, seat: int) -> str:
+    while len(name := screen.ask(f"Player {seat + 1}, your name is:")) > record_format.MAX_NAME:
+        screen.say(f"A name may have at most {record_format.MAX_NAME} characters.")
+    return name

@@ -1,19 +1,25 @@
 """Taking turns at the terminal: whom to ask for each move, and who may read each line."""
 
+import argparse
 import sys
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from .._support.text import printable
 from ..cards import CHALLENGE
 from ..game import Game
 from . import _prompt
 from ._board import board
-from ._log import Log
 from ._narration import Line, Narrator
 from ._screen import Screen
 from ._seats import Bot
+
+Log = Callable[[Iterable[str]], None]
+
+
+class Quit(Exception):
+    """A player asked to stop."""
 
 
 class Turns:
@@ -24,16 +30,14 @@ class Turns:
         people: set[int],
         screen: Screen,
         log: Log,
-        *,
-        show_hands: bool,
-        delay: float,
+        options: argparse.Namespace,
     ) -> None:
         self._game, self._people, self._screen, self._log = game, people, screen, log
         self._names = [printable(name) for name in names]
         self._narrator = Narrator(game, self._names)
-        self._show_hands, self._delay = show_hands, delay
-        self._has_no_secrets = show_hands or not people
-        self._is_shared = len(people) > 1 and screen.is_terminal and not show_hands
+        self._show_hands, self._delay = options.show_hands, options.delay
+        self._has_no_secrets = self._show_hands or not people
+        self._is_shared = len(people) > 1 and screen.is_terminal and not self._show_hands
         # While several people share the screen:
         self._viewer: int | None = None  # whose hand is on it
         self._recent: deque[str] = deque(maxlen=10)  # public lines, shown again after a clear
@@ -49,20 +53,20 @@ class Turns:
             return
         game, seat = self._game, self._game.current_player
         if self._is_shared and self._viewer != seat:
-            _prompt.ask(self._screen, f"{self._names[seat]}, press Enter to see your hand.")
+            self._ask(f"{self._names[seat]}, press Enter to see your hand.")
             self._viewer = seat
         drawn_in, words = self._unread.pop(seat, (None, ""))
         if drawn_in == game.round:
             self._screen.say(f"On your last turn: {words}")
         self._show_board()
-        action = _prompt.choose(self._screen, game.view(), self._names[seat])
+        action = self._choose()
         turn = game.round, game.turns
         lines = self._narrator.step(action)
         if not self._is_shared or turn == (game.round, game.turns):
             self._tell(lines)
         elif action == CHALLENGE:  # it failed, and the hand is shown before the screen is passed on
             self._tell(lines)
-            _prompt.ask(self._screen, f"{self._names[seat]}, only you may see this. Press Enter.")
+            self._ask(f"{self._names[seat]}, only you may see this. Press Enter.")
             self._clear()
         else:
             self._clear()
@@ -77,6 +81,27 @@ class Turns:
             time.sleep(self._delay)
         self._tell(self._narrator.step(action))
 
+    def _ask(self, prompt: str) -> str:
+        answer = self._screen.ask(prompt)
+        if answer.lower() in ("quit", "exit"):
+            raise Quit
+        return answer
+
+    def _choose(self) -> int:
+        """Ask the person on turn, until the answer is a legal move."""
+        view, name = self._game.view(), self._names[self._game.current_player]
+        while True:
+            answer = self._ask(f"{name}, {_prompt.request(view)}:")
+            if answer.lower() in ("", "help", "?"):
+                self._screen.say(_prompt.help_words(view))
+            elif answer.lower() == "hint":
+                self._screen.say(_prompt.hint(view))
+            else:
+                try:
+                    return _prompt.legal_action(answer, view)
+                except ValueError as error:
+                    self._screen.say(str(error))
+
     def _show_board(self) -> None:
         shown = self._game if self._show_hands else self._game.view()
         for line in board(shown, self._names, self._screen.width, self._screen.is_styled):
@@ -89,7 +114,7 @@ class Turns:
             self._screen.say(words)
 
     def _tell(self, lines: Sequence[Line]) -> None:
-        self._log.write(line.full for line in lines)
+        self._log(line.full for line in lines)
         for line in lines:
             words = line.full if self._has_no_secrets else line.public
             if line.reader is not None and line.reader in self._people:
@@ -104,4 +129,4 @@ class Turns:
         for line in lines:
             if line.skipped is not None and line.skipped in self._people:
                 name = self._names[line.skipped]
-                _prompt.ask(self._screen, f"{name}, you are skipped. Press Enter.")
+                self._ask(f"{name}, you are skipped. Press Enter.")

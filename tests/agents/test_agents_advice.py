@@ -118,7 +118,7 @@ def moves(capsys):
         ("--hand 2s --top 9s --others 1,1,1,1,1,1,1,1,1 --decks 1", ["spade 2"]),
         ("--hand 2s --top 9s --others 1 --rounds 2 --round 2 --scores -3,0", ["spade 2"]),
         ("--official --hand r5 --top wild --others 7", ["red", "yellow", "green", "blue"]),
-        ("--official --hand r5 --top '+4 red' --colour-before g --o 2", ["draw", "challenge"]),
+        ("--official --hand r5 --top '+4 red' --colour-before g --others 2", ["draw", "challenge"]),
     ],
 )
 def test_positions_as_people_type_them(moves, flags, names):

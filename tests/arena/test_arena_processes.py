@@ -51,7 +51,7 @@ def start(tmp_path, monkeypatch):
     started = []
 
     def start(line):
-        code = "from onecard_agents._launch import arena; raise SystemExit(arena())"
+        code = "from onecard_agents.arena.command import main; raise SystemExit(main())"
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [sys.executable, "-c", code, *line.split()]
         started.append(subprocess.Popen(command, start_new_session=True, **pipes))

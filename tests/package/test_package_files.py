@@ -4,6 +4,7 @@ import errno
 
 import pytest
 
+from onecard_agents import tuning
 from onecard_env._support.commands import run_command
 from onecard_env._support.files import check_output, expand, read_text, replacing, write_atomically
 from onecard_env._support.text import printable
@@ -100,3 +101,9 @@ def test_a_commands_error_takes_one_line(capsys, error, status, message):
 
     assert run_command("onecard", body) == status
     assert capsys.readouterr().err == f"onecard: {message}\n"
+
+
+def test_tuning_does_not_replace_another_file(tmp_path, capsys):
+    (tmp_path / "notes.json").write_text("[1]")
+    assert tuning.main([str(tmp_path / "notes.json"), "--generations", "1"]) == 1
+    assert "is not the heuristic's weights" in capsys.readouterr().err

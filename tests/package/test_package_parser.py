@@ -1,19 +1,16 @@
 """The numbers and flags that all commands read alike."""
 
+from argparse import ArgumentTypeError
+
 import pytest
 
-from onecard_env._support.commands import Parser
-from onecard_env._support.numbers import NumberError, real, whole, wholes, within
+from onecard_env._support.commands import Parser, real, whole, within
 
 SPELLINGS = {
-    100_000: [
-        *("100000", "100,000", "100_000", "100 000", "100\u202f000", "100'000", "1,00,000"),
-        *("1e5", "1E+5", "100k", "100 K", "0.1M", ".1M", " +100000 ", "100000.0", "100000."),
-        "\uff11\uff10\uff10k",
-    ],
-    1_500_000: ["1.5M", "1,500k", "1.500M", "1,500,000", "1500,000", "1.5e6", "1,500,000.00"],
-    -1000: ["-1000", "-1,000", "-1e3", "\u22121k"],
-    7: ["007", "7.0", "70e-1"],
+    100_000: ["100000", "100,000", "100_000", "1e5", "1E+5", "100k", "100 K", "0.1M", ".1M"],
+    1_500_000: ["1.5M", "1,500k", "1.500M", "1,500,000", " +1500000 ", "1.5e6", "1,500,000.00"],
+    -1000: ["-1000", "-1,000", "-1e3"],
+    7: ["007", "7.0", "7.", "70e-1"],
 }
 
 
@@ -32,14 +29,14 @@ def test_numbers_are_exact():
 
 @pytest.mark.parametrize("text", ["1,5M", "1,5", "0,100", "1,0000", "1.000,5", "100.000", "1.500"])
 def test_a_doubt_is_named(text):
-    with pytest.raises(NumberError, match=r"ambiguous.*decimals or thousands"):
+    with pytest.raises(ArgumentTypeError, match="ambiguous"):
         whole(text)
 
 
 @pytest.mark.parametrize("read", [whole, real])
 def test_what_is_no_number_is_refused(read):
     for text in ("", ".", "k", "nan", "inf", "1e999999999", "9" * 5000, "1 5", "1..", "2²", "--1"):
-        with pytest.raises(NumberError, match="expected a"):
+        with pytest.raises(ArgumentTypeError, match="expected a"):
             read(text)
 
 
@@ -47,24 +44,23 @@ def test_other_refusals():
     for read, text, cause in [
         (whole, "1.5", "whole number"),
         (real, "0,002", "ambiguous"),
-        (real, "5m", "million, milli or minutes"),
-        (real, "1e999", "too large"),
-        (wholes, "3,x", "list of numbers"),
-        (within(whole, 1), "0", "at least 1"),
+        (real, "5m", "expected a number"),
+        (real, "1e999", "expected a number"),
+        (within(whole, 1), "0", "from 1 to"),
         (within(real, 0, 60), "1k", "from 0 to 60"),
     ]:
-        with pytest.raises(NumberError, match=cause):
+        with pytest.raises(ArgumentTypeError, match=cause):
             read(text)
 
 
 @pytest.fixture
 def parser():
-    parser = Parser(prog="try", released="--seed --sizes --agents")
+    parser = Parser(prog="try")
     parser.add_argument("words", nargs="*")
     group = parser.add_argument_group("more")
     group.add_argument("--seed", type=int, default=0)
     group.add_argument("--seconds", type=float)
-    group.add_argument("--sizes", type=wholes, default=[9])
+    group.add_argument("--sizes", type=lambda text: list(map(whole, text.split(","))), default=[9])
     group.add_argument("--agents", nargs="+")
     return parser
 
@@ -86,8 +82,3 @@ def test_unclear_flags_are_refused(parser, capsys, line, cause):
     with pytest.raises(SystemExit, match="2"):
         parser.parse_intermixed_args(line.split())
     assert cause in capsys.readouterr().err
-
-
-def test_an_abbreviation_keeps_its_released_meaning(parser):
-    flags = parser.parse_args(["--se=4", "--sec", "2"])
-    assert (flags.seed, flags.seconds) == (4, 2.0)

@@ -38,9 +38,9 @@ def python(source, redirection="", **options):
     return done.returncode, done.stdout, done.stderr
 
 
-def command(body, redirection="", keywords="", **options):
+def command(body, redirection="", **options):
     lines = "".join(f"    {line}\n" for line in body.splitlines())
-    source = f"{PRELUDE}\ndef body():\n{lines}\nsys.exit(run_command('try', body, {keywords}))"
+    source = f"{PRELUDE}\ndef body():\n{lines}\nsys.exit(run_command('try', body))"
     return python(source, redirection, **options)
 
 
@@ -49,6 +49,7 @@ def test_ctrl_c_during_the_first_imports(name):
     source = f"""
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.argv = ["bin/{name}"]
 class Interrupt:
     def find_spec(self, name, *_):
         if name == "numpy":
@@ -57,22 +58,19 @@ sys.meta_path.insert(0, Interrupt())
 from {COMMANDS[name].module} import {COMMANDS[name].attr} as main
 sys.exit(main())
 """
-    assert python(source) == (130, "", f"{name}: interrupted\n")
+    assert python(source) == (130, "", "")
 
 
 @pytest.mark.parametrize(
     "body",
     [
-        "try: signal.raise_signal(2)\nexcept BaseException: pass\nraise ImportError('failed')",
-        "ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(2))()\ntime.sleep(1)\nwhile True: pass",
-        # A foreign call that never returns, in a module that has the compiler's name.
-        "import os, threading\nthreading.Timer(0.2, os.kill, (os.getpid(), 2)).start()\n"
-        "signal.pthread_sigmask(signal.SIG_BLOCK, [2])\n"
-        "exec('pause()', {'__name__': 'llvmlite.ffi', 'pause': ctypes.CDLL(None).pause})",
+        "ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(2))()\nwhile True: time.sleep(0.01)",
+        "signal.raise_signal(signal.SIGTERM)",
+        "signal.raise_signal(2)",
     ],
-    ids=["turned into another error", "lost in a callback", "held up by the compiler"],
+    ids=["lost in a callback", "SIGTERM", "plain"],
 )
-def test_ctrl_c_in_a_library(body):
+def test_an_interruption_takes_one_line(body):
     assert command(body) == (130, "", "try: interrupted\n")
 
 
@@ -84,9 +82,9 @@ def test_closed_streams():
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 def test_full_streams():
-    full = f"try: standard output: {os.strerror(28)}\n"
+    full = f"try: [Errno 28] {os.strerror(28)}\n"
     assert command("print(1)", ">/dev/full") == (1, "", full)
-    assert command("print(2, file=sys.stderr)\nprint(1)", "2>/dev/full") == (0, "1\n", "")
+    assert command("raise ValueError('bad')", "2>/dev/full") == (1, "", "")
 
 
 def test_output_without_a_reader():
@@ -94,16 +92,16 @@ def test_output_without_a_reader():
     os.close(reader)
     body = "print(1, flush=True)\nprint('went on', file=sys.stderr)"
     assert command(body, stdout=writer) == (0, None, "")
-    assert command(body, keywords="outlive_output=True", stdout=writer) == (0, None, "went on\n")
+    assert command("raise BrokenPipeError(32, 'of a worker')")[0] == 1
     assert command("while True: print(1, file=sys.stderr)", "2>&1", stdout=writer)[0] == 0
     os.close(writer)
 
 
 def test_help_in_an_ascii_locale():
-    body = "Parser(description='±1 for Zoë').parse_args(['--help'])"
+    body = "Parser(description='for Zoë').parse_args(['--help'])"
     status, text, _ = command(body, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert status == 0
-    assert r"+/-1 for Zo\xeb" in text
+    assert r"for Zo\xeb" in text
 
 
 def test_a_background_job_goes_on_ignoring_ctrl_c():
@@ -120,3 +118,11 @@ def test_every_commands_help_in_ascii(name, monkeypatch):
     with pytest.raises(SystemExit, match="0"):
         COMMANDS[name].load()()
     assert screen.buffer.getvalue().startswith(f"usage: {name}".encode())
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_tells_its_version(name, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        COMMANDS[name].load()(["--version"])
+    version = importlib.metadata.version("onecard-env")
+    assert capsys.readouterr().out == f"onecard-env {version}\n"

@@ -187,6 +187,15 @@ def test_a_gif_has_the_picture_of_each_move(tmp_path, name):
             assert frame.info["duration"] == (250 if move < 7 else 3000)
 
 
+def test_a_gif_replaces_only_a_gif(tmp_path):
+    record = Record.from_game(Game(seed=0))
+    record.save(tmp_path / "game.json")
+    with pytest.raises(ValueError, match="is not a GIF"):
+        render.gif(record, tmp_path / "game.json")
+    for _ in range(2):
+        render.gif(record, tmp_path / "game.gif", width=160)
+
+
 def test_a_gif_can_be_narrower(tmp_path):
     render.gif(Record.from_game(Game(seed=0)), tmp_path / "game.gif", width=640)
     with Image.open(tmp_path / "game.gif") as animation:
@@ -205,7 +214,7 @@ def test_a_gif_can_be_narrower(tmp_path):
 )
 def test_a_refused_gif_leaves_the_old_file(tmp_path, monkeypatch, options, message):
     monkeypatch.setattr(_gif, "MAX_MOVES", 10)
-    (path := tmp_path / "game.gif").write_text("old")
+    (path := tmp_path / "game.gif").write_text("GIF89a")
     with pytest.raises(ValueError, match=message):
         render.gif(Record.from_game(midgame("uno")), path, **options)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

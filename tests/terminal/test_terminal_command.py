@@ -23,7 +23,6 @@ from onecard_env import (
     make_agent,
 )
 from onecard_env.records import _format as record_format
-from onecard_env.terminal._log import Log
 from onecard_env.terminal._narration import Narrator
 from onecard_env.terminal._prompt import legal_action
 from onecard_env.terminal.command import main
@@ -107,13 +106,13 @@ def test_flags_set_the_rules(onecard, arguments, rules):
         ("--bots first,first,first,first,first", 2, "lists 5"),
         ("--names a,b,c,d,e", 2, "lists 5"),
         ("--replay game.json --seed 0", 2, "--seed does not go with --replay"),
-        ("--names " + "x" * 201, 1, "at most 200"),
+        ("--names " + "x" * 201, 2, "at most 200"),
         ("--bots heuristik", 1, "did you mean 'heuristic'"),
         ("--bots math:pi", 1, "is no agent"),
-        ("--log missing/game.log", 1, "cannot write the log missing/game.log"),
-        ("--record missing/game.json", 1, "cannot write the record missing/game.json"),
+        ("--log missing/game.log", 1, "cannot write missing/game.log"),
+        ("--record missing/game.json", 1, "cannot write missing/game.json"),
         ("--record .", 1, "not a regular file"),
-        ("--record ./onecard.log", 1, "both the log and the record"),
+        ("--record ./onecard.log", 1, "also uses it"),
         ("--replay missing.json", 1, "missing.json"),
         ("--replay onecard.log", 1, "line 1, column 1"),
     ],
@@ -183,17 +182,17 @@ def test_a_stopped_game_has_no_winner(onecard):
 
 
 def test_memory_does_not_grow_with_the_rounds(onecard, monkeypatch):
-    used, close = [], Log.close
+    used, final = [], Narrator._final
 
-    def measure_and_close(log):  # the game is still alive here
+    def measure(narrator):  # the game is still alive here
         gc.collect()  # which also empties Python's own lists of free objects
         used.append(tracemalloc.get_traced_memory()[0])
-        close(log)
+        return final(narrator)
 
     with open(os.devnull, "w") as nowhere, monkeypatch.context() as patch:
         patch.setattr("sys.stdout", nowhere)
         onecard("-a")
-        patch.setattr(Log, "close", measure_and_close)
+        patch.setattr(Narrator, "_final", measure)
         for rounds in (20, 200):
             tracemalloc.start()
             try:
@@ -236,7 +235,38 @@ def test_a_replay_tells_the_same_game_and_leaves_the_log(onecard, name):
     log = LOG.read_text()
     assert onecard("--replay game.json") == re.sub(r" \((first|random)\)", "", log)
     assert LOG.read_text() == log
-    assert "both the log" in onecard("--replay game.json --log game.json", status=1)
+    assert "also uses it" in onecard("--replay game.json --log game.json", status=1)
+
+
+def test_a_record_is_replaced_only_when_asked_and_only_by_its_own_kind(onecard):
+    onecard("-a --record game.json")
+    Path("notes.txt").write_text("mine")
+    before = Path("game.json").read_bytes()
+    assert "--overwrite" in onecard("--names a,b,c,d --record game.json", "quit\n", status=1)
+    assert "is not a game's log" in onecard("-a --log game.json", status=1)
+    assert "is not a game's log" in onecard("-a --log notes.txt", status=1)
+    assert "is not a game record" in onecard("-a --record notes.txt --overwrite", status=1)
+    assert (Path("game.json").read_bytes(), Path("notes.txt").read_text()) == (before, "mine")
+    for seed in (1, 2):
+        onecard(f"-a --seed {seed} --record game.json --overwrite --log my.log")
+        assert Record.load("game.json").seed == seed
+
+
+def test_the_last_log_stays_until_a_game_begins(onecard):
+    onecard("-a")
+    before = LOG.read_bytes()
+    assert "the input ended" in onecard("", "Ann\n", status=1)
+    assert LOG.read_bytes() == before
+
+
+def test_paths_keep_their_meaning_when_a_bot_changes_the_folder(onecard, tmp_path):
+    Path("ann").mkdir()
+    agent = "def act(view): return view.legal_actions()[0]\n"
+    Path("ann/roams.py").write_text(f"import os\nos.chdir(os.path.dirname(__file__))\n{agent}")
+    Path("stays.py").write_text(agent)
+    onecard("-a --bots ann/roams.py:act,stays.py:act --record game.json")
+    assert {"game.json", "onecard.log"} <= set(os.listdir(tmp_path))
+    assert not {"game.json", "onecard.log"} & set(os.listdir(tmp_path / "ann"))
 
 
 def test_a_full_record_is_saved_and_the_game_goes_on(onecard, monkeypatch):
