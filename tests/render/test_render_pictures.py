@@ -217,4 +217,4 @@ def test_a_refused_gif_leaves_the_old_file(tmp_path, monkeypatch, options, messa
     (path := tmp_path / "game.gif").write_text("GIF89a")
     with pytest.raises(ValueError, match=message):
         render.gif(Record.from_game(midgame("uno")), path, **options)
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["GIF89a"]
