@@ -1,4 +1,4 @@
-"""Measure onecard-env beside its peers, and print the tables of docs/performance.md."""
+"""Measure onecard-env beside its peers, and print the tables of docs/results.md."""
 
 import argparse
 import contextlib
@@ -153,7 +153,7 @@ def show_growth(clock, quick):
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--release", default="8d2f0e5", help="the commit to compare with")
+    parser.add_argument("--release", default="d0587e7", help="the commit to compare with")
     parser.add_argument("--quick", action="store_true", help="only show that it runs")
     parser.add_argument("--plot", metavar="FILE", help="draw the results")
     flags = parser.parse_args()

@@ -4,7 +4,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from onecard_agents.training._learner import Learner
+from onecard_agents.training._methods.ppo import Learner
 from onecard_agents.training._settings import Settings
 
 from .peers import RLCardUno

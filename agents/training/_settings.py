@@ -10,7 +10,7 @@ from onecard_env._support.files import PathLike, read_text, write_atomically
 from onecard_env._support.validation import boolean, refuse_unknown, whole_number
 from onecard_env.rules import OneCardRules, Rules, make_rules
 
-from .champion._recipes import RECIPES
+from ._recipes import RECIPES
 
 FORMAT, VERSION = "onecard-run", 2
 _SINCE_VERSION_2 = ("method", "recipe", "recent_moves")

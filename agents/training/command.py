@@ -17,11 +17,11 @@ from onecard_env.agent import agent_names
 
 from .._network.shipped import champion_name
 from ._model_files import model_files
+from ._recipes import RECIPES, schedule_for
 from ._settings import DEFAULT_STEPS, SELF_PLAY, Settings, load_settings
-from .champion._recipes import RECIPES, schedule_for
 
 if TYPE_CHECKING:
-    from ._run import Run
+    from ._runs.run import Run
 
 __all__ = ["main"]
 
@@ -236,7 +236,7 @@ def _opponent_flag(settings: Settings) -> str:
 
 
 def _prepare(settings: Settings) -> "Run":
-    from ._run import Run
+    from ._runs.run import Run
 
     try:
         return Run(settings)

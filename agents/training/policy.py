@@ -19,9 +19,9 @@ from stable_baselines3.common.type_aliases import Schedule
 
 from .._network.shipped import game_of_layout, network_for
 from .._network.weights_file import save_network
-from ._choices import Choices
-from ._spaces import RULES, observer_of
-from .scorer import Scorer
+from ._networks.choices import Choices
+from ._networks.scorer import Scorer
+from ._networks.spaces import RULES, observer_of
 
 __all__ = ["CardPolicy"]
 

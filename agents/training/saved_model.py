@@ -28,7 +28,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from ._model_files import model_files, statistics_beside
-from ._spaces import RULES, observer_of
+from ._networks.spaces import RULES, observer_of
 
 __all__ = ["SavedModelAgent"]
 

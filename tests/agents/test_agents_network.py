@@ -17,7 +17,7 @@ from onecard_agents._network import move_features
 from onecard_agents._network.features import describe_batch
 from onecard_agents._network.weights_file import load_network, save_network
 from onecard_agents.arena import compare
-from onecard_agents.training.scorer import Scorer
+from onecard_agents.training._networks.scorer import Scorer
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
 from onecard_env._state.observers import layout_of
 

@@ -22,8 +22,8 @@ from onecard_agents._network.runs import winning_starts
 from onecard_agents._network.situation import new_situation
 from onecard_agents._network.weights_file import load_network, save_network
 from onecard_agents.arena import compare
+from onecard_agents.training._methods.champion import ChampionLearner
 from onecard_agents.training._settings import Settings
-from onecard_agents.training.champion._learner import ChampionLearner
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, action_id, make_agent
 from onecard_env._kernel.toolkit import NONE, kernel, seat_of, state_in
 from onecard_env.cards import WILD, action_card

@@ -11,10 +11,10 @@ from safetensors.numpy import load_file
 from onecard_agents._network.shipped import network_for
 from onecard_agents._network.weights_file import load_network
 from onecard_agents.arena import compare
-from onecard_agents.training import _curve
+from onecard_agents.training._methods.champion import ChampionLearner
+from onecard_agents.training._recipes import RECIPES
+from onecard_agents.training._runs import curve as _curve
 from onecard_agents.training._settings import Settings, load_settings
-from onecard_agents.training.champion._learner import ChampionLearner
-from onecard_agents.training.champion._recipes import RECIPES
 from onecard_agents.training.command import main
 from onecard_env import OneCardRules, UnoRules
 

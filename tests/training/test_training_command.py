@@ -16,7 +16,9 @@ from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from onecard_agents.training import _curve, _learner, _log
+from onecard_agents.training._methods import ppo as _learner
+from onecard_agents.training._runs import curve as _curve
+from onecard_agents.training._runs import log as _log
 from onecard_agents.training.command import main
 from onecard_env import UnoRules, make_agent
 from onecard_env.sb3 import make_vec_env
@@ -229,7 +231,7 @@ def test_minutes_end_a_run_and_drive_its_schedule(monkeypatch):
         return update(*arguments)
 
     monkeypatch.setattr(_learner.Learner, "update", slow_update)
-    monkeypatch.setattr("onecard_agents.training._run.monotonic", lambda: clock[0])
+    monkeypatch.setattr("onecard_agents.training._runs.run.monotonic", lambda: clock[0])
     assert main([*SMALL, "--minutes", "2", "--out", "run"]) == 0
     rates = [event.value for event in logged("run", "train/learning_rate")]
     assert rates == pytest.approx([2e-3, 1.5e-3, 1e-3, 0.5e-3])

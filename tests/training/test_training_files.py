@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from onecard_agents.training._run import Run
+from onecard_agents.training._runs.run import Run
 from onecard_agents.training._settings import Settings, load_settings
 from onecard_agents.training.command import main
 from onecard_env import UnoRules

@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from onecard_agents._network.inference import TENSORS
-from onecard_agents.training._league import SLOTS, SNAPSHOTS, League
-from onecard_agents.training._learner import SNAPSHOT_UPDATES, Learner
+from onecard_agents.training._methods.league import SLOTS, SNAPSHOTS, League
+from onecard_agents.training._methods.ppo import SNAPSHOT_UPDATES, Learner
+from onecard_agents.training._networks.scorer import Scorer
 from onecard_agents.training._settings import Settings
-from onecard_agents.training.scorer import Scorer
 from onecard_env import OneCardRules, make_agent
 from onecard_env._play.batch import Batch
 

@@ -13,7 +13,7 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.vec_env import VecNormalize
 
-from onecard_agents.training._choices import Choices
+from onecard_agents.training._networks.choices import Choices
 from onecard_agents.training.policy import CardPolicy
 from onecard_agents.training.saved_model import SavedModelAgent
 from onecard_env import Game, OneCardRules, UnoRules, make_agent

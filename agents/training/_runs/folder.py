@@ -8,7 +8,7 @@ from pathlib import Path
 
 import filelock
 
-from .._network.weights_file import FILE_IN_RUN as AGENT
+from ..._network.weights_file import FILE_IN_RUN as AGENT
 
 SETTINGS, CHECKPOINT, MODEL = "settings.json", "checkpoint.safetensors", "model.zip"
 EVALUATION, CURVE_CSV, CURVE_PICTURE = "evaluation.json", "curve.csv", "curve.png"

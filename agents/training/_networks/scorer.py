@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from .._network.challenge_features import CHALLENGE_WIDTH
-from .._network.history_features import HISTORY_WIDTH
-from .._network.inference import HIDDEN, HISTORY_START, NARROW, blank_networks
-from .._network.move_features import WIDTH
+from ..._network.challenge_features import CHALLENGE_WIDTH
+from ..._network.history_features import HISTORY_WIDTH
+from ..._network.inference import HIDDEN, HISTORY_START, NARROW, blank_networks
+from ..._network.move_features import WIDTH
 
 _LAYERS = ("first", "second", "last")
 # Where each optional part of the input starts in a row, and its width.

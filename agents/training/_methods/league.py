@@ -18,8 +18,8 @@ from onecard_env._kernel.toolkit import (
 from onecard_env._play.compiled_agent import CompiledAgent, bind
 from onecard_env.rules import Rules
 
-from .._network.inference import blank_networks, play_without_history
-from ..heuristics import AggressiveAgent, DefensiveAgent, HeuristicAgent
+from ..._network.inference import blank_networks, play_without_history
+from ...heuristics import AggressiveAgent, DefensiveAgent, HeuristicAgent
 
 SLOTS, SNAPSHOTS = 32, 12
 _HEURISTICS = (HeuristicAgent, HeuristicAgent, AggressiveAgent, DefensiveAgent)

@@ -19,14 +19,14 @@ from onecard_env.agent import AgentError, make_agent
 from ..._network.inference import play_network
 from ..._network.shipped import network_for
 from ..._network.weights_file import save_network
-from .._checkpoint import restore_weights, weights_and_moments
-from .._choices import log_softmax_by
+from .._networks.belief import BeliefNetwork
+from .._networks.choices import log_softmax_by
+from .._networks.scorer import Scorer
+from .._networks.state import restore_weights, weights_and_moments
+from .._recipes import RECIPES, SCORE_UNIT, opponent_shares, schedule_for
 from .._settings import Settings
-from ..scorer import Scorer
-from ._belief import BeliefNetwork
-from ._critic import HEURISTIC, OTHER, RANDOM, SELF
-from ._recipes import RECIPES, SCORE_UNIT, opponent_shares, schedule_for
-from ._rollouts import BELIEF_SAMPLE, BELIEF_SPACING, SETUP, collect
+from .champion_critic import HEURISTIC, OTHER, RANDOM, SELF
+from .champion_rollouts import BELIEF_SAMPLE, BELIEF_SPACING, SETUP, collect
 
 _CRITIC_LEARNING_RATE = 3e-3  # also the belief network's
 _PART = 128  # positions with the same rules and opponents; fewer would miss the ends of long games

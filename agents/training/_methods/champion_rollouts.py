@@ -57,7 +57,7 @@ from ..._network.inference import (
 from ..._network.move_features import describe_context
 from ..._network.runs import copies_of, winning_starts
 from ..._network.situation import new_situation
-from ._critic import describe_position, position_at, winning_chance
+from .champion_critic import describe_position, position_at, winning_chance
 
 EXPLORATION = 0.1  # the share of the learner's moves that are random
 RETRY_SHARE = 0.15  # the share of decisions in which even the moves beyond the margin are tried

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from .._network.features import describe_batch
+from ..._network.features import describe_batch
 
 
 def log_softmax_by(scores: torch.Tensor, decision_index: torch.Tensor, count: int) -> torch.Tensor:

@@ -15,8 +15,8 @@ from onecard_env._play.batch import batch_of
 from onecard_env._state.observers import layout_of
 from onecard_env.sb3 import CardVecEnv
 
-from ._choices import Choices
-from .policy import CardPolicy
+from .._networks.choices import Choices
+from ..policy import CardPolicy
 
 
 class ChoiceBuffer(RolloutBuffer):

@@ -11,9 +11,9 @@ from onecard_env._support.files import write_atomically
 from onecard_env._support.seeding import stream
 from onecard_env._support.text import printable
 
-from ..arena import Result, compare
-from ..neural import NetworkAgent
-from ._settings import SELF_PLAY, Settings
+from ...arena import Result, compare
+from ...neural import NetworkAgent
+from .._settings import SELF_PLAY, Settings
 
 FORMAT, VERSION = "onecard-evaluation", 1
 FINAL_GAMES, CURVE_GAMES, FEWEST_GAMES = 400_000, 20_000, 100

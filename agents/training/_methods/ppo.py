@@ -14,13 +14,13 @@ from onecard_env._support.files import PathLike, replacing
 from onecard_env._support.seeding import stream
 from onecard_env.sb3 import CardVecEnv
 
-from .._network.inference import TENSORS
-from .._network.weights_file import optional_tensors
-from ._checkpoint import restore_weights, weights_and_moments
-from ._league import League
-from ._rollouts import ChoiceBuffer, Collector
-from ._settings import SELF_PLAY, Settings
-from .policy import CardPolicy
+from ..._network.inference import TENSORS
+from ..._network.weights_file import optional_tensors
+from .._networks.state import restore_weights, weights_and_moments
+from .._settings import SELF_PLAY, Settings
+from ..policy import CardPolicy
+from .league import League
+from .ppo_rollouts import ChoiceBuffer, Collector
 
 SNAPSHOT_UPDATES = 16
 _WEIGHTS, _GAMES, _SNAPSHOTS = range(3)  # parts of the training stream

@@ -14,14 +14,15 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 
 from onecard_env._support.text import printable
 
-from . import _curve, _evaluation
-from . import _folder as files
-from ._checkpoint import CHECKPOINTS, load_checkpoint
-from ._curve import Point
-from ._learner import Learner
-from ._log import ScalarLog
-from ._settings import Settings, save_settings
-from .champion._learner import ChampionLearner
+from .. import _folder as files
+from .._methods.champion import ChampionLearner
+from .._methods.ppo import Learner
+from .._settings import Settings, save_settings
+from . import curve as _curve
+from . import evaluation as _evaluation
+from .checkpoint import CHECKPOINTS, load_checkpoint
+from .curve import Point
+from .log import ScalarLog
 
 # The updates between two points of the learning curve, and between two of the TensorBoard log.
 # The champion's updates are much smaller. The curve also has points after 1, 2, 4, ... updates.

@@ -1,0 +1,1 @@
+"""The ways to learn: PPO and the champion's method, and the opponents that they meet."""

@@ -1,0 +1,1 @@
+"""A run from its start to its evaluation, and the files in its folder."""

@@ -1,1 +1,0 @@
-"""The champion's method: policy iteration with paired rollouts."""
