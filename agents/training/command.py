@@ -167,7 +167,7 @@ def _begin(args: argparse.Namespace) -> int:
     if args.overwrite and not args.out:
         raise ValueError("--overwrite needs --out, to say which run to replace")
     require_extra("train", *_EXTRA)
-    from . import _folder as files
+    from ._runs import folder as files
 
     if args.out and not args.overwrite:
         files.require_unused(args.out)
@@ -195,7 +195,7 @@ def _file_of(agent: str) -> str:
 
 def _resume(args: argparse.Namespace) -> int:
     require_extra("train", *_EXTRA)
-    from . import _folder as files
+    from ._runs import folder as files
 
     is_own_file = args.resume.name in (files.SETTINGS, files.CHECKPOINT)
     folder = args.resume.parent if is_own_file else args.resume

@@ -14,12 +14,12 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 
 from onecard_env._support.text import printable
 
-from .. import _folder as files
 from .._methods.champion import ChampionLearner
 from .._methods.ppo import Learner
 from .._settings import Settings, save_settings
 from . import curve as _curve
 from . import evaluation as _evaluation
+from . import folder as files
 from .checkpoint import CHECKPOINTS, load_checkpoint
 from .curve import Point
 from .log import ScalarLog
