@@ -1,6 +1,7 @@
 """Compare strategies on the same deals, with 95% intervals."""
 
 from ._compare import Interrupted, compare
-from ._report import Conduct, Difference, Rating, Report, Result
+from ._output.report import Report
+from ._statistics.results import Conduct, Difference, Rating, Result
 
 __all__ = ["Conduct", "Difference", "Interrupted", "Rating", "Report", "Result", "compare"]

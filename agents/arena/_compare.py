@@ -3,27 +3,28 @@
 import contextlib
 import numbers
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+
+import loky
 
 from onecard_env._play.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, check_opponent
 from onecard_env._state.settings import checked_rules
 from onecard_env._support.validation import boolean, choice, whole_number
 from onecard_env.rules import OneCardRules, Rules
 
-from . import _pairings, _tournament
-from ._activity import exit_as_fault, watching
-from ._entrants import name_of, named
-from ._executors import Outcomes, play_locally, usable_cores
-from ._hint import Hint
-from ._isolation import LoadFailure
-from ._matches import Matches
-from ._referee import Ledger
-from ._report import Report
-from ._settings import DEFAULT_MEMORY_LIMIT, Settings, number_within
-from ._standings import Standings
+from ._output.report import Report
+from ._playing.entrants import Entrant, name_of, named
+from ._playing.matches import Matches
+from ._playing.pairings import Against, RoundRobin
+from ._playing.settings import Settings
+from ._playing.tournament import Tournament
+from ._statistics.standings import Standings
+from ._workers.crew import Crew
+from ._workers.schedule import Outcomes, play_locally
 
 DEFAULT_GAMES = 100_000
+DEFAULT_MEMORY_LIMIT = 2.0
+_MAX_ENTRANTS, _MAX_IN_TOURNAMENT = 32, 256
 _MAX_GAMES = 10**12
 _MAX_WORKERS = 100_000
 _FINEST_PRECISION = 1e-5
@@ -68,7 +69,7 @@ def compare(
 
     An agent that raises or plays illegally gives an `AgentError`, and so does a decision that
     takes more than `move_time` seconds. With ``on_fault="forfeit"`` it loses that game instead.
-    Either option puts each Python agent in a process of its own, with `memory_limit` GiB.
+    Either option holds each Python agent to `memory_limit` GiB, by default 2.
 
     ``estimator="advantage"`` takes most of the luck out of the win rates, by `playouts` of the
     opponent, which must be compiled.
@@ -91,18 +92,26 @@ def compare(
     _check_precision(precision)
     matches = _matches(settings, named(entrants), against, boolean("tournament", tournament))
     standings = Standings(matches, precision, boolean("until_clear", until_clear))
+    cores = min(workers or _MAX_WORKERS, loky.cpu_count())
     try:
-        with _hosting(matches, usable_cores(workers)):
-            standings.note(_load(matches))
+        with Crew(matches, cores) as crew:
+            standings.note(crew.load())
+            if settings.playouts is not None:
+                _check_opponents(matches, standings.withdrawn)
+            if ray is None:
+                is_eager = workers is not None
+                outcomes = play_locally(matches, crew, deals, cores, is_eager, standings.withdrawn)
+            else:
+                from ._workers.cluster import play_on_ray
+
+                outcomes = play_on_ray(matches, crew, deals, workers, standings.withdrawn, ray)
             if standings.has_players:
-                outcomes = _outcomes(matches, deals, workers, ray, standings.withdrawn)
-                with contextlib.closing(outcomes), _progress_bar(progress) as show:
-                    _count(outcomes, matches, standings, deals, show)
+                _count(outcomes, standings, deals, rules.players, progress)
     except KeyboardInterrupt:
         if standings.deals < 2:
             raise
-        raise Interrupted(standings.report(interrupted=True)) from None
-    return standings.report()
+        raise Interrupted(Report(**vars(standings.findings(deals, interrupted=True)))) from None
+    return Report(**vars(standings.findings(deals, interrupted=False)))
 
 
 def _check_precision(precision: Any) -> None:
@@ -126,23 +135,29 @@ def _checked_playouts(estimator: Any, playouts: Any) -> int | None:
     return whole_number("playouts", chosen, 1, MAX_PLAYOUTS)
 
 
-def _checked_limits(move_time: Any, on_fault: Any, memory: Any) -> tuple[Any, bool, float]:
+def _checked_limits(move_time: Any, on_fault: Any, memory: Any) -> tuple[Any, bool, Any]:
     forfeits = choice("action on a fault", on_fault, ("stop", "forfeit")) == "forfeit"
     if move_time is not None:
-        move_time = number_within("the move time", move_time, 0.001, 86_400, "seconds")
-    if memory is None:
-        return move_time, forfeits, DEFAULT_MEMORY_LIMIT
-    if move_time is None and not forfeits:
-        raise ValueError(
-            "a memory limit holds only for isolated agents: add a move time or forfeits"
-        )
-    return move_time, forfeits, number_within("the memory limit", memory, 0.05, 4096, "GiB")
+        move_time = _number_within("the move time", move_time, 0.001, 86_400, "seconds")
+    if memory is not None:
+        memory = _number_within("the memory limit", memory, 0.05, 4096, "GiB")
+    elif forfeits or move_time is not None:
+        memory = DEFAULT_MEMORY_LIMIT
+    return move_time, forfeits, memory
+
+
+def _number_within(name: str, value: Any, low: float, high: float, unit: str) -> float:
+    if not isinstance(value, numbers.Real) or isinstance(value, bool):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not low <= float(value) <= high:
+        raise ValueError(f"{name} must be from {low:g} to {high:,g} {unit}, not {value}")
+    return float(value)
 
 
 def _matches(settings: Settings, specs: dict[str, Any], against: Any, tournament: bool) -> Matches:
-    most = (_tournament if tournament else _pairings).MAX_ENTRANTS
+    most = _MAX_IN_TOURNAMENT if tournament else _MAX_ENTRANTS
     if not 1 <= len(specs) <= most:
-        way_out = "" if tournament else f"; a tournament takes up to {_tournament.MAX_ENTRANTS}"
+        way_out = "" if tournament else f"; a tournament takes up to {_MAX_IN_TOURNAMENT}"
         raise ValueError(f"a run takes from 1 to {most} entrants, not {len(specs):,}{way_out}")
     if tournament and against is not None:
         raise ValueError("a tournament has no one opponent: make that agent an entrant")
@@ -156,84 +171,39 @@ def _matches(settings: Settings, specs: dict[str, Any], against: Any, tournament
         raise ValueError(f"name a second entrant{or_opponent}")
     if isinstance(against, list | tuple):
         raise TypeError("against is one agent, which takes all the other seats")
+    entrants = [Entrant(name, spec, settings.rules) for name, spec in specs.items()]
     if against is not None:
-        return _pairings.Against(settings, [*specs.items(), (name_of(against), against)])
-    kind = _tournament.Tournament if tournament else _pairings.RoundRobin
-    return kind(settings, list(specs.items()))
-
-
-@contextlib.contextmanager
-def _hosting(matches: Matches, cores: int) -> Iterator[None]:
-    """Keep watch over the users' agents, and end their processes afterwards."""
-    with contextlib.ExitStack() as stack:
-        if any(entrant.is_users for entrant in matches.entrants):
-            stack.enter_context(watching())
-            stack.enter_context(exit_as_fault())
-        if len(matches.isolated) > 1 and cores > 1:
-            matches.ask_map = stack.enter_context(ThreadPoolExecutor(cores)).map
-        stack.callback(matches.close)
-        yield
-
-
-def _load(matches: Matches) -> dict[int, Ledger]:
-    """Load every agent. Under forfeits, those that fail get a ledger that says why."""
-
-    def load(number: int) -> Ledger:
-        try:
-            matches.entrants[number].load()
-        except (OSError, TypeError, ValueError) as error:
-            if not matches.settings.forfeits or isinstance(error, ChildProcessError):
-                raise
-            return Ledger(
-                load_failure=error.reason if isinstance(error, LoadFailure) else str(error)
-            )
-        return Ledger()
-
-    isolated = sorted(matches.isolated)
-    ledgers = {at: load(at) for at in range(len(matches.entrants)) if at not in isolated}
-    if matches.settings.playouts is not None:
-        _check_opponents(matches, {at for at, ledger in ledgers.items() if ledger.withdrawal})
-    return ledgers | dict(zip(isolated, matches.ask_map(load, isolated), strict=True))
+        return Against(settings, [*entrants, Entrant(name_of(against), against, settings.rules)])
+    return (Tournament if tournament else RoundRobin)(settings, entrants)
 
 
 def _check_opponents(matches: Matches, withdrawn: set[int]) -> None:
     for number in sorted({at for _, at in matches.columns if at is not None} - withdrawn):
         opponent = matches.entrants[number]
         try:
-            if number in matches.isolated:
-                raise ValueError("a move time or forfeits put it in a process of its own")
-            check_opponent(opponent.compiled or opponent.fresh(0), matches.rules)
+            if opponent.member is None:
+                raise ValueError(
+                    "it plays in a process of its own; use a bundled agent, saved weights, "
+                    "or without limits and forfeits a @strategy that is compiled"
+                )
+            agent = opponent.member.agent if opponent.is_compiled else opponent.spec
+            check_opponent(agent, matches.rules)
         except ValueError as error:
             raise ValueError(
                 f"the advantage estimator cannot play out the opponent {opponent.name}: {error}"
             ) from None
 
 
-def _outcomes(
-    matches: Matches, deals: int, workers: int | None, ray: str | None, withdrawn: set[int]
-) -> Outcomes:
-    if ray is None:
-        return play_locally(matches, deals, workers, withdrawn)
-    from ._ray import play_on_ray
-
-    return play_on_ray(matches, deals, workers, withdrawn, ray)
-
-
 def _count(
-    outcomes: Outcomes,
-    matches: Matches,
-    standings: Standings,
-    deals: int,
-    show: Callable[[int, float], None],
+    outcomes: Outcomes, standings: Standings, deals: int, players: int, progress: bool
 ) -> None:
-    done, players, hint = 0, matches.rules.players, Hint(matches)
-    for played in outcomes:
-        hint.note(played)
-        if standings.add(played):
-            break
-        done += played.means.shape[1]
-        show(done * players, max(done, min(deals, standings.deals_needed)) * players)
-    hint.give()
+    done = 0
+    with contextlib.closing(outcomes), _progress_bar(progress) as show:
+        for played in outcomes:
+            if standings.add(played):
+                break
+            done += played.means.shape[1]
+            show(done * players, max(done, min(deals, standings.deals_needed)) * players)
 
 
 @contextlib.contextmanager

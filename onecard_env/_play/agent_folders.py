@@ -17,7 +17,6 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
@@ -30,7 +29,6 @@ _AGENT_FILE = re.compile(r"(\w+)__[0-9a-f]{16}")  # a file's escaped name, and i
 _NEVER_NEIGHBOURS = {*sys.stdlib_module_names, "__main__", "onecard_agents", "onecard_env"}
 
 _folders: dict[str, "_Folder"] = {}  # by package name
-_mirror: Path | None = None
 
 
 def import_file(path: Path) -> ModuleType:
@@ -38,36 +36,17 @@ def import_file(path: Path) -> ModuleType:
     digest = hashlib.sha256(os.fsencode(path) + path.read_bytes()).hexdigest()[:16]
     package = _PREFIX + _escaped(str(path.parent))
     if package in _folders and _folders[package].has_edited_neighbour():
-        _forget(package)
+        del _folders[package]
+        for name in [name for name in sys.modules if _package_of(name) == package]:
+            del sys.modules[name]
     importlib.invalidate_caches()
-    module = importlib.import_module(f"{package}.{_escaped(path.name)}__{digest}")
-    sys.modules[f"_onecard_agent_{digest}"] = module  # its name in pickles of release 0.1
-    return module
+    return importlib.import_module(f"{package}.{_escaped(path.name)}__{digest}")
 
 
 def folder_of(module_name: str) -> Path | None:
     """The agent's folder that this module was loaded from, if any."""
     folder = _folders.get(_package_of(module_name))
     return None if folder is None else folder.path
-
-
-def outdated_modules() -> Iterator[ModuleType]:
-    """Those whose file has changed since it ran, so that no other process can import them."""
-    for folder in _folders.values():
-        yield from (sys.modules[name] for name in folder.edited() if name in sys.modules)
-
-
-def mirror() -> Path | None:
-    return _mirror
-
-
-def use_mirror(root: Path | None) -> None:
-    """Forget all folders. From now on, those of another machine are found below `root`."""
-    global _mirror
-    _mirror = root
-    drop_proxies()
-    for package in list(_folders):
-        _forget(package)
 
 
 def drop_proxies() -> None:
@@ -96,24 +75,15 @@ def _package_of(module_name: str) -> str:
     return _PREFIX + module_name.removeprefix(_PREFIX).partition(".")[0]
 
 
-def _forget(package: str) -> None:
-    del _folders[package]
-    for name in list(sys.modules):
-        if _package_of(name) == package:
-            del sys.modules[name]
-
-
 class _Folder:
     def __init__(self, package: str) -> None:
         self.package, self.path = package, Path(_unescaped(package.removeprefix(_PREFIX)))
-        if _mirror is not None and not self.path.is_relative_to(_mirror):
-            self.path = _mirror / self.path.relative_to(self.path.anchor)
         self.builtins = {**vars(builtins), "__import__": self._import}
         self._importlib = ModuleType("importlib")
         vars(self._importlib).update(
             import_module=self._import_module, __getattr__=functools.partial(getattr, importlib)
         )
-        self.sources: dict[str, tuple[Path, bytes]] = {}  # as they ran, by module name
+        self.neighbours: dict[Path, bytes] = {}  # their sources, as they ran
         self._is_loading = False
         self._common_path = list(sys.path)
         self._added: list[str] = []
@@ -146,11 +116,9 @@ class _Folder:
             self._holds[key] = self._prefers_own(name)
         return self._holds[key]
 
-    def edited(self) -> list[str]:
-        return [name for name, (path, source) in self.sources.items() if _read(path) != source]
-
     def has_edited_neighbour(self) -> bool:
-        return not all(_AGENT_FILE.fullmatch(name.rpartition(".")[2]) for name in self.edited())
+        sources = self.neighbours.items()
+        return any(not path.exists() or path.read_bytes() != source for path, source in sources)
 
     def _new_entries(self) -> list[str]:
         new = [entry for entry in sys.path if entry not in self._common_path]
@@ -183,13 +151,6 @@ class _Folder:
         return importlib.import_module(f"{self.package}.{name}" if is_own else name, package)
 
 
-def _read(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except OSError:
-        return None
-
-
 def _common_spec(name: str) -> ModuleSpec | None:
     """What `name` means to code outside the agents' folders."""
     module = sys.modules.get(name)
@@ -209,12 +170,12 @@ class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         folder, path = _folders[_package_of(self.name)], Path(self.path)
         source = path.read_bytes()
-        folder.sources[self.name] = path, source
         code = compile(source, path, "exec", dont_inherit=True)
         vars(module)["__builtins__"] = folder.builtins
         if _AGENT_FILE.fullmatch(self.name.rpartition(".")[2]):
             folder.run_agent_file(code, module)
         else:
+            folder.neighbours[path] = source
             exec(code, vars(module))
 
 

@@ -85,6 +85,19 @@ class Member:
         if self.form.is_batched:
             self.agent = make_agent(self._source, seed)
 
+    def renewed(self, seed: int) -> "Member":
+        """The member as it was before any game, with its own copy of each of its generators."""
+        twin = copy.copy(self)
+        twin._instances = {}
+        if is_factory(self._source):
+            twin.seed(seed)
+        else:
+            shared = _shared_parts(self.agent) if self._shared is None else self._shared
+            memo = {id(part): part for part in shared if not _is_seeded_generator(part)}
+            twin.agent = copy.deepcopy(self.agent, memo)
+            twin._shared = [memo.get(id(part), part) for part in shared]
+        return twin
+
     def answer(self, question: Question) -> list[int]:
         """An action for each row, which may be illegal. Raises `Fault`."""
         actions: list[int] = []
@@ -142,6 +155,12 @@ def _form_of(agent: Any, rules: Rules) -> Form:
 
 def _copy(thing: Any, shared: list[Any]) -> Any:
     return copy.deepcopy(thing, {id(part): part for part in shared})
+
+
+def _is_seeded_generator(part: Any) -> bool:
+    """An array among the shared parts is the generator of a compiled agent."""
+    kinds = (*_GENERATORS, np.ndarray, getattr(sys.modules.get("torch"), "Generator", np.ndarray))
+    return isinstance(part, kinds) and not isinstance(part, random.SystemRandom)
 
 
 def _shared_parts(agent: Any) -> list[Any]:

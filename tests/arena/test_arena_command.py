@@ -2,9 +2,7 @@ import csv
 import dataclasses
 import io
 import json
-import os
 import re
-import signal
 import subprocess
 import sys
 import threading
@@ -15,7 +13,7 @@ from PIL import Image
 
 from onecard_agents.arena import Interrupted, compare
 from onecard_agents.arena.command import main
-from onecard_env import AgentError, OneCardRules, Record, UnoRules, make_agent, make_rules
+from onecard_env import AgentError, Game, OneCardRules, Record, UnoRules, make_agent, make_rules
 
 DATA = Path(__file__).parents[1] / "data" / "arena"
 FAULTY = """
@@ -31,9 +29,6 @@ def chatters(view):
     print("thinking")
     return view.legal_actions()[0]
 
-def dies(view):
-    __import__("os")._exit(3)
-
 class Needy:
     def __init__(self, depth): ...
 """
@@ -47,13 +42,13 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def arena(capsys):
+def arena(capfd):
     def run(line):
         try:
             status = main(line.split())
         except SystemExit as stop:
             status = stop.code
-        return status, *capsys.readouterr()
+        return status, *capfd.readouterr()
 
     return run
 
@@ -69,7 +64,11 @@ def test_files_of_version_1_are_written_as_before(arena):
     assert status == 0
     for result in stored["results"]:
         result["faults"] = 0
-    assert rounded_json(out) | {"release": stored["release"]} == stored
+    written = rounded_json(out)
+    for ours, theirs in zip(written["differences"], stored["differences"], strict=True):
+        assert ours["ci95"][0] < theirs["ci95"][0]  # ours hold for all pairs together
+        ours |= {key: theirs[key] for key in ("ci95", "more_games", "verdict")}
+    assert written | {"release": stored["release"]} == stored
     assert "| win % against" in err
     rows, stored_rows = (
         [re.sub(r"(\.\d{7})\d+", r"\1", row) for row in path.read_text().splitlines()]
@@ -175,7 +174,7 @@ def test_compare_raises_a_fault_with_its_game():
     assert len(caught.value.game.view().history) > 12
 
 
-def test_an_agent_that_cannot_be_copied_is_refused_with_a_way_out():
+def test_an_agent_that_cannot_be_sent_to_a_worker_plays_here():
     class Locked:
         def __init__(self):
             self.lock = threading.Lock()
@@ -183,16 +182,74 @@ def test_an_agent_that_cannot_be_copied_is_refused_with_a_way_out():
         def act(self, view):
             return view.legal_actions()[0]
 
-    with pytest.raises(ValueError, match="pass its class"):
-        compare(Locked(), "first", games=8)
-    assert compare(Locked, "first", games=8).results[0].games == 8
+    assert compare(Locked(), "first", games=8, workers=2).results[0].win_rate == 0.25
+    with pytest.raises(ValueError, match="cannot be sent to another process"):
+        compare(Locked(), "first", games=8, move_time=1)
 
 
-@pytest.mark.skipif(os.cpu_count() < 2, reason="with one core it would end this process")
-def test_a_dead_worker_is_reported():
-    done = command("faulty.py:dies --against first --workers 2")
-    assert done.wait(120) == 1
-    assert "a worker process died while playing faulty.py:dies" in done.stderr.read()
+@pytest.mark.parametrize(
+    ("flag", "name", "content"),
+    [
+        ("--json", "a.safetensors", b"\x10\0\0\0\0\0\0\0{}"),
+        ("--json", "game.json", Record.from_game(Game(OneCardRules(), 0)).to_json().encode()),
+        ("--csv", "students.csv", b"name,mark\nann,1\n"),
+        ("--plot", "photo.png", b"\x89PNG\r\n\x1a\n"),
+        ("--plot", "thesis.pdf", b"%PDF-1.5\n"),
+        ("--plot", "logo.svg", b"<?xml version='1.0'?><svg/>"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_output_replaces_only_a_file_of_its_own_kind(arena, flag, name, content):
+    if flag == "--plot":
+        pytest.importorskip("matplotlib")
+    Path(name).write_bytes(content)
+    status, _, err = arena(f"first random --games 8 {flag} {name}")
+    assert (status, Path(name).read_bytes()) == (1, content)
+    assert f"cannot write {name}: it exists, and is not" in err
+    Path(name).unlink()
+    assert [arena(f"first random --games 8 {flag} {name}")[0] for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("flag", "name"), [("--json", "report-v1.json"), ("--csv", "results-v1.csv")]
+)
+def test_a_stored_report_is_of_its_kind(arena, flag, name):
+    Path(name).write_bytes((DATA / name).read_bytes())
+    assert arena(f"first random --games 8 {flag} {name}")[0] == 0
+
+
+def test_an_interrupted_report_says_so_and_replaces_no_file(arena, monkeypatch):
+    def interrupted(*arguments, **keywords):
+        raise Interrupted(dataclasses.replace(compare(*arguments, **keywords), interrupted=True))
+
+    arena("first random --games 40 --csv r.csv")
+    whole = Path("r.csv").read_text()
+    monkeypatch.setattr("onecard_agents.arena.command.compare", interrupted)
+    status, out, err = arena("first random --games 8 --csv r.csv --json new.json")
+    assert (status, Path("r.csv").read_text()) == (130, whole)
+    assert ("r.partial.csv" in err, "seed 0, interrupted" in out) == (True, True)
+    rows = csv.DictReader(io.StringIO(Path("r.partial.csv").read_text()))
+    assert [row["interrupted"] for row in rows] == ["True", "True"]
+    assert json.loads(Path("new.json").read_text())["interrupted"]
+
+
+def test_a_faults_record_replaces_no_file(arena, monkeypatch):
+    def fails(*_, **__):
+        raise AgentError("it failed", Game(OneCardRules(), 1))
+
+    monkeypatch.setattr("onecard_agents.arena.command.compare", fails)
+    arena("first random")
+    [saved] = Path().glob("arena-fault-*")
+    saved.write_text("notes")
+    assert f"{saved.stem}-2.json" in arena("first random")[2]
+    assert saved.read_text() == "notes"
+
+
+def test_a_report_says_which_network_best_was():
+    report = compare({"mine": "best"}, "first", rules=UnoRules(2), games=4)
+    assert "best is champion-v1" in str(report)
+    assert json.loads(report.to_json())["networks"] == {"mine": "champion-v1"}
+    assert next(csv.DictReader(io.StringIO(report.to_csv())))["agent_network"] == "champion-v1"
 
 
 @pytest.mark.parametrize(
@@ -210,8 +267,8 @@ def test_a_dead_worker_is_reported():
         ("first faulty.py:Needy", "cannot start agent faulty.py:Needy: TypeError"),
         ("first random --games 1e12 --json nowhere/r.json", "cannot write nowhere/r.json"),
         ("first random --games 1e12 --csv .", "not a regular file"),
-        ("first random --games 1e12 --json a --csv ./a", "another output"),
-        ("first faulty.py:chatters --games 1e12 --csv faulty.py", "also an agent"),
+        ("first random --games 1e12 --json a --csv ./a", "also uses it"),
+        ("first faulty.py:chatters --games 1e12 --csv faulty.py", "also uses it"),
         ("first random --games 1e12 --json - --csv -", "only one of"),
         ("first random --games 1e12 --plot a.txt", ".png, .svg or .pdf"),
     ],
@@ -246,7 +303,7 @@ def test_it_imports_none_of_the_extras():
 )
 def test_a_missing_extra_is_named(arena, monkeypatch, module, flag, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    monkeypatch.delitem(sys.modules, "onecard_agents.arena._ray", raising=False)
+    monkeypatch.delitem(sys.modules, "onecard_agents.arena._workers.cluster", raising=False)
     assert f'".[{extra}]"' in arena(f"first random {flag}")[2]
 
 
@@ -264,25 +321,3 @@ def test_an_interrupted_run_equals_a_run_of_the_games_finished():
     report = caught.value.report
     assert report.interrupted
     assert compare(tiring, "random", games=report.results[0].games).results == report.results
-
-
-@pytest.mark.skipif(os.name != "posix", reason="signals a process group")
-def test_ctrl_c_reports_the_games_so_far_and_ends_the_workers():
-    Path("slow.py").write_text(
-        "import itertools, os\nmoves = itertools.count()\n"
-        "def play(view):\n"
-        "    if next(moves) == 20_000: os.write(2, b'busy\\n')\n"
-        "    return view.legal_actions()[0]\n"
-    )
-    run = command("slow.py:play --against first --games 1e6 --workers 2 --json -")
-    try:
-        assert "busy\n" in iter(run.stderr.readline, "")
-        os.killpg(run.pid, signal.SIGINT)
-        out, err = run.communicate(timeout=60)  # returns only once the workers let go of the pipes
-    finally:
-        run.kill()
-    report = json.loads(out)
-    assert (run.returncode, report["interrupted"]) == (130, True)
-    assert 8 <= report["results"][0]["games"] < 10**6
-    assert "Interrupted" in err
-    assert "Traceback" not in err

@@ -3,14 +3,14 @@
 import csv
 import io
 import json
-import time
 
 import numpy as np
 import pytest
 
-from onecard_agents.arena import _executors, _hint, compare
-from onecard_agents.arena._matches import MEASURES, SAME, WIN
-from onecard_agents.arena._tally import Intervals, Sums
+from onecard_agents.arena import compare
+from onecard_agents.arena._playing.referee import MEASURES, SAME, WIN
+from onecard_agents.arena._statistics.tally import Intervals, Sums
+from onecard_agents.arena._workers import schedule
 from onecard_env import OneCardRules, UnoRules
 
 FEW = {"estimator": "advantage", "playouts": 4}
@@ -52,7 +52,7 @@ def test_the_report_has_both_figures_and_the_entrant_is_asked_nothing_extra():
 def test_it_repeats_on_any_workers_and_stops_sooner(monkeypatch):
     options = {"precision": 0.03, "estimator": "advantage", "playouts": 16}
     report = compare("champion", "heuristic", workers=1, **options)
-    monkeypatch.setattr(_executors, "_TASK_CELLS", 7)
+    monkeypatch.setattr(schedule, "_TASK_CELLS", 7)
     assert compare("champion", "heuristic", workers=2, **options) == report
     assert (
         report.results[0].games < compare("champion", "heuristic", precision=0.03).results[0].games
@@ -141,17 +141,3 @@ def test_a_forfeit_counts_as_a_loss():
 def test_what_it_cannot_serve_is_refused_with_the_reason(arguments, message):
     with pytest.raises(ValueError, match=message):
         compare(**{"entrants": ["first", "random"], "against": "first", **FEW} | arguments)
-
-
-def test_only_a_slow_agent_against_a_compiled_one_gets_the_hint(monkeypatch, capsys):
-    def slow(view):
-        time.sleep(0.004)
-        return lowest(view)
-
-    monkeypatch.setattr(_hint, "_SHORTEST_RUN_SECONDS", 0)
-    hinted = []
-    for against, options in (("first", {}), ("first", FEW), (lowest, {})):
-        compare(slow, against, games=8, workers=1, **options)
-        hinted.append("--estimator advantage" in capsys.readouterr().err)
-    compare("heuristic", "first", games=4000)
-    assert (hinted, capsys.readouterr().err) == ([True, False, False], "")

@@ -4,7 +4,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from onecard_agents.arena import _executors, compare
+from onecard_agents.arena import compare
+from onecard_agents.arena._workers import schedule
 from onecard_env import DRAW, AgentError, Game, OneCardRules, Record, UnoRules, make_agent
 from onecard_env._support.seeding import stream
 from onecard_env.compiled import strategy
@@ -97,6 +98,17 @@ def test_a_round_robin_holds_each_pairings_own_result(players):
         assert (*same.ci95, *same.score_ci95) == pytest.approx((*result.ci95, *result.score_ci95))
 
 
+def test_a_round_robin_gives_its_payoffs_as_an_array():
+    report = compare(["random", "heuristic", "first"], games=400)
+    rates = {(result.agent, result.against): result.win_rate for result in report.results}
+    assert report.agents == ("random", "heuristic", "first")
+    assert report.payoffs.tolist() == [
+        [rates.get((row, column), 0.25) for column in report.agents] for row in report.agents
+    ]
+    with pytest.raises(ValueError, match="only a round robin"):
+        _ = compare(["random", "first"], "first", games=8).payoffs
+
+
 def test_seats_rotate_so_that_twins_win_equal_shares():
     report = compare("first", "first", rules=OneCardRules(players=7), games=1000)
     [result] = report.results
@@ -111,7 +123,7 @@ def test_results_do_not_depend_on_workers_or_task_size(monkeypatch):
 
     expected = run(1)
     assert run(2) == expected
-    monkeypatch.setattr(_executors, "_TASK_CELLS", 74)
+    monkeypatch.setattr(schedule, "_TASK_CELLS", 74)
     assert run(2) == expected
 
 
@@ -131,7 +143,7 @@ def test_python_agents_give_the_same_results_in_other_processes(monkeypatch):
     assert compare(Dice, "random", games=400, seed=4, workers=1).results[0].ci95 == (
         expected.results[0].ci95
     )
-    monkeypatch.setattr(_executors, "_SOLO_SECONDS", 0)  # begin here, and go on in processes
+    monkeypatch.setattr(schedule, "_SOLO_SECONDS", 0)  # begin here, and go on in processes
     assert compare(entrants, "random", games=400, seed=4) == expected
 
 
@@ -169,7 +181,7 @@ def test_memory_does_not_grow_with_the_games(monkeypatch):
         finally:
             tracemalloc.stop()
 
-    monkeypatch.setattr(_executors, "_TASK_CELLS", 4096)
+    monkeypatch.setattr(schedule, "_TASK_CELLS", 4096)
     peak(8)
     assert peak(1_000_000) < peak(100_000) + 1_000_000
 

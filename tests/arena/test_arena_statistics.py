@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from onecard_agents.arena import compare
-from onecard_agents.arena._matches import MEASURES
-from onecard_agents.arena._pairings import Pairings
-from onecard_agents.arena._ratings import rate
-from onecard_agents.arena._tally import Intervals, Sums
+from onecard_agents.arena._playing.pairings import Pairings
+from onecard_agents.arena._playing.referee import MEASURES
+from onecard_agents.arena._statistics.ratings import rate
+from onecard_agents.arena._statistics.tally import Intervals, Sums
 from onecard_env import DRAW, OneCardRules
+from onecard_env.compiled import strategy
 
 
 class Dice:
@@ -19,6 +20,14 @@ class Dice:
 
     def act_batch(self, observations, masks):
         return (masks * self.rng.random(masks.shape)).argmax(1)
+
+
+@strategy
+def dice(view, rng, skips=0):
+    """Plays at random. Copies that skip different numbers are equal, but play different games."""
+    for _ in range(skips):
+        rng.random()
+    return rng.choice(view.legal_actions())
 
 
 def covers(interval, truth):
@@ -54,7 +63,17 @@ def test_intervals_cover_the_figures_of_a_long_run():
         [covers(interval, truth) for (_, interval), truth in zip(run, truths, strict=True)]
         for run in (figures(600, seed) for seed in range(200))
     ]
-    assert np.mean(covered, axis=0) == pytest.approx([0.945] * 4, abs=0.04)
+    # The three differences hold together, so each alone holds more often.
+    assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95, 0.983, 0.95], abs=0.04)
+
+
+@pytest.mark.parametrize("form", [{}, {"against": "first"}, {"until_clear": True}], ids=str)
+def test_equal_agents_seldom_get_a_verdict(form):
+    equals = [dice.with_parameters(skips=skips) for skips in range(6)]
+    options = {"rules": OneCardRules(players=2, initial_cards=4), "games": 400, "workers": 1}
+    reports = [compare(equals, seed=seed, **options, **form) for seed in range(60)]
+    assert len({each.win_rate for each in reports[0].results}) > 3
+    assert sum("is better" in report.to_json() for report in reports) <= 7
 
 
 @pytest.mark.parametrize("players", [2, 4, 9])

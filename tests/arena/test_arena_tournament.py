@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from onecard_agents.arena import _executors, compare
-from onecard_agents.arena._matches import MEASURES
-from onecard_agents.arena._tally import Intervals, Sums
-from onecard_agents.arena._tournament import seat_offsets
+from onecard_agents.arena import compare
+from onecard_agents.arena._playing.referee import MEASURES
+from onecard_agents.arena._playing.tournament import seat_offsets
+from onecard_agents.arena._statistics.tally import Intervals, Sums
+from onecard_agents.arena._workers import schedule
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, make_agent
 from onecard_env._play.batch import Batch
 from onecard_env._support.seeding import stream
@@ -97,7 +98,7 @@ def test_results_do_not_depend_on_workers_or_task_size(monkeypatch):
         return compare(names, tournament=True, precision=0.03, seed=4, workers=workers)
 
     expected = run(1)
-    monkeypatch.setattr(_executors, "_TASK_CELLS", 37)
+    monkeypatch.setattr(schedule, "_TASK_CELLS", 37)
     assert run(2) == expected
 
 
@@ -138,7 +139,7 @@ def test_a_pattern_stands_for_its_files_and_each_has_its_own_helper(tmp_path, mo
         ({"move_time": 0}, "move time must be from 0.001"),
         ({"move_time": float("nan")}, "move time must be"),
         ({"move_time": "1"}, "must be a number"),
-        ({"memory_limit": 1}, "only for isolated agents"),
+        ({"memory_limit": 0}, "memory limit must be from"),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):

@@ -4,14 +4,12 @@ from typing import TYPE_CHECKING
 
 from onecard_env._support.extras import require_extra
 
-from ._files import csv_text, json_text
-from ._results import Conduct, Difference, Findings, Rating, Result
-from ._text import markdown
+from .._statistics.results import Findings
+from .formats import csv_text, json_text
+from .text import markdown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-__all__ = ["Conduct", "Difference", "Rating", "Report", "Result"]
 
 
 class Report(Findings):
@@ -31,7 +29,7 @@ class Report(Findings):
     def plot(self) -> "Figure":
         """The intervals, and for a round robin a heat map. It needs the `plot` extra."""
         require_extra("plot", "matplotlib")
-        from ._plot import figure
+        from .plot import figure
 
         return figure(self)
 

@@ -15,7 +15,7 @@ from rich.text import Text
 from onecard_env._state.settings import changed_settings
 from onecard_env._support.text import printable
 
-from ._results import Difference, Findings, Result
+from .._statistics.results import Difference, Findings, Result
 
 _Rows = list[list[str]]  # the heading first
 # Only what would be read as markup, so that most names stay as they are in plain text too.
@@ -70,7 +70,10 @@ def title(report: Findings) -> str:
     settings = [f"{name}={value}" for name, value in changed.items() if name != "players"]
     caption = ", ".join([rules.title, f"{rules.players} players", *settings])
     unit = "an entrant" if report.tournament else "a pairing"
-    return f"{caption}: {games:,} games {unit}, seed {report.seed}"
+    remarks, networks = [f"seed {report.seed}"], report.networks.values()
+    remarks += [f"best is {name}" for name in {n.rpartition(":")[2] for n in networks}]
+    remarks += ["interrupted"] if report.interrupted else []
+    return f"{caption}: {games:,} games {unit}, {', '.join(remarks)}"
 
 
 def ranking(report: Findings) -> list[str]:
@@ -201,6 +204,8 @@ def _notes(report: Findings) -> Iterator[str]:
         yield f"Equal agents win {1 / report.rules.players:.2%} each."
     if report.tournament:
         yield "The intervals hold for all entrants together."
+    elif len(report.differences) > 1:
+        yield f"The leads and verdicts hold for all {len(report.differences)} pairs together."
     if any(result.tied_with for result in report.results):
         yield "A tied entrant cannot be told apart from the others in its range of ranks."
     if report.playouts:

@@ -8,17 +8,15 @@ about equally often, both as neighbours and at the same table.
 
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from onecard_env._support.seeding import stream
+from .entrants import Entrant
+from .matches import COMPILED_GAMES, Matches, Played
+from .referee import MEASURES, Games
+from .settings import Settings
 
-from ._matches import AGENTS, COMPILED_GAMES, MEASURES, Matches, Played
-from ._settings import Settings
-
-MAX_ENTRANTS = 256
 _BLOCK_GAMES = 16_384  # bounds the memory of a block with many entrants
 _SHORTEST_CYCLE = 240  # deals after which the offsets repeat
 
@@ -46,9 +44,9 @@ def seat_offsets(entrants: int, players: int) -> np.ndarray:
 
 
 class Tournament(Matches):
-    def __init__(self, settings: Settings, agents: Sequence[tuple[str, Any]]) -> None:
-        super().__init__(settings, agents)
-        self.columns = [(number, None) for number in range(len(agents))]
+    def __init__(self, settings: Settings, entrants: Sequence[Entrant]) -> None:
+        super().__init__(settings, entrants)
+        self.columns = [(number, None) for number in range(len(entrants))]
 
     def compared_columns(self, absent: frozenset[int]) -> list[tuple[int, int]]:
         return list(itertools.combinations(self.live_columns(absent), 2))
@@ -62,32 +60,25 @@ class Tournament(Matches):
         live = self.live_columns(absent)
         for ledger in played.ledgers.values():
             ledger.games = (first + len(seeds)) * self.rules.players
-        if self.is_compiled:
-            agents = {number: self.entrants[number].compiled for number in live}
-            self._play_deals(first, agents, seeds, played, COMPILED_GAMES)
+        if not played.ledgers:
+            self._play_deals(first, live, seeds, played, COMPILED_GAMES)
             return
         for start, block in self._blocks(first, len(seeds)):
-            entropy = stream("arena", self.settings.seed, AGENTS, start)
-            own = entropy.generate_state(2 * len(self.entrants)).reshape(-1, 2).tolist()
-            with self._fresh_agents(
-                {number: own[number] for number in live}, played.ledgers
-            ) as new:
-                in_block = played._replace(means=played.means[:, block])
-                self._play_deals(start, new, seeds[block], in_block, _BLOCK_GAMES)
+            in_block = played._replace(means=played.means[:, block])
+            self._play_deals(start, live, seeds[block], in_block, _BLOCK_GAMES)
 
     def _play_deals(
-        self, first: int, agents: Mapping[int, Any], seeds: np.ndarray, played: Played, room: int
+        self, first: int, live: list[int], seeds: np.ndarray, played: Played, room: int
     ) -> None:
-        count = max(len(agents), 2)  # the last entrant left meets the stand-in
+        count = max(len(live), 2)  # the last entrant left meets the stand-in
         cycle, circle = seat_offsets(count, self.rules.players), np.arange(count)[:, None]
         at_once = min(len(seeds), room // count)
-        games = self._referee(agents, at_once * count, played.ledgers, record=False)
         for start in range(0, len(seeds), at_once):
             deals = np.arange(start, min(start + at_once, len(seeds)))
             offsets = cycle[(first + deals) % len(cycle), None]
             lineups = ((circle + offsets) % count).reshape(len(deals) * count, -1)
-            game_seeds = seeds[deals].repeat(count)
-            measures = self._play_games(games, lineups, game_seeds, np.zeros(len(lineups), int))
+            games = Games(lineups, seeds[deals].repeat(count), np.zeros(len(lineups), int))
+            measures = self._measure(live, first, games, played)
             by_game = measures.reshape(MEASURES, len(deals), count, -1)
             by_entrant = np.take_along_axis(by_game, (circle - offsets)[None] % count, axis=2)
-            played.means[:, deals[:, None], list(agents)] = by_entrant.mean(3)[..., : len(agents)]
+            played.means[:, deals[:, None], live] = by_entrant.mean(3)[..., : len(live)]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ._matches import SAME, WIN
-from ._tally import Intervals, Sums
+from .._playing.referee import SAME, WIN
+from .tally import Intervals, Sums
 
 _ELO = 400 / math.log(10)
 _NUDGE = 1e-4

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
-from ._matches import MEASURES, SAME, TRUNCATED, WIN
+from .._playing.referee import MEASURES, SAME, TRUNCATED, WIN
 
 _FIRST_GROUP, _LARGEST_GROUP = 16, 4096
-_ALPHA = 0.05
+ALPHA = 0.05
 _RULE_OF_THREE = 3  # what n deals have not shown may still happen in 3 of n, at 95%
 
 
@@ -76,13 +75,16 @@ class Intervals:
 
     is_sequential: bool = False  # they hold at all numbers of deals together, so at any stop
     is_advantage: bool = False
+    alpha: float = ALPHA  # the chance that they miss
 
     def margin(self, sums: Sums, variance: Any, comparisons: int = 1, scale: Any = 1.0) -> Any:
         """Student's margin, or that of a confidence sequence with Robbins' normal mixture.
 
         The mixture is tuned to samples of about the size `scale`.
         """
-        deals, alpha = sums.deals, _ALPHA / comparisons
+        from scipy.special import ndtri, stdtrit  # slow to import, and no worker needs it
+
+        deals, alpha = sums.deals, self.alpha / comparisons
         student, variance = stdtrit(deals - 1, 1 - alpha / 2), np.maximum(variance, 0)
         if not self.is_sequential:
             return student * np.sqrt(variance)

@@ -8,7 +8,7 @@ from typing import Any
 import onecard_env
 from onecard_env._support.text import printable
 
-from ._results import Conduct, Findings
+from .._statistics.results import Conduct, Findings
 
 _VERSION = 1
 _FIGURES = "agent", "against", "games", "win_rate", "ci95", "mean_score", "score_ci95", "truncated"
@@ -49,6 +49,7 @@ def json_text(report: Findings) -> str:
         "ratings": list(map(vars, report.ratings)),
         "interrupted": report.interrupted,
         **_options(report),
+        **({"networks": report.networks} if report.networks else {}),
         **({"conduct": list(map(_conduct, report.conduct))} if report.conduct else {}),
     }
     return json.dumps(content, indent=2, allow_nan=False) + "\n"
@@ -64,7 +65,13 @@ def csv_text(report: Findings) -> str:
             row |= {key: getattr(result, key) for key in ("faults", *_optional_keys(report))}
         if own := conduct.get(result.agent):
             row |= {"first_fault": own.first_fault, "seconds_per_move": own.seconds_per_move}
-        rows.append(_cells(row | _options(report)))
+        row |= _options(report)
+        if report.networks:
+            row["agent_network"] = report.networks.get(result.agent)
+            row["against_network"] = report.networks.get(result.against)
+        if report.interrupted:
+            row["interrupted"] = True
+        rows.append(_cells(row))
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
     writer.writeheader()

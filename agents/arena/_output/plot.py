@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from onecard_env._support.text import printable
 
-from ._results import Findings
-from ._text import ranking, title
+from .._statistics.results import Findings
+from .text import ranking, title
 
 _LONGEST_LABEL = 32
 
@@ -50,10 +50,9 @@ def _intervals(axes: Axes, names: list[str], points: list[tuple[float, ...]], le
 
 
 def _heat_map(axes: Axes, report: Findings, names: list[str]) -> None:
-    percents = np.full((len(names), len(names)), np.nan)
-    for result in report.results:
-        if result.agent in names and result.against in names:
-            percents[names.index(result.agent), names.index(result.against)] = 100 * result.win_rate
+    order = [report.agents.index(name) for name in names]
+    percents = 100 * report.payoffs[np.ix_(order, order)]
+    np.fill_diagonal(percents, np.nan)
     level = 100 / report.rules.players
     reach = max(float(np.nanmax(np.abs(percents - level))), 0.1)
     # The palest two thirds of the colours, on which black figures stay readable.

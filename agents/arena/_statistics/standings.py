@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ._matches import FAULT, PLAIN_WIN, SAME, SCORE, TRUNCATED, WIN, Matches, Played
-from ._pairings import Against, RoundRobin
-from ._ratings import rate
-from ._referee import Ledger
-from ._report import Report
-from ._results import FIELD, Conduct, Difference, Rating, Result
-from ._tally import Intervals, Sums, Tally
-from ._tournament import Tournament
+from .._playing.matches import Matches, Played
+from .._playing.pairings import Against, RoundRobin
+from .._playing.referee import FAULT, PLAIN_WIN, SAME, SCORE, TRUNCATED, WIN, Ledger
+from .._playing.tournament import Tournament
+from .ratings import rate
+from .results import FIELD, Conduct, Difference, Findings, Rating, Result
+from .tally import ALPHA, Intervals, Sums, Tally
 
+_EARLY_ALPHA = 0.01  # of ALPHA, for all the looks before the last game; the rest is for that one
 _POWER = (1.96 + 0.84) / 1.96  # a gap of this many margins is detected with 80% power
 _SMALLEST_GAP = 0.1  # in margins: an estimate from a smaller one would be noise
 
@@ -25,7 +25,10 @@ class Standings:
     def __init__(self, matches: Matches, precision: float | None, until_clear: bool) -> None:
         self._matches, self._precision, self._until_clear = matches, precision, until_clear
         self._is_tournament = isinstance(matches, Tournament)
-        self._intervals = Intervals(until_clear, matches.settings.playouts is not None)
+        is_advantage = matches.settings.playouts is not None
+        self._intervals = Intervals(
+            until_clear, is_advantage, _EARLY_ALPHA if until_clear else ALPHA
+        )
         self._tally = Tally(matches.rules.players, len(matches.columns))
         self._ledgers = [Ledger() for _ in matches.entrants]
         self._reasons: dict[int, str] = {}
@@ -94,11 +97,12 @@ class Standings:
             leads, variances = sums.leads
             margins = self._intervals.win_margin(sums, variances, same=sums.means[SAME])
             return leads[self._live], margins[self._live]
-        together = self._is_tournament or self._until_clear
-        return self._intervals.gaps(sums, self._pairs, max(1, together * len(self._pairs)))
+        return self._intervals.gaps(sums, self._pairs, max(1, len(self._pairs)))
 
-    def report(self, interrupted: bool = False) -> Report:
+    def findings(self, planned_deals: int, interrupted: bool) -> Findings:
         matches, sums = self._matches, self._tally.sums
+        if self._until_clear and sums.deals == planned_deals:
+            self._intervals = Intervals(False, self._intervals.is_advantage, ALPHA - _EARLY_ALPHA)
         settings, margins = matches.settings, self._column_margins(sums) if sums.deals > 1 else None
         results = {at: self._result(at, sums, margins) for at in self._live}
         differences = self._differences(sums, results) if self._live else ()
@@ -107,7 +111,7 @@ class Standings:
         ended = [self._result(at, final, None) for at, final in sorted(self._final_sums.items())]
         ended.sort(key=lambda result: result.withdrawn is not None)
         has_ratings = isinstance(matches, RoundRobin) and self._live
-        return Report(
+        return Findings(
             matches.rules,
             settings.seed,
             (*results.values(), *ended),
@@ -117,7 +121,9 @@ class Standings:
             tournament=self._is_tournament,
             until_clear=self._until_clear,
             playouts=settings.playouts,
-            conduct=self._conduct() if settings.isolates else (),
+            conduct=self._conduct() if settings.is_strict else (),
+            agents=tuple(dict.fromkeys(matches.entrants[at].name for at, _ in matches.columns)),
+            networks={each.name: each.network for each in matches.entrants if each.network},
         )
 
     def _result(self, at: int, sums: Sums, margins: np.ndarray | None) -> Result:
@@ -144,7 +150,7 @@ class Standings:
         )
 
     def _plain_figure(self, sums: Sums, at: int, margin: float) -> dict[str, Any]:
-        plain = Intervals(self._until_clear)
+        plain = dataclasses.replace(self._intervals, is_advantage=False)
         win_rate, variance = float(sums.means[PLAIN_WIN, at]), sums.variances[PLAIN_WIN, at]
         # The plain margin's floor is left out, as it would flatter the estimator in a short run.
         ratio = (self._intervals.win_margin(sums, variance) / margin) ** 2

@@ -1,9 +1,9 @@
-"""The agents of a run: their names, and a fresh copy of each on demand."""
+"""The agents of a run: their names, and how each is loaded."""
 
 import contextlib
-import copy
 import glob
 import os
+import queue
 import traceback
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,18 +13,15 @@ import onecard_env
 from onecard_env._play.agent_loading import (
     LOADERS,
     agent_label,
+    fixed_name,
     is_bundled,
     registered_names,
-    resolve_agent,
 )
-from onecard_env._play.batched_agents import observer_for
-from onecard_env._play.compiled_agent import bind, is_compiled
-from onecard_env.agent import make_agent
+from onecard_env._play.compiled_agent import CompiledAgent, bind
+from onecard_env._play.members import Member
 from onecard_env.rules import Rules
 
-from ._activity import LOADING, running
-
-_OUR_FOLDERS = Path(onecard_env.__file__).parent, Path(__file__).parent
+_OUR_FOLDERS = Path(onecard_env.__file__).parent, Path(__file__).parents[1]
 
 
 def name_of(spec: Any) -> str:
@@ -66,7 +63,7 @@ def _expanded(spec: Any) -> list[Any]:
     """A shell cannot expand ``*/agent.py:play``, because no file's name ends in ``:play``."""
     if not isinstance(spec, str | os.PathLike):
         return [spec]
-    before, path, after = split_spec(spec)
+    before, path, after = split_spec(str(spec).strip("'"))  # cmd.exe leaves these quotes in place
     path = os.path.expanduser(path)
     if set(path).isdisjoint("*?[") or os.path.exists(path):
         return [spec]
@@ -75,60 +72,62 @@ def _expanded(spec: Any) -> list[Any]:
     return [before + each + after for each in paths]
 
 
-def runs_users_code(spec: Any) -> bool:
-    """False for the bundled compiled agents and for saved weights, however they are given."""
-    if isinstance(spec, str | os.PathLike):
-        return not is_bundled(spec)
-    return not (is_compiled(spec) and type(spec).__module__.startswith("onecard_agents."))
+class LoadFailure(ValueError):
+    """An agent cannot be loaded or made. The arguments are its name and the reason."""
+
+    @property
+    def reason(self) -> str:
+        return str(self.args[1])
+
+    def __str__(self) -> str:
+        return f"cannot start agent {self.args[0]}: {self.reason}"
+
+
+def load_member(name: str, spec: Any, rules: Rules, kind: type[Member] = Member) -> Member:
+    """Load an agent into this process, and check that it starts. Raises `LoadFailure`."""
+    try:
+        member = kind(spec, rules, name)
+        if member.form.method == "compiled":
+            bind(member.agent, rules)
+    except (OSError, ValueError, ImportError) as error:
+        raise LoadFailure(name, str(error)) from error
+    except (Exception, SystemExit) as error:
+        raise LoadFailure(name, f"{type(error).__name__}: {error}") from error
+    return member
 
 
 class Entrant:
-    """An agent that plays in this process. Once it is loaded, a compiled one is `compiled`."""
+    """An agent of a run. Once loaded, it is `member` in this process, or else it has workers."""
 
     def __init__(self, name: str, spec: Any, rules: Rules) -> None:
-        self.name, self.spec, self._rules = name, spec, rules
-        self.is_users = runs_users_code(spec)
-        self.compiled: Any = None
-        self._source: Any = None
+        self.name, self.spec = name, spec
+        self.network = fixed if (fixed := fixed_name(spec, rules)) != name_of(spec) else None
+        self.member: Any = None
+        self.idle_workers: queue.SimpleQueue[Member] = queue.SimpleQueue()
 
-    def load(self) -> None:
-        """Load the agent, unless that is done, and check that it starts."""
-        if self._source is not None:
-            return
-        with running(self.name, LOADING) if self.is_users else contextlib.nullcontext():
-            source = resolve_agent(self.spec)
-            with self._starting():
-                # Not a copy, so that a `@strategy` keeps its compiled code for the next run.
-                agent = source if is_compiled(source) else make_agent(source, 0)
-                if hasattr(agent, "act_batch"):
-                    observer_for(agent, self._rules)
-            if is_compiled(agent):
-                bind(agent, self._rules)
-                self.compiled = agent
-        self._source = source
+    @property
+    def is_users(self) -> bool:
+        """False for the bundled compiled agents and for saved weights, however they are given."""
+        if isinstance(self.spec, str | os.PathLike):
+            return not is_bundled(self.spec)
+        is_ours = type(self.spec).__module__.startswith("onecard_agents.")
+        return not (is_ours and isinstance(self.spec, CompiledAgent))
 
-    def fresh(self, seed: int) -> Any:
-        """The agent with no memory of earlier games."""
-        with running(self.name, LOADING), self._starting():
-            return make_agent(self._source if self.compiled else self._copy(), seed)
-
-    def _copy(self) -> Any:
-        try:
-            return copy.deepcopy(self._source)
-        except Exception as error:
-            raise ValueError(
-                f"it cannot be copied ({error}); pass its class, or a function that calls it"
-            ) from error
+    @property
+    def is_compiled(self) -> bool:
+        return self.member is not None and self.member.form.method == "compiled"
 
     @contextlib.contextmanager
-    def _starting(self) -> Iterator[None]:
+    def borrowed(self) -> Iterator[Member]:
+        """The member that plays for it. A worker serves one thread at a time."""
+        if self.member is not None:
+            yield self.member
+            return
+        worker = self.idle_workers.get()
         try:
-            yield
-        except (OSError, ValueError, ImportError) as error:
-            raise ValueError(f"cannot start agent {self.name}: {error}") from error
-        except (Exception, SystemExit) as error:
-            reason = f"{type(error).__name__}: {error}"
-            raise ValueError(f"cannot start agent {self.name}: {reason}") from error
+            yield worker
+        finally:
+            self.idle_workers.put(worker)
 
 
 def source_line(error: BaseException | None) -> str:

@@ -1,4 +1,4 @@
-"""Entrants in processes of their own: move times, forfeits and withdrawals."""
+"""Move times, memory limits, forfeits and withdrawals."""
 
 import csv
 import io
@@ -8,14 +8,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
-from onecard_agents.arena import _settings, compare
+from onecard_agents.arena import compare
+from onecard_agents.arena._workers import worker
 from onecard_agents.arena.command import main
 from onecard_env import AgentError, Game, OneCardRules, Record, UnoRules, make_agent
+from onecard_env._play.agent_loading import resolve_agent
 from onecard_env._support.seeding import stream
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="limits memory and reads /proc")
 
 SOURCE = """
 import os, random, subprocess, sys, time
@@ -28,7 +29,7 @@ def cheats(view): return 10**30
 def exits(view): os._exit(0)
 def crashes(view): __import__("ctypes").string_at(0)
 def loops_in_c(view): sum(range(10**15))
-def leaks(view): return np.ones(2**27)
+def leaks(view): return KEPT.append(np.ones(2**24)) or plain(view)
 
 def swallows(view):
     while True:
@@ -46,11 +47,12 @@ def vandal(view):
 
 def breeds(view):
     if not CHILDREN:
-        CHILDREN.append(subprocess.Popen(["sleep", "300"], start_new_session=True))
+        sleep = [sys.executable, "-c", "import time; time.sleep(300)"]
+        CHILDREN.append(subprocess.Popen(sleep, start_new_session=True))
         with open(os.path.dirname(__file__) + "/pids", "a") as file:
             print(os.getpid(), CHILDREN[0].pid, file=file)
     return plain(view)
-CHILDREN = []
+CHILDREN, KEPT = [], []
 
 class Remembers:
     observation_options = {"observation": "compact", "history": 8}
@@ -89,10 +91,11 @@ def bots(names):
     return {name: f"bots.py:{name}" for name in names.split()}
 
 
+@pytest.mark.slow
 def test_a_class_is_ranked_whatever_its_members_do(capfd):
     Path("syntax.py").write_text("def play(:")
     names = "coin vandal breeds flaky raises cheats exits crashes leaks"
-    line = "syntax.py:play heuristic typo --tournament --on-fault Forfeit --memory-limit 0.5"
+    line = "syntax.py:play heuristic typo --tournament --on-fault Forfeit --memory-limit 0.2"
     words = [*bots(names).values(), *line.split(), "--games", "96", "--json", "-", "--csv", "a.csv"]
     assert main(words) == 0
     out, err = capfd.readouterr()
@@ -104,8 +107,8 @@ def test_a_class_is_ranked_whatever_its_members_do(capfd):
         "raises": "kept failing: KeyError: 'plan' (bots.py, line 7)",
         "cheats": "is outside 0 to 52",
         "exits": "its process exited with status 0",
-        "crashes": "its process was ended by signal 11",
-        "leaks": "out of memory, of which the limit is 0.5 GiB",
+        "crashes": "its process was ended by signal 11" if os.name == "posix" else "OSError",
+        "leaks": "out of memory, of which the limit is 0.2 GiB",
         "syntax.py:play": "did not start: cannot load syntax.py: SyntaxError",
         "typo": "unknown agent 'typo'",
     }
@@ -125,7 +128,19 @@ def test_a_class_is_ranked_whatever_its_members_do(capfd):
     assert make_agent("bots.py:flaky").act(Record.load(saved).game_after().view()) == 99
     rows = list(csv.DictReader(io.StringIO(Path("a.csv").read_text())))
     assert reasons["typo"] in rows[-1]["withdrawn"]
-    assert not any(os.path.exists(f"/proc/{pid}") for pid in Path("pids").read_text().split())
+    for pid in map(int, Path("pids").read_text().split()):
+        assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.slow
+def test_a_leak_through_torch_meets_the_same_limit():
+    pytest.importorskip("torch")
+    Path("leak.py").write_text(
+        "import torch\nkept = []\n"
+        "def play(view): return kept.append(torch.ones(2**24)) or view.legal_actions()[0]"
+    )
+    with pytest.raises(AgentError, match=r"out of memory, of which the limit is 0\.8 GiB"):
+        compare("leak.py:play", "first", games=40, memory_limit=0.8)
 
 
 def test_a_forfeit_is_a_loss_and_the_stand_in_finishes_the_game():
@@ -156,9 +171,10 @@ def test_a_forfeit_is_a_loss_and_the_stand_in_finishes_the_game():
     assert report.plot().axes
 
 
-def test_isolation_changes_no_move_of_any_kind_of_agent():
+def test_a_worker_changes_no_move_of_any_kind_of_agent():
     entrants, rules = bots("coin Remembers Reads reads"), UnoRules.official(players=3)
-    here = compare(entrants, "heuristic", rules=rules, games=90, workers=1)
+    agents = {name: resolve_agent(spec) for name, spec in entrants.items()}
+    here = compare(agents, "heuristic", rules=rules, games=90, workers=1)
     isolated = compare(entrants, "heuristic", rules=rules, games=90, workers=1, move_time=60)
     assert (isolated.results, isolated.differences) == (here.results, here.differences)
     assert here.results[2].ci95 == here.results[3].ci95
@@ -166,8 +182,8 @@ def test_isolation_changes_no_move_of_any_kind_of_agent():
 
 @pytest.mark.slow
 def test_a_move_time_holds_against_any_loop_and_loading_has_a_limit(monkeypatch):
-    monkeypatch.setattr(_settings, "LOAD_SECONDS", 5)
-    monkeypatch.setattr("onecard_agents.arena._referee._FREE_FAULTS", 1)
+    monkeypatch.setattr(worker, "LOAD_SECONDS", 5)
+    monkeypatch.setattr("onecard_agents.arena._playing.referee._FREE_FAULTS", 1)
     Path("sleeps.py").write_text("import time; time.sleep(999)")
     entrants = bots("loops_in_c swallows") | {"sleeps": "sleeps.py:play", "first": "first"}
     report = compare(entrants, tournament=True, games=40, move_time=0.2, on_fault="forfeit")

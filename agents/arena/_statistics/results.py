@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from onecard_env.records import Record
 from onecard_env.rules import Rules
 
@@ -61,7 +63,7 @@ class Rating:
 
 @dataclass(frozen=True)
 class Conduct:
-    """An agent's faults and speed, over all its seats, in a run that isolates its agents.
+    """An agent's faults and speed, over all its seats, in a run with limits or forfeits.
 
     `record` is the game up to the first fault. Bundled agents are not timed.
     """
@@ -88,7 +90,26 @@ class Findings:
     until_clear: bool = False
     playouts: int | None = None  # of the advantage estimator
     conduct: tuple[Conduct, ...] = ()
+    agents: tuple[str, ...] = ()  # the entrants, in the order in which they were given
+    # For each agent that was given as "best", the network that played:
+    networks: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def estimator(self) -> str:
         return "plain" if self.playouts is None else "advantage"
+
+    @property
+    def payoffs(self) -> np.ndarray:
+        """A round robin's win rates: of ``agents[row]``, at a table of ``agents[column]``.
+
+        The diagonal is an equal share. A pairing that played no game has NaN.
+        """
+        place = {name: at for at, name in enumerate(self.agents)}
+        if len({result.against for result in self.results}) < 2:
+            raise ValueError("only a round robin has payoffs")
+        payoffs = np.full((len(place), len(place)), 1 / self.rules.players)
+        for each in self.results:
+            payoffs[place[each.agent], place[each.against]] = (
+                each.win_rate if each.games else np.nan
+            )
+        return payoffs

@@ -1,0 +1,1 @@
+"""A report as text, as files and as a figure."""

@@ -1,0 +1,1 @@
+"""Who meets whom on which deals, and what is measured in their games."""

@@ -1,0 +1,240 @@
+"""Playing a batch of games: asking the entrants, dealing with their faults, and measuring."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from onecard_env._play.advantage import estimate_win_shares
+from onecard_env._play.batch import ASK_AGAIN, Batch
+from onecard_env._play.members import Member, Question
+from onecard_env._state.errors import refusal
+from onecard_env.agent import AgentError
+from onecard_env.records import Record, RecordError
+
+from .entrants import LoadFailure, source_line
+from .generators import Generators, seed_generators
+from .settings import Settings
+
+STAND_IN = "heuristic"
+MAX_ROWS = 256  # in one question to a remote member that decides them in turn
+_ROWS_A_TIMED_CALL = 32  # for a batched agent, whose call may take the move time for each row
+# An entrant is withdrawn when its faults, or its stalls, pass 5 and this share of its games.
+_FREE_FAULTS, _FAULT_SHARE, _STALL_SHARE = 5, 0.25, 0.001
+
+# What is measured of an entrant in a game. WIN is the chosen estimator's figure, and SAME is 1 if
+# the advantage estimator found no move that made a difference.
+WIN, PLAIN_WIN, SCORE, TRUNCATED, FAULT, SAME = range(6)
+MEASURES = 6
+
+
+class Games(NamedTuple):
+    """By game: the member in each place, the deal's seed, and the seat of place 0."""
+
+    lineups: np.ndarray
+    seeds: np.ndarray
+    first_seats: np.ndarray
+
+
+class Answers(NamedTuple):
+    """The actions for a question's first rows. A `fault` is in the next row, or a batch's all."""
+
+    actions: list[int]
+    seconds: float
+    fault: str | None = None
+    is_stall: bool = False  # a timeout or a dead process, which costs the run time
+
+
+class RemoteMember(Member):
+    """Stands for a member in another process."""
+
+    def start(self, seed: int) -> None:
+        """Make the agent afresh, and seed the global generators. Raises `LoadFailure`."""
+        raise NotImplementedError
+
+    def attempt(self, question: Question) -> Answers:
+        raise NotImplementedError
+
+    def play(self, members: Sequence[Member], seeds: Sequence[int], games: Games) -> np.ndarray:
+        """`Referee.measure` in the other process. All other members are compiled."""
+        raise NotImplementedError
+
+
+@dataclass
+class Ledger:
+    """How an entrant has behaved in some games. `games` counts from the start of the run."""
+
+    games: int = 0
+    moves: int = 0
+    seconds: float = 0.0
+    faults: int = 0
+    stalls: int = 0  # timeouts and dead processes, which are among the faults
+    first_fault: str | None = None
+    record: Record | None = None  # of the game up to the first fault
+    load_failure: str | None = None
+
+    def add(self, later: "Ledger") -> None:
+        self.games = later.games
+        self.moves += later.moves
+        self.seconds += later.seconds
+        self.faults += later.faults
+        self.stalls += later.stalls
+        self.load_failure = self.load_failure or later.load_failure
+        if self.first_fault is None:
+            self.first_fault, self.record = later.first_fault, later.record
+
+    @property
+    def withdrawal(self) -> str | None:
+        """The reason to withdraw the entrant, if there is one."""
+        too_many_faults = self.faults > _FREE_FAULTS + _FAULT_SHARE * self.games
+        too_many_stalls = self.stalls > _FREE_FAULTS + _STALL_SHARE * self.games
+        if too_many_faults or too_many_stalls:
+            return f"it kept failing: {self.first_fault}"
+        return self.load_failure and f"it did not start: {self.load_failure}"
+
+
+class Referee(Batch):
+    """A batch whose members may be remote. Under forfeits a last member, the stand-in, is added.
+
+    `ledgers` has an entry for each member. `ask_map` is `map`, or a thread pool's, which lets
+    several remote members think at once.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        games: int,
+        members: Sequence[Member],
+        ledgers: Sequence[Ledger] = (),
+        ask_map: Callable[..., Iterable[Any]] = map,
+        record: bool = False,
+    ) -> None:
+        self._settings, self._ledgers, self._ask_map = settings, ledgers, ask_map
+        self._entered, self._generators = list(members), Generators()
+        record |= settings.playouts is not None
+        record |= any(member.form.method != "compiled" for member in members)
+        stand_ins = [Member(STAND_IN, settings.rules)] if settings.forfeits else []
+        super().__init__(settings.rules, games, [*members, *stand_ins], record)
+
+    def measure(self, seeds: Sequence[int], games: Games) -> np.ndarray:
+        """Play with each Python agent made afresh from its seed. By measure, game and place."""
+        self.seat(games.lineups)
+        # By game and place. An entrant that is sure to be withdrawn forfeits without a fault.
+        self._forfeits, self._faults = np.zeros((2, *games.lineups.shape), bool)
+        self._moves_before_forfeit = np.zeros(games.lineups.shape, np.int64)
+        try:
+            for number, seed in enumerate(seeds):
+                self._start(number, seed)
+            wins, scores, truncated = self.play(games.seeds, games.first_seats)
+        except AgentError as error:
+            if not self.record:  # play them again, for a record of the game at fault
+                again = Referee(self._settings, len(games.seeds), self._entered, record=True)
+                return again.measure(seeds, games)
+            line = source_line(error.__cause__)
+            raise AgentError(str(error).removesuffix(line) + line, error.game) from error.__cause__
+        finally:
+            self._generators.hand_to(None)
+        measures = np.zeros((MEASURES, *games.lineups.shape))
+        if self._forfeits.any():
+            wins = np.where(self._forfeits, 0, wins)
+            scores = np.where(self._forfeits, scores.min(1, keepdims=True), scores)
+            measures[FAULT] = self._faults
+        measures[WIN] = measures[PLAIN_WIN] = wins
+        measures[SCORE], measures[TRUNCATED] = scores, truncated[:, None]
+        if self._settings.playouts is not None:
+            self._estimate(games, self._settings.playouts, measures[..., 0])
+        return measures
+
+    def _start(self, number: int, seed: int) -> None:
+        member = self._entered[number]
+        if isinstance(member, RemoteMember):
+            self._unless_withdrawn(number, member.start, seed)
+        elif member.form.method != "compiled":
+            self._generators.hand_to(number)
+            seed_generators(seed)
+            self.members[number] = member.renewed(seed)
+
+    def _unless_withdrawn(self, number: int, call: Callable[[Any], Any], argument: Any) -> Any:
+        """Call a remote member. The result is None if it is withdrawn, or now fails to load."""
+        try:
+            return None if self._ledgers[number].withdrawal else call(argument)
+        except LoadFailure as failure:
+            if not self._settings.forfeits:
+                raise
+            self._ledgers[number].load_failure = failure.reason
+            return None
+
+    def ask_each(self, numbers: list[int], groups: list[np.ndarray]) -> Iterable[Any]:
+        are_remote = all(isinstance(self.members[number], RemoteMember) for number in numbers)
+        return (self._ask_map if are_remote and len(numbers) > 1 else map)(
+            self.ask, numbers, groups
+        )
+
+    def ask(self, number: int, indices: np.ndarray) -> list[int]:
+        member, actions = self.members[number], list[int]()
+        if not isinstance(member, RemoteMember):
+            self._generators.hand_to(number)
+            return super().ask(number, indices)
+        at_once = MAX_ROWS
+        if member.form.is_batched:
+            at_once = len(indices) if self._settings.move_time is None else _ROWS_A_TIMED_CALL
+        while len(asked := indices[len(actions) :][:at_once]):
+            answers = self._unless_withdrawn(number, member.attempt, self.question(member, asked))
+            if answers is None:
+                actions += [self._forfeit(index) for index in asked]
+            else:
+                actions += self._judged(number, asked, answers)
+        return actions
+
+    def _judged(self, number: int, asked: np.ndarray, answers: Answers) -> list[int]:
+        """The actions to go on with, for as many of the games as are answered or failed."""
+        actions, ledger = answers.actions, self._ledgers[number]
+        legal_sets = self.states["legal"][asked[: len(actions)]].tolist()
+        for row, (action, legal) in enumerate(zip(actions, legal_sets, strict=True)):
+            if action < 0 or not legal >> action & 1:
+                reason = str(refusal(self.game(asked[row]), action))
+                actions[row] = self._penalize(ledger, asked[row], reason, False)
+        if answers.fault is not None:
+            failed = asked if self.members[number].form.is_batched else [asked[len(actions)]]
+            actions += [
+                self._penalize(ledger, at, answers.fault, answers.is_stall) for at in failed
+            ]
+        ledger.moves += len(actions)
+        ledger.seconds += answers.seconds
+        return actions
+
+    def _penalize(self, ledger: Ledger, index: int, reason: str, is_stall: bool) -> int:
+        if not self._settings.forfeits:
+            raise self.fault(index, reason)
+        self._faults[index, self.place_on_turn(index)] = True
+        ledger.faults += 1
+        ledger.stalls += is_stall
+        if ledger.first_fault is None:
+            ledger.first_fault = reason
+            with contextlib.suppress(RecordError):
+                ledger.record = Record.from_game(self.game(index))
+        return self._forfeit(index)
+
+    def _forfeit(self, index: int) -> int:
+        """Give the seat on turn to the stand-in, for the rest of this game."""
+        place = self.place_on_turn(index)
+        self._forfeits[index, place] = True
+        self._moves_before_forfeit[index, place] = self.states["logged"][index]
+        self.lineups[index, place] = len(self.members) - 1
+        return ASK_AGAIN
+
+    def _estimate(self, games: Games, playouts: int, measures: np.ndarray) -> None:
+        """Replace place 0's wins in these finished games by the advantage estimator's."""
+        logged, opponents = self.states["logged"][: len(games.seeds)], games.lineups[:, 1]
+        lengths = np.where(self._forfeits[:, 0], self._moves_before_forfeit[:, 0], logged)
+        for opponent in np.unique(opponents):
+            at = np.flatnonzero(opponents == opponent)
+            measures[WIN, at] = estimate_win_shares(
+                self.rules,
+                *(games.seeds[at], games.first_seats[at], self.logs["action"][at], lengths[at]),
+                self.members[opponent].agent,
+                playouts,
+            )
+        measures[SAME] = np.isclose(measures[WIN], 1 / self.rules.players)

@@ -1,0 +1,1 @@
+"""From the outcomes of deals to win rates, intervals, verdicts and ratings."""

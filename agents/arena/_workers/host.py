@@ -1,0 +1,169 @@
+"""What runs in a worker process. `worker.py` is the other side.
+
+A request is a pickle of the name of a method of `_Host` and its arguments. The reply is a pickle of
+its result, or of the error that it raised.
+"""
+
+import contextlib
+import copy
+import mmap
+import os
+import signal
+import sys
+import warnings
+from pickle import dump, load, loads  # by name, since the agent may patch the modules
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from onecard_env._play.members import Form, Member, Question
+from onecard_env.agent import AgentError, make_agent
+
+from .._playing.entrants import LoadFailure, load_member, source_line
+from .._playing.generators import seed_generators
+from .._playing.referee import MAX_ROWS, Answers, Games, Referee
+from .._playing.settings import Settings
+from .sources import Source, pickled, users_modules
+
+# Both processes share an array of floats, so the run sees how a worker is getting on even when it
+# is stuck or dead. It holds a count of the agent's steps, the row that it is deciding or IDLE,
+# whether Numba is compiling, and from ACTIONS on the answers to the question so far.
+STEPS, ROW, COMPILING, ACTIONS = range(4)
+IDLE = -1
+PROGRESS_BYTES = 8 * (ACTIONS + MAX_ROWS)
+_LONGEST_REASON = 500
+_LARGEST_ACTION = 2**53  # that a float holds
+
+_progress: Any = None
+
+
+def too_slow(limit: float) -> str:
+    return f"it took more than the limit of {limit:g} s"
+
+
+def serve(requests: int, replies: int, progress: str) -> None:
+    """Answer requests until the pipe closes. The arguments are two descriptors and a path."""
+    global _progress
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the run's to answer
+    with open(progress, "r+b") as file:
+        _progress = memoryview(mmap.mmap(file.fileno(), PROGRESS_BYTES)).cast("d")
+    host = _Host()
+    event.register("numba:compiler_lock", host)
+    with open(requests, "rb") as reader, open(replies, "wb") as writer:
+        reply: Any = os.getpid()
+        with contextlib.suppress(EOFError, BrokenPipeError):
+            while True:
+                _progress[ROW] = IDLE
+                dump(reply, writer)
+                writer.flush()
+                method, *arguments = load(reader)
+                try:
+                    reply = getattr(host, method)(*arguments)
+                except (AgentError, LoadFailure) as error:
+                    reply = error
+                except BaseException as error:  # the agent's own class must not reach the run
+                    reply = ChildProcessError(_reason_for(error))
+
+
+def _reason_for(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"[:_LONGEST_REASON] + source_line(error)
+
+
+def _begin_step(row: int = 0) -> None:
+    _progress[STEPS] += 1
+    _progress[ROW] = row
+
+
+class _WatchedMember(Member):
+    """Shows each decision in the shared array."""
+
+    def answer_row(self, question: Question, row: int) -> int:
+        _begin_step(row)
+        action = Member.answer_row(self, question, row)
+        _progress[ROW] = IDLE
+        return action
+
+    def answer_together(self, question: Question) -> list[int]:
+        _begin_step()
+        actions = Member.answer_together(self, question)
+        _progress[ROW] = IDLE
+        return actions
+
+
+class _Host(event.Listener):
+    """Holds one entrant. It also listens for Numba's compiling, which is not the agent's time."""
+
+    def __init__(self) -> None:
+        self._compile_seconds = 0.0
+        self._others: dict[int, Member] = {}
+
+    def on_start(self, _event: Any) -> None:
+        _progress[COMPILING] += 1
+        self._compile_seconds -= perf_counter() * (_progress[COMPILING] == 1)
+
+    def on_end(self, _event: Any) -> None:
+        _progress[COMPILING] -= 1
+        self._compile_seconds += perf_counter() * (_progress[COMPILING] == 0)
+
+    def load(self, name: str, source: Source, settings: Settings) -> tuple[Form, list[str]]:
+        """Returns how the agent is to be asked, and the warnings from its loading."""
+        _begin_step()
+        self._settings = settings
+        os.chdir(source.folder)
+        seed_generators(settings.seed % 2**32)
+        if source.code and not source.is_file and str(source.code) not in sys.path:
+            sys.path.insert(0, str(source.code))
+        with warnings.catch_warnings(record=True) as caught:
+            spec = loads(source.spec) if isinstance(source.spec, bytes) else source.spec
+            self._loaded = load_member(name, spec, settings.rules, _WatchedMember)
+        return self._loaded.form, [str(warning.message) for warning in caught]
+
+    def compiled_agent(self) -> bytes:
+        """A pickle that another process can load without running the agent's files."""
+        return pickled(self._loaded.name, self._loaded.agent, users_modules())
+
+    def start(self, seed: int) -> None:
+        _begin_step()
+        seed_generators(seed)
+        self._met: set[tuple[int, int]] = set()
+        if self._loaded.form.method == "compiled":
+            self._member = copy.copy(self._loaded)
+            self._member.agent = make_agent(self._loaded.agent, seed)
+            self._member.form = Form("function")
+        else:
+            self._member = self._loaded.renewed(seed)
+
+    def answer(self, question: Question) -> Answers:
+        """It stops at the first fault."""
+        member, limit = self._member, self._settings.move_time
+        if member.form.wants_info:  # after a restart, every game is new to this process
+            keys = list(zip(question.info["game"], question.info["seat"], strict=True))
+            question.info["new_game"] |= np.array([key not in self._met for key in keys])
+            self._met.update(keys)
+        actions, total = list[int](), 0.0
+        for row in range(1 if member.form.is_batched else len(question.seen)):
+            started = perf_counter() - self._compile_seconds
+            try:
+                if member.form.is_batched:
+                    new = member.answer_together(question)
+                else:
+                    new = [member.answer_row(question, row)]
+                    _progress[ACTIONS + row] = new[0] if abs(new[0]) < _LARGEST_ACTION else -1
+            except BaseException as error:
+                return Answers(actions, total, _reason_for(error))
+            seconds = perf_counter() - self._compile_seconds - started
+            total += seconds
+            if limit is not None and seconds > limit * len(new):
+                return Answers(actions, total, too_slow(limit), True)
+            actions += new
+        return Answers(actions, total)
+
+    def play(
+        self, new: dict[int, bytes], keys: list[int], seeds: list[int], games: Games
+    ) -> np.ndarray:
+        """Play whole games. `keys` name the members: the others have come in `new`, once."""
+        self._others |= {key: loads(member) for key, member in new.items()}
+        members = [self._others.get(key, self._loaded) for key in keys]
+        return Referee(self._settings, len(games.seeds), members).measure(seeds, games)

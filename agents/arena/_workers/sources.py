@@ -1,0 +1,93 @@
+"""What a worker needs to load an entrant."""
+
+import os
+import sys
+import threading
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from onecard_env._play import agent_folders
+
+from .._playing.entrants import Entrant, LoadFailure, split_spec
+
+_NOT_USERS = {*sys.stdlib_module_names, "onecard_env", "onecard_agents"}
+_PICKLING = threading.Lock()
+
+
+class Source(NamedTuple):
+    """`spec` is a name that holds in the working `folder`, or else a pickle.
+
+    `code` is the folder with the agent's modules, unless they are installed.
+    """
+
+    folder: Path
+    spec: str | bytes
+    code: Path | None
+    is_file: bool = False
+
+    def below(self, root: Path) -> "Source":
+        """The same on a machine that has copies of the folders below `root`."""
+        code = self.code and mirrored(root, self.code)
+        return self._replace(folder=mirrored(root, self.folder), code=code)
+
+
+def mirrored(root: Path, path: Path) -> Path:
+    return root / path.relative_to(path.anchor)
+
+
+def source_of(entrant: Entrant, start: Path) -> Source:
+    """An agent in a file works in that file's folder, and any other in `start`."""
+    if not isinstance(spec := entrant.spec, str | os.PathLike):
+        inner = getattr(spec, "func", None) or getattr(spec, "function", spec)
+        code = _folder_holding(str(getattr(inner, "__module__", "")), start)
+        return Source(start, pickled(entrant.name, spec, [agent_folders]), code)
+    loader, path, attribute = split_spec(spec)
+    if loader or not path.lower().endswith(".py"):
+        return Source(start, str(spec), _folder_holding(path, start) if attribute else None)
+    file = (start / os.path.expanduser(path)).resolve()
+    if not file.is_file():
+        raise LoadFailure(entrant.name, f"there is no file {path}")
+    return Source(file.parent, file.name + attribute, file.parent, is_file=True)
+
+
+def _folder_holding(module: str, start: Path) -> Path | None:
+    """Where this module's top package is, found without running it. None if it is installed."""
+    if (top := module.partition(".")[0]) in _NOT_USERS:
+        return agent_folders.folder_of(module)
+    found = PathFinder.find_spec(top, [*sys.path, str(start)])
+    places = found and (found.submodule_search_locations or [str(found.origin)])
+    place = next(iter(places)) if places else getattr(sys.modules.get(top), "__file__", None)
+    return None if not place or agent_folders.is_installed(place) else Path(place).resolve().parent
+
+
+def users_modules() -> list[Any]:
+    """The imported modules that are neither Python's, nor ours, nor installed."""
+    return [agent_folders] + [
+        module
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in _NOT_USERS
+        and (spec := getattr(module, "__spec__", None))
+        and spec.has_location
+        and module.__name__ == name
+        and not agent_folders.is_installed(spec.origin)
+    ]
+
+
+def pickled(name: str, agent: Any, by_value: list[Any]) -> bytes:
+    """The agent, with the code that it uses from the modules `by_value` and those below them."""
+    with _PICKLING:
+        registered = cloudpickle.list_registry_pickle_by_value()
+        added = {each for each in by_value if each.__name__ not in registered}
+        try:
+            for module in added:
+                cloudpickle.register_pickle_by_value(module)
+            return bytes(cloudpickle.dumps(agent))
+        except Exception as error:  # whatever the agent's own code raises
+            reason = f"it cannot be sent to another process ({error}); name it as 'file.py:Thing'"
+            raise LoadFailure(name, reason) from error
+        finally:
+            for module in added:
+                cloudpickle.unregister_pickle_by_value(module)
