@@ -8,7 +8,7 @@ from .machine.compiler import kernel
 from .machine.memory import call_policy
 from .rules.legal import find_legal_actions
 from .rules.moves import log_move, step
-from .rules.playout import is_legal
+from .rules.playout import ON_EVERY_TURN, is_legal
 from .rules.rounds import note_opening, seed_game, start_game
 from .rules.state import copy_into, seat_of, stack_game_buffer, state_in
 
@@ -53,7 +53,7 @@ def ask_policy(rows: Any, policy: int, parameters: int, rng: Any) -> int:
     The caller checks that it is legal.
     """
     state = copy_into(stack_game_buffer(), state_in(rows, 0))
-    if not without_lowest(state.legal):
+    if not (without_lowest(state.legal) | parameters & ON_EVERY_TURN):
         return lowest_bit(state.legal)
     seat = seat_of(state, state.current_player)
     seat.rng, seat.rng_seed = rng[0], rng[1]

@@ -77,7 +77,7 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
     thing = resolve_agent(spec)
     if is_factory(thing):
         thing = thing(seed=seed) if _wants_seed(thing) else thing()
-    elif seed is not None and type(thing).__module__ == "onecard_env.compiled":
+    elif seed is not None and is_strategy(thing):
         thing = thing.with_seed(seed)
     if callable(getattr(thing, "act", None)):
         agent: Agent = thing
@@ -91,8 +91,14 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
     raise TypeError(f"{spec!r} is no agent: it needs act(view), or to be a function of a view")
 
 
+def is_strategy(agent: Any) -> bool:
+    return type(agent).__module__ == "onecard_env.compiled"
+
+
 def is_function(agent: Any) -> bool:
     """Whether a made agent is a plain function, with no object behind it that could remember."""
+    if is_strategy(agent):
+        return not agent._takes_rng
     function = agent.function if isinstance(agent, _FunctionAgent) else None
     function = function.func if isinstance(function, functools.partial) else function
     is_wrapper = hasattr(function, "__wrapped__")  # as from functools.cache

@@ -14,7 +14,7 @@ from .._state.packed_views import pack_views
 from .._state.rows import FIRST_LOG, aligned_zeros, blank_row, dtype_for, empty_log, longer_log
 from ..game import Game
 from ..rules import Rules
-from .compiled_agent import bind
+from .compiled_agent import WatchedParameters, bind
 from .members import Fault, Member, Question
 
 MAX_BYTES = 8 * 2**30
@@ -76,6 +76,9 @@ class Batch:
                 table.append((policy, parameters.ctypes.data, member.agent._observes))
             else:
                 table.append((batch.PYTHON_AGENT, 0, True))
+        self.watched = [each for each in self._parameters if isinstance(each, WatchedParameters)]
+        for parameters in self.watched:
+            parameters.begin_run()
         self._table = np.array(table, batch.MEMBER)
         self.plans["members"] = self._table.ctypes.data + batch.MEMBER.itemsize
         self.plans["lineups"] = self.lineups.ctypes.data
@@ -90,7 +93,7 @@ class Batch:
         self._bind()
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | dict.fromkeys(("states", "_parameters", "_table"))
+        return self.__dict__ | dict.fromkeys(("states", "_parameters", "watched", "_table"))
 
     def game(self, index: int) -> Game:
         return Game._in_batch(self.rules, self.rows, self.logs, index)
@@ -139,6 +142,8 @@ class Batch:
 
     def run_kernel(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
         """Call a kernel that plays these games. A compiled policy's fault is an `AgentError`."""
+        for parameters in self.watched:
+            parameters.notice_changes()
         try:
             return kernel(*arguments)
         except Exception as error:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class CompiledAgent:
     def __init__(self, seed: int | None = None) -> None:
         self._rng = np.random.SeedSequence(int(seed_word(seed))).generate_state(2, np.uint64)
 
+    def _why_python(self) -> str | None:
+        """Why this agent must be asked through `act` after all, or None."""
+        return None if type(self).act is CompiledAgent.act else "it has an `act` of its own"
+
     def _parameters(self, rules: Rules) -> np.ndarray:
         """The policy's parameters for these rules, or a ValueError if it cannot play them."""
         return np.zeros(1, np.float32)
@@ -55,6 +59,14 @@ class CompiledAgent:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "_bound"}
+
+
+class WatchedParameters(np.ndarray):
+    """Those of a `@strategy`, whose machine code stands for a function that Python may change."""
+
+    kept: Any  # all that they have the address of
+    begin_run: Callable[[], None]  # the next choices are compared with the function's
+    notice_changes: Callable[[], None]  # for when other Python code may have run
 
 
 def bind(agent: Any, rules: Rules) -> tuple[int, np.ndarray]:
@@ -83,6 +95,5 @@ def require_turn(view: "View") -> None:
         raise ValueError(f"there is no move to choose: {reason}")
 
 
-def is_compiled(agent: Any) -> bool:
-    """A subclass that overrides `act` is a Python agent like any other."""
-    return isinstance(agent, CompiledAgent) and type(agent).act is CompiledAgent.act
+def is_compiled(agent: Any) -> TypeGuard[CompiledAgent]:
+    return isinstance(agent, CompiledAgent) and agent._why_python() is None

@@ -16,7 +16,7 @@ from ..game import Game
 from ..rules import Rules
 from ..view import View, unpack_view
 from .agent_loading import agent_label, resolve_agent
-from .agent_making import is_factory, is_function, make_agent
+from .agent_making import is_factory, is_function, is_strategy, make_agent
 from .batched_agents import observer_for, wants_info
 from .compiled_agent import CompiledAgent, is_compiled
 
@@ -70,7 +70,8 @@ class Member:
         self.form = _form_of(self.agent, rules)
         self._instances: dict[tuple[int, int], Any] = {}  # by game and seat
         self._shared: list[Any] | None = None
-        if self.form.method == "act" and not is_factory(self._source):
+        takes_seed = is_factory(self._source) or is_strategy(self._source)
+        if self.form.method == "act" and not takes_seed:
             self._shared = _shared_parts(self.agent)
             try:
                 _copy(self.agent, self._shared)

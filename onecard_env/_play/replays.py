@@ -9,7 +9,7 @@ from .._kernel.inference.replay import MAX_DECISIONS, REPLAY
 from .._state.rows import aligned_zeros, dtype_for
 from ..rules import Rules
 from .agent_loading import agent_label
-from .agent_making import make_agent
+from .agent_making import is_strategy, make_agent
 from .compiled_agent import CompiledAgent, bind, is_compiled
 
 
@@ -17,9 +17,11 @@ def compiled_agent(spec: Any, purpose: str) -> CompiledAgent:
     """The agent for `spec`. If it is not compiled, the error begins with `purpose`."""
     agent: Any = make_agent(spec, 0)
     if not is_compiled(agent):
+        cause = f" ({agent._why_python()})" if is_strategy(agent) else ""
         raise ValueError(
             f"{purpose} needs a compiled agent, since it asks for thousands of moves, and "
-            f"{agent_label(spec)} runs in Python; use a bundled agent, saved weights or a @strategy"
+            f"{agent_label(spec)} runs in Python{cause}; "
+            "use a bundled agent, saved weights or a @strategy that compiles"
         )
     return agent
 

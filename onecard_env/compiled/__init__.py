@@ -2,20 +2,24 @@
 
 import copy
 import functools
+import inspect
+import types
 from collections.abc import Callable
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from .._play.compiled_agent import CompiledAgent, seeded_copy
-from .._support.validation import boolean
+from .._kernel.machine.memory import policy_address
+from .._kernel.rules.state import STATE
+from .._play.compiled_agent import CompiledAgent
+from .._support.seeding import seed_word
+from .._support.validation import boolean, refuse_unknown
 from ..rules import Rules
 from ..view import View
 from . import _sources as sources
-from ._build import Build
-from ._in_python import Rng, parameters_for
-from ._signature import Signature
+from ._build import Build, Rng
+from ._kernels.policy import play_strategy
 
 __all__ = ["Strategy", "strategy"]
 
@@ -25,52 +29,77 @@ class Strategy(CompiledAgent):
 
     __wrapped__: Any
     __name__: str
+    _observes = False
 
     def __init__(self, function: Callable[..., Any], compiled: bool = True) -> None:
         super().__init__()
         function = function.__wrapped__ if isinstance(function, Strategy) else function
-        self._signature = Signature(function)
+        self._defaults = _defaults_of(function)
+        self._takes_rng = self._defaults.pop("rng", ...) is not ...
         self._compiled = boolean("compiled", compiled)
-        self._observes = not compiled
-        self._build: Build | None = None
+        self._builds: list[Build] = []  # the latest, which copies share
         functools.update_wrapper(self, function, updated=())
         sources.read_source(function)
 
     @property
     def parameters(self) -> dict[str, Any]:
         """The function's parameters that have a default, with their values."""
-        return dict(self._signature.values)
+        return dict(self._defaults)
 
     def with_parameters(self, **values: Any) -> "Strategy":
         """The same strategy with other values. Numbers can change without compiling again."""
-        changed = Strategy(self._signature.with_values(values), self._compiled)
+        refuse_unknown(values, self._defaults, f"the strategy {self.__name__}")
+        old, values = (
+            self.__wrapped__,
+            {n: _like(n, self._defaults[n], v) for n, v in values.items()},
+        )
+        names = old.__code__.co_varnames[: old.__code__.co_argcount]
+        pairs = zip(names[::-1], (old.__defaults__ or ())[::-1], strict=False)
+        defaults = tuple(values.get(name, value) for name, value in pairs)[::-1]
+        new = types.FunctionType(
+            old.__code__, old.__globals__, self.__name__, defaults, old.__closure__
+        )
+        new.__kwdefaults__ = {n: values.get(n, v) for n, v in (old.__kwdefaults__ or {}).items()}
+        changed = Strategy(new, self._compiled)
         changed._rng = self._rng.copy()
         return changed
 
     def with_seed(self, seed: int | None) -> "Strategy":
         """A copy whose `act` takes its chance from this seed. Batches use the games' seeds."""
-        return seeded_copy(self, seed)
+        twin = copy.copy(self)
+        twin._rng[0] = seed_word(seed)
+        return twin
 
     def __call__(self, view: View, *args: Any, **keywords: Any) -> Any:
-        if self._signature.takes_rng and not args and "rng" not in keywords:
-            self._rng[0] = np.random.SeedSequence(int(self._rng[0])).generate_state(1, np.uint64)[0]
-            keywords["rng"] = Rng(int(self._rng[0]))
+        if self._takes_rng and not args and "rng" not in keywords:
+            keywords["rng"] = Rng(self._rng)
         return self.__wrapped__(view, *args, **keywords)
+
+    def act(self, view: View) -> Any:
+        if hasattr(self, "_bound"):
+            vars(self)["_bound"][-1].notice_changes()
+        elif self._why_python():
+            return self(view)
+        return self(view) if self._builds[0].reason else super().act(view)
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
         return f"<Strategy {self.__name__}({values})>"
 
-    def _current_build(self) -> Build:
-        if self._build is None or not self._build.is_current():
-            self._build = Build(self._signature, self._compiled)
-        return self._build
+    def _why_python(self) -> str | None:
+        if not self._compiled:
+            return "it has compiled=False"
+        if not self._builds or (self._builds[0].text and not self._builds[0].program.is_current()):
+            self._builds[:] = [Build(self.__wrapped__, self._takes_rng)]
+        return self._builds[0].reason
 
     def _parameters(self, rules: Rules) -> np.ndarray:
-        return parameters_for(self._signature, rules, self._current_build().is_compiled)
+        if reason := self._why_python():
+            raise ValueError(f"the strategy {self.__name__} runs in Python: {reason}")
+        return self._builds[0].parameters(rules)
 
     def _address(self, rules: Rules) -> int:
-        return self._current_build().address
+        return policy_address(play_strategy, STATE)
 
     def __copy__(self) -> "Strategy":
         twin = object.__new__(type(self))
@@ -82,23 +111,45 @@ class Strategy(CompiledAgent):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For transport only: the function goes by value, with its source."""
-        texts = self._current_build().texts
-        return _unpickle, (cloudpickle.dumps(self.__wrapped__), texts, self._compiled, self._rng)
+        texts = None if self._why_python() else sorted(self._builds[0].program.sources)
+        return _unpickle, (cloudpickle.dumps(self.__wrapped__), texts, self._rng)
 
 
-def _unpickle(function: bytes, texts: Any, compiled: bool, rng: np.ndarray) -> Strategy:
-    for filename, text in texts:
-        sources.remember(filename, text)
-    made = Strategy(cloudpickle.loads(function), compiled)
+def _unpickle(function: bytes, texts: Any, rng: np.ndarray) -> Strategy:
+    for text in texts or ():
+        sources.remember(sources.SHIPPED, text)
+    made = Strategy(cloudpickle.loads(function), texts is not None)
     made._rng = rng.copy()
     return made
+
+
+def _defaults_of(function: Any) -> dict[str, Any]:
+    if not isinstance(function, types.FunctionType):
+        raise TypeError(f"@strategy takes a plain function of a view, not {function!r}")
+    parameters = list(inspect.signature(function, follow_wrapped=False).parameters.values())
+    if not parameters or parameters[0].name == "self":
+        raise TypeError(f"the first parameter of the strategy {function.__name__} must be the view")
+    named = [p for p in parameters[1:] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    if missing := [p.name for p in named if p.name != "rng" and p.default is p.empty]:
+        raise TypeError(f"the parameter {missing[0]} of {function.__name__} needs a default value")
+    return {parameter.name: parameter.default for parameter in named}
+
+
+def _like(name: str, default: Any, value: Any) -> Any:
+    """A parameter's new value. NumPy's numbers become Python's, unless the default is an array."""
+    if isinstance(value, np.ndarray | np.generic) and not isinstance(default, np.ndarray):
+        value = value.tolist()
+    if isinstance(default, int | float) and not isinstance(value, int | float | None):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return value
 
 
 def strategy(function: Callable[..., Any] | None = None, /, *, compiled: bool = True) -> Any:
     """Make an agent of a function of a view. It is compiled when it first plays.
 
-    The function may also take `rng`, a seeded source of chance, and parameters with defaults. With
-    ``compiled=False`` it makes the same moves in Python, where a debugger can follow it.
+    It always makes the moves of the plain function. If that cannot be compiled exactly, it runs in
+    Python, and one warning says why. The function may also take `rng`, a seeded source of chance,
+    and parameters with defaults. With ``compiled=False``, a debugger can follow it.
     """
     if function is None:
         return functools.partial(Strategy, compiled=compiled)

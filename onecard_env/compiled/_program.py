@@ -1,198 +1,161 @@
-"""A strategy's function with all its helpers and constants, ready for Numba."""
+"""What the translator knows about a value, and all that one translation collects.
 
-import ast
+A value that is known only in play is an operand of LLVM that holds its word.
+"""
+
 import builtins
-import contextlib
-import functools
-import inspect
-import math
-import operator
-import re
-import types
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 
-from .._kernel.machine.compiler import compiled
-from .._kernel.machine.fingerprint import NoFingerprint, fingerprint
-from . import _sources as sources
-from ._kernels import runtime
-from ._kernels.view import CARD_HELPERS
-from ._lifting import plain_function
-from ._syntax import RUNTIME, Unsupported
-from ._translation import Translation
+from ._code import BIT, WORD, Code
+from ._kernels import values
+from ._kernels.values import LIMIT
 
-_PACKAGE = Path(__file__).parents[2]
-_RUNTIME = {RUNTIME + name: value for name, value in (vars(builtins) | vars(runtime)).items()}
-_NO_CHANCE = "chance must come from the seed, so give the strategy a parameter `rng` and use that"
-_SOURCES_OF_CHANCE = ("random", "_random", "numpy.random", "secrets")
-_MAX_ITEMS = 1000  # Numba's limit for a tuple
+MISSING = values.NONE + 1  # the word for a setting of the other game
+_MAX_BLOCKS, _MAX_DEPTH = 12_000, 8
+
+
+class Unsupported(Exception):
+    """Code that runs in Python. The message goes on from "it"."""
+
+
+class Known(NamedTuple):
+    """A constant. A parameter is kept out of the machine code, so that variants can share that."""
+
+    value: Any
+    is_parameter: bool = False
+
+
+class Closure(NamedTuple):
+    """A function to write in where it is called. `home` is the Python function that it lies in."""
+
+    node: Any
+    home: Any
+    scope: Any
+    defaults: dict[str, Known]
+
+
+class Method(NamedTuple):
+    function: Known
+    arguments: tuple[Any, ...]  # the first ones
+
+
+class Lazy(NamedTuple):
+    """An iterator, which must be read where it is made. It writes a loop around the given body."""
+
+    write: Callable[[Callable[[Any], None]], Any]
+
+
+@dataclasses.dataclass
+class Variable:
+    word: Any
+    is_set: Any
+    is_assigned_once: bool
+    fixed: Known | Closure | None = None  # its only value, if that is known
 
 
 class Program:
-    """What the compiled code was made from, so that a change to any of it can be noticed."""
-
     def __init__(self) -> None:
-        self.texts: set[tuple[str, str]] = set()  # each file's name and source
-        self.files: set[str] = set()
-        self.lacks_source = False
-        self._reads: dict[tuple[Any, ...], Any] = {}
-        self._compiled: dict[Any, Any] = {}
+        self.code = Code()
+        self.constants: list[int | str] = []  # their words, or the name of a setting
+        self.lines: list[tuple[str, int]] = []  # each with its file
+        self.sources: set[str] = set()  # the text of each file
+        self.lends_lists = False  # whether a variable may hold a constant list
+        self._reads: dict[Any, tuple[Callable[[], Any], Any, str]] = {}
+        self._arrays: list[np.ndarray] = []  # what the words of constants point to
+        self._texts = {"": 0}  # so that the empty text is false
+
+    def read_outside(self, key: Any, look_up: Callable[[], Any]) -> Known:
+        """A value from outside, which is remembered for `is_current`."""
+        if key not in self._reads:
+            self._reads[key] = look_up, (value := look_up()), _content(value)
+        return Known(self._reads[key][1])
 
     def is_current(self) -> bool:
-        try:
-            return all(_snapshot(_value(*read)) == old for read, old in self._reads.items())
-        except Unsupported:
-            return False
+        return all(
+            look_up() is value and _content(value) == content
+            for look_up, value, content in self._reads.values()
+        )
 
-    def admit(self, value: Any) -> Any:
-        """The value in a form that compiled code can use."""
-        if isinstance(value, int) and not -(2**63) <= value < 2**63:
-            raise Unsupported("whole numbers must fit in 64 bits")
-        if value is None or isinstance(value, int | float | str | np.generic | np.ndarray):
+    def look_up(self, function: Any, name: str) -> Known:
+        """What a name from outside the function stands for."""
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+        def value() -> Any:
+            try:
+                names = function.__globals__ if name in function.__globals__ else vars(builtins)
+                return cells[name].cell_contents if name in cells else names[name]
+            except (KeyError, ValueError):
+                return NotImplemented
+
+        if value() is NotImplemented:
+            raise Unsupported(f"uses {name}, which is not defined yet")
+        return Known(value()) if is_ours(function) else self.read_outside((function, name), value)
+
+    def encode(self, value: Any, depth: int = 0) -> int:
+        if value is None or type(value) is bool:
+            return values.NONE if value is None else values.FALSE + value
+        if type(value) is int and -LIMIT <= value < LIMIT:
             return value
-        if isinstance(value, tuple | list | set | frozenset | range):
-            return self._sequence(value)
-        if isinstance(value, dict):
-            raise Unsupported("a dict from outside works with [], .get, .items, `in` and `for`")
-        owner = getattr(value, "__self__", None)
-        home = getattr(value, "__module__", None) or type(owner or value).__module__
-        if home.startswith(_SOURCES_OF_CHANCE):
-            raise Unsupported(_NO_CHANCE)
-        if function := plain_function(value):
-            return CARD_HELPERS.get(function) or self._function(function)
-        if home.partition(".")[0] in ("builtins", "numpy", math.__name__, operator.add.__module__):
+        if type(value) is float and value == value:
+            return int(np.float64(value).view(np.int64)) + values.FLOAT * LIMIT
+        if type(value) is str:
+            return values.TEXT * LIMIT + self._texts.setdefault(value, len(self._texts))
+        if type(value) in (int, float):
+            raise Unsupported("uses NaN, or a whole number of 2**48 or more")
+        if type(value) not in (list, tuple) or depth > _MAX_DEPTH:
+            raise Unsupported(f"uses a value of type {type(value).__name__} in this way")
+        self.lends_lists |= depth > 0 and type(value) is list
+        words = np.array(
+            [len(value), values.FROZEN, 0, *(self.encode(v, depth + 1) for v in value)]
+        )
+        words[2] = words.ctypes.data + values.SEQUENCE.itemsize
+        self._arrays.append(words)
+        return (values.LIST if type(value) is list else values.TUPLE) * LIMIT + words.ctypes.data
+
+    def constant(self, word: int | str) -> Any:
+        self.constants.append(word)
+        return self.code.constant(len(self.constants) - 1)
+
+    def word(self, value: Any) -> Any:
+        """The value as a word, which can be stored."""
+        if len(self.code.function.blocks) > _MAX_BLOCKS:
+            raise Unsupported("is too long")
+        if isinstance(value, ir.Value):
             return value
-        raise Unsupported(f"it cannot use {getattr(value, '__name__', type(value).__name__)}")
+        if isinstance(value, Lazy):
+            raise Unsupported("keeps a range or an iterator, or passes it on; a list would compile")
+        if not isinstance(value, Known):
+            raise Unsupported("keeps or returns a function")
+        is_fixed = not value.is_parameter and type(value.value) not in (list, tuple)
+        return (WORD if is_fixed else self.constant)(self.encode(value.value))
 
-    def _sequence(self, value: Any) -> tuple[Any, ...]:
-        if len(value) > _MAX_ITEMS:
-            raise Unsupported(f"a constant of more than {_MAX_ITEMS:,} items must be a NumPy array")
-        if any(callable(item) for item in value):
-            raise Unsupported("a constant list cannot hold functions")
-        items = [self.admit(item) for item in value]
-        if hasattr(value, "_fields"):
-            return type(value)(*items)
-        is_mixed = {type(item) for item in items} == {int, float}
-        return tuple(map(float, items) if is_mixed else items)
+    def variable(self, is_assigned_once: bool = False) -> Variable:
+        variable = Variable(self.code.slot(WORD), self.code.slot(BIT), is_assigned_once)
+        self.code.store(BIT(0), variable.is_set)
+        return variable
 
-    def _function(self, function: Any) -> Any:
-        filename = function.__code__.co_filename
-        if Path(filename).is_relative_to(_PACKAGE):
-            raise Unsupported(f"it cannot use {function.__name__}")
-        if function not in self._compiled:
-            self._compiled[function] = None
-            self.files.add(filename)
-            found = sources.definition(function)
-            if found is None:
-                self.lacks_source = True
-                self._compiled[function] = self._as_it_is(function)
-            else:
-                self.texts.add((filename, found[1]))
-                self._compiled[function] = self._translated(function, found[0])
-        if self._compiled[function] is None:
-            raise Unsupported("a function may not call itself")
-        return self._compiled[function]
-
-    def _look_up(self, function: Any, *path: str) -> Any:
-        value = _value(function, *path)
-        if (function, *path) not in self._reads:
-            self._reads[function, *path] = _snapshot(value)
-        return value
-
-    def _translated(self, function: Any, node: Any) -> Any:
-        filename = function.__code__.co_filename
-        translation = Translation(functools.partial(self._look_up, function), self.admit)
-        with _placed(lambda: (filename, translation.line)):
-            definitions = translation.translate(node)
-        namespace = _RUNTIME | translation.constants
-        module = ast.fix_missing_locations(ast.Module(list(definitions), []))
-        exec(compile(module, filename, "exec", dont_inherit=True), namespace)
-        for definition in definitions:
-            namespace[definition.name] = helper(namespace[definition.name])
-        return namespace[definitions[-1].name]
-
-    def _as_it_is(self, function: Any) -> Any:
-        """Without its source, a function goes to Numba with only its constants replaced."""
-        code = function.__code__
-        names = {name for part in sources.codes_in(code) for name in part.co_names}
-
-        def admitted(*path: str) -> Any:
-            value = self._look_up(function, *path)
-            if not inspect.ismodule(value):
-                return self.admit(value)
-            module = types.ModuleType("_constants")
-            for name in names & set(dir(value)) - set(path):
-                setattr(module, name, admitted(*path, name))
-            return module
-
-        with _placed(lambda: (code.co_filename, code.co_firstlineno)):
-            if "set" in names or any("set" in part.co_name for part in sources.codes_in(code)):
-                raise Unsupported("the order of a set would not be Python's")
-            namespace = {name: admitted(name) for name in names & set(function.__globals__)}
-            cells = tuple(types.CellType(admitted(name)) for name in code.co_freevars)
-            defaults = tuple(map(self.admit, function.__defaults__ or ())) or None
-        return helper(types.FunctionType(code, namespace, None, defaults, cells))
-
-
-def helper(function: Any) -> Any:
-    """Compile a part of a strategy. The policy that holds the parts is what is cached."""
-    options = {"boundscheck": True, "forceinline": False, "no_cpython_wrapper": True}
-    return compiled(function, cached=False, error_model="python", **options)
-
-
-@contextlib.contextmanager
-def _placed(place: Any) -> Iterator[None]:
-    try:
-        yield
-    except Unsupported as error:
-        error.place = error.place or place()
-        raise
-
-
-def _value(function: Any, name: str, *attributes: str) -> Any:
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    try:
-        if name in cells:
-            value = cells[name].cell_contents
+    def assign(self, variable: Variable, value: Any) -> None:
+        if variable.is_assigned_once and isinstance(value, Known | Closure):
+            variable.fixed = value
         else:
-            value = (function.__globals__ if name in function.__globals__ else vars(builtins))[name]
-        return functools.reduce(getattr, attributes, value)
-    except (KeyError, ValueError, AttributeError):
-        raise Unsupported(f"{'.'.join([name, *attributes])} is not defined") from None
+            self.lends_lists |= isinstance(value, Known) and type(value.value) is list
+            self.code.store(self.word(value), variable.word)
+        self.code.store(BIT(1), variable.is_set)
+
+    def read(self, variable: Variable) -> Any:
+        self.code.require(self.code.load(variable.is_set))
+        variable.is_assigned_once = False  # a value that is given after this must be stored
+        return variable.fixed or self.code.load(variable.word)
 
 
-def _snapshot(value: Any) -> Any:
-    """Something that stays equal for as long as the value is unchanged."""
-    if not (callable(value) or inspect.ismodule(value)):
-        with contextlib.suppress(NoFingerprint):
-            return fingerprint(value)
-    return [value]
+def is_ours(function: Any) -> bool:
+    return bool(function.__module__ == f"{__package__}._library")
 
 
-def explain(error: Exception, files: set[str]) -> Unsupported:
-    """Numba's long report as one reason, at the innermost line of the user's code."""
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    reasons = {
-        r"Unknown attribute 'shown_hands'": "write view.shown_hands.get(seat, [])",
-        r"Unknown attribute '(\w+)' of type (View|Rules|Rng)\b": "a compiled {1} has no {0}",
-        r"Unknown attribute '(\w+)' of type (?:Uni)?Tuple": "a tuple or constant list has no {0}",
-        r"Unknown attribute '(\w+)' of type (\w+)": "it does not support .{0} on a value of {1}",
-        r"Cannot unify (.+?) and (.+?) for '([^\W\d]\w*?)__": "{2} holds both {0} and {1}",
-        r"Can't unify return type": "a function returns values of different kinds",
-        r"Cannot unify (.+?) and (.+?) for": "a value is sometimes {0} and sometimes {1}",
-        r"Cannot infer the type of variable": "it cannot tell what a list or dict will hold",
-        r"Cannot determine Numba type|Untyped global name": "it does not support this function",
-    }
-    found = ((re.search(pattern, text), words) for pattern, words in reasons.items())
-    reason = next((words.format(*match.groups()) for match, words in found if match), None)
-    problem = Unsupported(reason or "it does not support this operation on these values")
-    places = re.findall(r'(?:File "|During: .* at )([^"\n]+?)(?:", line | \()(\d+)', text)
-    names = {Path(file).name: file for file in files}
-    known = [
-        (names[Path(file).name], int(line)) for file, line in places if Path(file).name in names
-    ]
-    problem.place = known[0] if known else None
-    return problem
+def _content(value: Any) -> str:
+    return repr(value) if type(value) in (list, tuple, set, dict) else ""

@@ -159,6 +159,8 @@ class Episodes(Batch):
             checked = action_array(actions, len(self.rows))
         observations, masks, rewards = arrays
         outcomes = reward, terminated, truncated, seats = outcomes or self._unread_outcomes
+        for parameters in self.watched:
+            parameters.notice_changes()
         self.in_play = False
         try:
             paused, illegal = self._run_episodes(

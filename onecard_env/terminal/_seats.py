@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .._play.agent_loading import fixed_name
-from .._play.compiled_agent import CompiledAgent, parameters_of
+from .._play.compiled_agent import is_compiled, parameters_of
 from .._state.errors import action_number, refusal
 from .._support.text import printable
 from ..agent import AgentError, make_agent
@@ -27,7 +27,7 @@ class Bot:
         seed = int(np.random.SeedSequence(game_seed, spawn_key=(seat,)).generate_state(1)[0])
         try:
             self._agent = make_agent(spec, seed)
-            if isinstance(self._agent, CompiledAgent):
+            if is_compiled(self._agent):
                 parameters_of(self._agent, rules)  # refuses weights for the other game
         except (OSError, ValueError):
             raise

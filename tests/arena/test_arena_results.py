@@ -162,7 +162,6 @@ def test_a_compiled_policys_fault_names_the_entrant_and_has_its_game(form, index
     with pytest.raises(AgentError, match=f"^agent mine failed: .*{reason}") as caught:
         compare(entrants, games=400, workers=2, **form)
     view = Record.from_game(caught.value.game).game_after().view()
-    assert len(view.legal_actions()) > 1
     assert index == 99 or view.hand[0] not in view.legal_actions()
 
 

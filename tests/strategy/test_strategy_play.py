@@ -1,11 +1,12 @@
 """A compiled strategy makes the moves of the plain function, and fails as Python would."""
 
 import copy
+import math
 import pickle
 import subprocess
 import sys
-import warnings
 
+import gymnasium
 import numpy as np
 import pytest
 import strategy_examples as examples
@@ -13,7 +14,7 @@ import strategy_examples as examples
 from onecard_env import AgentError, Game, OneCardRules, UnoRules, make_agent
 from onecard_env._play.batch import Batch
 from onecard_env._play.compiled_agent import bind, is_compiled
-from onecard_env.compiled import strategy
+from onecard_env.compiled import _build, _library, strategy
 
 RULES = [
     OneCardRules(rounds=2, max_turns=90),
@@ -42,16 +43,10 @@ def function_in(folder, source, name="play"):
 
 @pytest.mark.filterwarnings("error")  # no move is left to Python
 @pytest.mark.parametrize(
-    "function",
-    [
-        examples.longest_suit,
-        examples.built_ins,
-        examples.constants_and_loops,
-        examples.tallies,
-        examples.every_fact,
-    ],
+    "function", [examples.longest_suit, examples.constants_and_loops, examples.every_fact]
 )
-def test_the_moves_are_those_of_the_plain_function(function):
+def test_the_moves_are_those_of_the_plain_function(function, monkeypatch):
+    monkeypatch.setattr(_build, "CHECKED_CHOICES", 0)
     decorated = strategy(function)
     assert is_compiled(decorated)
     for rules in RULES:
@@ -74,7 +69,7 @@ def test_parameters_change_the_play_without_compiling_again():
     usual = strategy(examples.longest_suit)
     eager = usual.with_parameters(keep_attacks=-3)
     assert (usual.parameters, eager.parameters) == ({"keep_attacks": 2.5}, {"keep_attacks": -3})
-    assert bind(usual, RULES[0])[0] == bind(eager, RULES[0])[0]
+    assert bind(usual, RULES[0])[1].kept[0]["code"] == bind(eager, RULES[0])[1].kept[0]["code"]
     assert moves_of(eager) == moves_of(lambda view: examples.longest_suit(view, -3))
     assert moves_of(eager) != moves_of(usual)
     with pytest.raises(TypeError, match="did you mean 'keep_attacks'"):
@@ -92,9 +87,9 @@ def test_closures_keep_their_own_values():
 
 def test_a_changed_constant_or_file_takes_effect(tmp_path):
     source = "PLACE = 0\ndef play(view):\n    return view.legal_actions()[PLACE]\n"
-    function = function_in(tmp_path, source)
+    agent = strategy(function := function_in(tmp_path, source))
     (tmp_path / "mine0.py").write_text(source.replace("[PLACE]", "[-1]"))  # after it was loaded
-    agent = strategy(function)
+    assert is_compiled(agent)
     assert moves_of(agent) == moves_of(function)
     function.__globals__["PLACE"] = 1
     assert agent.with_seed(0).act(CHOICE) == 3
@@ -133,7 +128,7 @@ def play(view, fault=0):
         (4, "ValueError: max", 13),
         (5, "KeyError: 0", 15),
         (6, "UnboundLocalError", 19),
-        (7, "an action must be one whole number, not None", 20),
+        (7, "an action must be one whole number, not None", 21),
     ],
 )
 def test_a_fault_is_an_agent_error_with_the_line(tmp_path, fault, words, line):
@@ -142,7 +137,7 @@ def test_a_fault_is_an_agent_error_with_the_line(tmp_path, fault, words, line):
         agent.act(CHOICE)
     with pytest.raises(AgentError, match=f"line {line}") as caught:
         moves_of(agent)
-    assert len(caught.value.game.legal_actions()) > 1
+    assert caught.value.game.legal_actions()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a timer signal")
@@ -160,58 +155,113 @@ def test_an_endless_loop_hears_ctrl_c(tmp_path):
         signal.signal(signal.SIGVTALRM, previous)
 
 
+HEAD = """import collections, math, random, sys
+from onecard_env import rank_of
+SEEN, ROWS, DICE, CALLS = [], [[0]], random.Random(0), 0
+def play(view, rng):
+    moves = view.legal_actions()
+    {}
+    return moves[int(x * 10) % len(moves)]
+"""
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("return view.history[0]", "a compiled View has no history"),
-        ("return view._rows[0]", "a compiled View has no _rows"),
-        ("return random.choice(view.hand)", "a parameter `rng`"),
-        ("return np.random.randint(3)", "a parameter `rng`"),
-        ("return play(view)", "may not call itself"),
-        ("SEEN.append(view.seat)", "constant list has no append"),
-        ("SEEN[0] = 1", "keeps nothing between moves"),
-        ("return collections.Counter(view.hand)[0]", "cannot use Counter"),
-        ("return missing(view)", "missing is not defined"),
+        ("x = len(view.history) + rng.random()", "uses `view.history`"),
+        ("x = view._rows[0, 0] / 10", "uses `view._rows`"),
+        ("x = DICE.random()", "uses `DICE.random`"),
+        ("x = collections.Counter(moves)[moves[0]]", "call of Counter"),
+        ("x = round(0.05 * (moves[0] % 13) + 0.1 * (moves[0] // 13), 1)", "call of round"),
+        ("f = filter(bool, moves); x = any(f) and min(f, default=0.1)", "an iterator"),
+        ("x = (sys.maxsize + view.turns) % 7 / 10", r"2\*\*48"),
+        ("x = len(set(moves)) / 10", "call of set"),
+        ("global CALLS; CALLS += 1; x = CALLS / 10", "uses `global CALLS`"),
+        ("SEEN.append(1); x = len(SEEN) / 10", "may change a list from outside"),
+        ("row = ROWS[0]; row[0] += 1; x = row[0] / 10", "may change a list from outside"),
+        ("x = 0 if moves else play(view, rng)", "calls itself"),
     ],
 )
-def test_code_that_cannot_be_compiled_gets_a_short_message(tmp_path, line, words):
-    source = f"import collections, random, numpy as np\nSEEN = [0]\ndef play(view):\n    {line}\n"
-    with pytest.raises(AgentError) as caught:
-        strategy(function_in(tmp_path, source)).act(CHOICE)
-    assert words in str(caught.value)
-    assert str(caught.value).endswith(f"(mine0.py, line 4: {line})")
-    assert len(str(caught.value)) < 220
+def test_all_other_code_plays_in_python_with_one_line_that_says_why(tmp_path, line, words):
+    plain = strategy(function_in(tmp_path, HEAD.format(line)), compiled=False)
+    agent = strategy(function_in(tmp_path, HEAD.format(line)))
+    with pytest.warns(
+        RuntimeWarning, match=rf"runs in Python.*{words}.*mine1.py, line [56]"
+    ) as told:
+        assert moves_of(agent, games=3) == moves_of(plain, games=3)
+    assert len(told) == 1
+    with pytest.raises(ValueError, match=f"needs a compiled agent.*{words}"):
+        CHOICE.sample(0, opponents=agent)
 
 
-@pytest.mark.parametrize("case", range(4))
-def test_what_only_python_gets_right_is_left_to_python(case):
-    def play(view, case=case):
-        moves, weights = view.legal_actions(), [0, 0]
-        if case == 0:
-            return moves[(view.top_card + 5) ** 40 % len(moves)]
-        if case == 1:
-            return next(move for move in set(moves))
-        if case == 2:
-            weights[1] += 0.5
-        else:
-            weights += [0.5]
-        return moves[-1] if weights[-1] > 0 else moves[0]
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "line",
+    [
+        "w = [0, 0]; w[0], w[1] = 0.1, 0.9; x = w[view.turns % 2]",
+        "x = max(float('-inf'), view.turns / 10)",
+        "moves.sort(key=moves.count); x = 0",
+        "x = len([0] * 9000) + 0.1",
+    ],
+)
+def test_corners_that_compile_are_exact(tmp_path, line):
+    function = function_in(tmp_path, HEAD.format(line))
+    assert moves_of(strategy(function), games=3) == moves_of(lambda v: function(v, None), games=3)
 
-    with pytest.warns(RuntimeWarning, match="makes some moves in Python"):
+
+def test_it_fails_where_the_plain_function_does_also_on_a_forced_turn(monkeypatch):
+    def forgets_to_draw(view):
+        return max(action for action in view.legal_actions() if action != 52)
+
+    def log_of_zero(view):
+        return max(view.legal_actions(), key=lambda action: math.log(action % 13))
+
+    monkeypatch.setattr(_build, "CHECKED_CHOICES", 0)
+    for function in (forgets_to_draw, log_of_zero):
+        with pytest.raises(AgentError, match="ValueError"):
+            moves_of(strategy(function))
+
+
+def test_a_number_that_grows_too_large_is_left_to_python():
+    def play(view):
+        return view.legal_actions()[(view.top_card + 5) ** 40 % len(view.legal_actions())]
+
+    with pytest.warns(RuntimeWarning, match=r"some moves in Python.*play.py, line \d+"):
         assert moves_of(strategy(play), games=2) == moves_of(play, games=2)
 
 
+def test_a_wrong_translation_is_caught_by_the_first_choices(monkeypatch):
+    def play(view):
+        return min(view.legal_actions())
+
+    monkeypatch.setitem(_library.FUNCTIONS, min, _library.FUNCTIONS[max])
+    agent = strategy(play)
+    with pytest.warns(RuntimeWarning, match="chose another move"):
+        assert moves_of(agent, games=400) == moves_of(play, games=400)
+    assert not is_compiled(agent)
+
+
+def test_a_constant_that_changes_between_steps_takes_effect(tmp_path, monkeypatch):
+    def observations(wrap):
+        function = function_in(tmp_path, "AT = 0\ndef play(view): return view.legal_actions()[AT]")
+        envs = gymnasium.make_vec("onecard_env:OneCard-v0", 8, opponents=wrap(function))
+        envs.reset(seed=0)
+        function.__globals__["AT"] = -1
+        return [envs.step(envs.unwrapped.suggest("first"))[0].tolist() for _ in range(5)]
+
+    monkeypatch.setattr(_build, "CHECKED_CHOICES", 0)
+    with pytest.warns(RuntimeWarning, match="has changed during play"):
+        assert observations(strategy) == observations(lambda function: function)
+
+
 def test_a_function_without_source_still_plays():
-    namespace = {"examples": examples}
-    exec("def first(view): return view.legal_actions()[len(examples.NAMES) - 4]", namespace)
+    namespace = {}
     exec("def keyed(view): return max(view.legal_actions(), key=lambda a: a % 13)", namespace)
-    with warnings.catch_warnings(action="error"):
-        assert strategy(namespace["first"]).act(CHOICE) == 0
-    with pytest.warns(RuntimeWarning, match="put it in a file"):
+    with pytest.warns(RuntimeWarning, match="needs the source"):
         assert strategy(namespace["keyed"]).act(CHOICE) == 20
 
 
-@pytest.mark.parametrize("function", [lambda: 0, lambda view, limit: 0, lambda view, *more: 0, len])
+@pytest.mark.parametrize("function", [lambda: 0, lambda view, limit: 0, len])
 def test_a_wrong_signature_is_refused_at_once(function):
     with pytest.raises(TypeError, match=r"view|needs a default"):
         strategy(function)
@@ -220,6 +270,7 @@ def test_a_wrong_signature_is_refused_at_once(function):
 def test_copies_play_alike():
     agent = strategy(examples.gambler).with_parameters(order=(1, 1, 0))
     for twin in (copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))):
+        assert is_compiled(twin)
         assert moves_of(twin) == moves_of(agent)
 
 

@@ -46,7 +46,7 @@ def run_cancellable(stop: threading.Event, work: Callable[..., _Result], *args: 
         _thread.stop = outer
 
 
-def _visit_python() -> None:
+def _visit_python(_: int) -> None:
     if _thread.stop is not None and _thread.stop.is_set():
         raise Cancelled
 
@@ -82,13 +82,15 @@ def _clock_thread_and_visits(call: Call) -> Any:
     return call.context.make_tuple(builder, _THREE_WORDS, [builder.load(now), thread, visits])
 
 
-@instruction(types.void(types.uint64))
-def _call_python(call: Call, function: Any) -> None:
-    """Take the GIL and call the Python function with this `id`. What it raises is passed on."""
+@instruction(types.void(types.uint64, types.int64))
+def call_python(call: Call, function: Any, number: Any) -> None:
+    """Take the GIL and call ``function(number)``, given its `id`. What it raises is passed on."""
     context, builder, _ = call
     python = context.get_python_api(builder)
     gil = python.gil_ensure()
-    result = python.call_function_objargs(builder.inttoptr(function, python.pyobj), ())
+    argument = python.long_from_longlong(number)
+    result = python.call_function_objargs(builder.inttoptr(function, python.pyobj), [argument])
+    python.decref(argument)
     python.decref(result)
     python.gil_release(gil)
     with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
@@ -103,4 +105,4 @@ def check_interrupts() -> None:
     visits, slot, mark = _visits_at(address), thread % _SLOTS, thread + (now >> _TICK_BITS)
     if visits.last[slot] != mark:
         visits.last[slot] = mark
-        _call_python(visits.function)
+        call_python(visits.function, 0)

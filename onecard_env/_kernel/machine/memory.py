@@ -144,3 +144,8 @@ def policy_address(policy: Any, state_dtype: np.dtype) -> int:
 def encoder_address(encoder: Any, state_dtype: np.dtype) -> int:
     """The same for `call_encoder`."""
     return _address_of_kernel(encoder, void, _record_type(state_dtype), int64, int64, int64)
+
+
+def operation_address(operation: Any, dtype: np.dtype) -> int:
+    """The same for a kernel that a `@strategy` calls: a record and three numbers give a number."""
+    return _address_of_kernel(operation, int64, _record_type(dtype), int64, int64, int64)

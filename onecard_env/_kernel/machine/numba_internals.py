@@ -10,12 +10,10 @@ from numba import types
 from numba.core import compiler, compiler_machinery, ir, serialize, typed_passes
 from numba.core.caching import NullCache  # the methods that a dispatcher calls on its cache
 from numba.core.dispatcher import Dispatcher  # to tell a compiled function from other values
-from numba.core.imputils import impl_ret_borrowed, impl_ret_new_ref  # references in a strategy
 from numba.core.runtime import rtsys
-from numba.cpython.listobj import ListInstance  # a strategy's view makes lists
 from numba.misc.appdirs import AppDirs
 
-__all__ = ["Dispatcher", "ListInstance", "NullCache", "impl_ret_borrowed", "impl_ret_new_ref"]
+__all__ = ["Dispatcher", "NullCache"]
 
 # Kernels never allocate, and counting references would cost time in each call.
 NO_REFERENCE_COUNTS = {"_nrt": False}

@@ -10,6 +10,8 @@ from .moves import step
 from .state import State
 
 GAME_END, ROUND_END = -1, -2  # where `play_until` may stop, besides at a seat's turn
+# A policy is asked only when there is a choice, unless this is added to its parameters' address.
+ON_EVERY_TURN = 1
 
 
 class IllegalPolicyMove(Exception):
@@ -29,8 +31,8 @@ def is_legal(state: State, action: int) -> bool:
 
 @inline
 def policy_action(state: State, policy: int, parameters: int) -> int:
-    """The move of the policy at this address. It is asked only when there is a choice."""
-    if not without_lowest(state.legal):
+    """The move of the policy at this address."""
+    if not (without_lowest(state.legal) | parameters & ON_EVERY_TURN):
         return lowest_bit(state.legal)
     action = call_policy(policy, state, parameters)
     if not is_legal(state, action):

@@ -1,1 +1,1 @@
-"""What a compiled `@strategy` runs on: its view, and the built-ins that Numba lacks."""
+"""What a compiled `@strategy` runs on: its values, its view, and the policy around it."""

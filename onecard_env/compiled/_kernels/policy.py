@@ -1,105 +1,109 @@
-"""The policy around a strategy.
+"""The policy around a strategy's machine code, and all that this code may read of the game.
 
-When the compiled strategy raises or returns no legal move, the policy has Python make the same
-decision again. So errors have Python's own type, message and line.
+Python makes the decision again when that code gives up or finds no legal move, so that errors are
+Python's own. It also makes the first choices of a run again, as a check.
 """
 
 from typing import Any
 
 import numpy as np
-from numba import types, uint64
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import int64, uint64
 
+from ..._kernel.machine.bits import count_bits, either, lowest_bit, without_lowest
 from ..._kernel.machine.compiler import compiled, inline, kernel
-from ..._kernel.machine.memory import address_of, record_maker, record_viewer
-from ..._kernel.machine.rng import random_word
-from ..._kernel.rules.playout import is_legal
-from ..._kernel.rules.state import NONE, State, seat_of
-from .view import DECISION, SETTINGS, rng_at, view_at
+from ..._kernel.machine.interrupts import call_python, check_interrupts
+from ..._kernel.machine.memory import address_of, call_policy, record_maker, record_viewer
+from ..._kernel.machine.rng import random_below, random_fraction
+from ..._kernel.rules.playout import ON_EVERY_TURN, is_legal
+from ..._kernel.rules.state import CARDS, NONE, State, seat_of, state_at
+from .values import DECISION, LIST, from_float, item_of, new_sequence
 
-# The start of a strategy's parameters. Its tunable values follow.
-HEADER = np.dtype(
-    [
-        ("settings", "i8", len(SETTINGS)),
-        ("in_python", "u8"),  # the id of ``decide(state's address, seed) -> action``
-        ("uses_chance", "i8"),
-    ]
-)
+LEGAL, HAND, SIZES, SCORES, UNSEEN, DISCARD = range(6)
+MAX_CHOICES = 65_535
+# `code` is the machine code's address, or 0 once Python has taken over. `in_python` is the id of a
+# function that gets the address of a `DECISION`.
+HEADER = np.dtype([(n, "i8") for n in ("code", "constants", "in_python", "checks", "uses_chance")])
+_STACK_BYTES, _HEAP_BYTES = 2**15, 2**24  # for the sequences of one decision
 _header_at, _new_decision = record_viewer(HEADER), record_maker(DECISION)
-
-
-def _attempt(function: Any, arguments: Any) -> Any:
-    """An intrinsic's body: the function's result, or NONE if it raises.
-
-    Numba's own `try` would swallow Ctrl-C.
-    """
-    function.compile(tuple(arguments))
-    callee = function.overloads[tuple(arguments)]
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        context.add_linking_libs([callee.library])
-        values = cgutils.unpack_tuple(builder, args[0])
-        status, result = context.call_internal_no_propagate(
-            builder, callee.fndesc, callee.signature, values
-        )
-        with cgutils.if_unlikely(builder, status.is_python_exc):
-            context.call_conv.return_exc(builder)
-        return builder.select(status.is_error, result.type(NONE), result)
-
-    return types.int64(arguments), emit
-
-
-@intrinsic
-def _ask_python(_typing: Any, _function: Any, _state: Any, _seed: Any) -> Any:
-    """Call the function with this `id`. What it raises is passed on."""
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        python = context.get_python_api(builder)
-        action = cgutils.alloca_once_value(builder, args[1].type(NONE))
-        gil = python.gil_ensure()
-        numbers = [python.long_from_ulonglong(number) for number in args[1:]]
-        result = python.call_function_objargs(builder.inttoptr(args[0], python.pyobj), numbers)
-        with builder.if_then(cgutils.is_not_null(builder, result)):
-            builder.store(python.long_as_longlong(result), action)
-        for value in (*numbers, result):
-            python.decref(value)
-        python.gil_release(gil)
-        with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, builder.load(action))):
-            context.call_conv.return_exc(builder)
-        return builder.load(action)
-
-    return types.int64(types.uint64, types.int64, types.uint64), emit
+_new_memory = record_maker(np.dtype([("bytes", "u1", _STACK_BYTES)]))
 
 
 @inline
-def _decision_seed(state: State, header: Any) -> Any:
-    return random_word(seat_of(state, state.current_player)) if header.uses_chance else uint64(0)
+def _copies(state: State, part: int, card: int) -> int:
+    hidden = int64(state.hidden[card])
+    if part == UNSEEN:
+        return max(hidden - seat_of(state, state.current_player).counts[card], 0)
+    return max(state.copies[card] - hidden - (card == state.top_card), 0)
 
 
 @kernel
-def play_in_python(state: State, parameters: int) -> int:
-    header = _header_at(parameters)
-    return _ask_python(header.in_python, address_of(state), _decision_seed(state, header))
+def read_list(decision: Any, part: int, _second: int, _third: int) -> int:
+    state = state_at(decision.state)
+    own, size = seat_of(state, state.current_player), int64(state.players)
+    if part <= HAND:
+        bits = state.legal if part == LEGAL else own.held
+        size = count_bits(bits) if part == LEGAL else int64(own.size)
+        found, copies = new_sequence(decision, LIST, size, size), 0
+        for place in range(size):
+            item_of(found, place).word, copies = lowest_bit(bits), copies + 1
+            is_last = (part == LEGAL) | (copies == own.counts[lowest_bit(bits)])
+            bits, copies = either(is_last, without_lowest(bits), bits), copies * (not is_last)
+    elif part <= SCORES:
+        found = new_sequence(decision, LIST, size, size)
+        for place in range(size):
+            seat = seat_of(state, place)
+            item_of(found, place).word = seat.size if part == SIZES else seat.score
+    else:
+        size = 0
+        for card in range(CARDS):
+            size += _copies(state, part, card)
+        found, place = new_sequence(decision, LIST, size, size), 0
+        for card in range(CARDS):
+            for _ in range(_copies(state, part, card)):
+                item_of(found, place).word, place = card, place + 1
+    return found
 
 
-def make_policy(choose: Any, values: np.dtype) -> Any:
-    """The policy that plays the compiled ``choose(view, rng, values) -> action``."""
-    values_at, offset = record_viewer(values), HEADER.itemsize
+@kernel
+def draw_number(decision: Any, stop: int, _second: int, _third: int) -> int:
+    """A whole number below `stop`, or for 0 a fraction."""
+    return random_below(decision, stop) if stop else from_float(random_fraction(decision))
 
-    @intrinsic
-    def attempt(_typing: Any, arguments: Any) -> Any:
-        return _attempt(choose, arguments)
 
-    def play_strategy(state: State, parameters: int) -> int:
-        header, decision = _header_at(parameters), _new_decision()
-        seed = decision.rng = _decision_seed(state, header)
-        decision.state, decision.settings = address_of(state), parameters
-        address = address_of(decision)
-        arguments = view_at(address), rng_at(address), values_at(parameters + offset)
-        action = attempt(arguments)
-        if is_legal(state, action):
-            return action
-        return _ask_python(header.in_python, address_of(state), seed)
+@kernel
+def hear_interrupts(_decision: Any, _first: int, _second: int, _third: int) -> int:
+    check_interrupts()
+    return int64(0)
 
-    return compiled(play_strategy, forceinline=False, no_cpython_wrapper=True)
+
+@inline
+def _attempt(decision: Any, header: Any, rng: Any, memory: int, size: int) -> int:
+    decision.rng, decision.free, decision.end = rng, memory, memory + size
+    return call_policy(header.code, decision, header.constants) if header.code else NONE
+
+
+@compiled
+def _attempt_on_heap(decision: Any, header: Any, rng: Any) -> int:
+    memory = np.empty(_HEAP_BYTES, np.uint8)
+    move = _attempt(decision, header, rng, int64(memory.ctypes.data), _HEAP_BYTES)
+    memory[0] = 0  # keeps it alive until here
+    return move
+
+
+@compiled
+def play_strategy(state: State, parameters: int) -> int:
+    header, decision = _header_at(parameters - ON_EVERY_TURN), _new_decision()
+    seat, decision.state = seat_of(state, state.current_player), address_of(state)
+    decision.line = 0
+    if header.uses_chance and seat.rng == seat.rng_seed:
+        seat.rng >>= uint64(32)  # the seed that an agent in Python gets for this seat
+    decision.move = _attempt(decision, header, seat.rng, address_of(_new_memory()), _STACK_BYTES)
+    if decision.free > decision.end:
+        decision.move = _attempt_on_heap(decision, header, seat.rng)
+    is_checked = header.checks > 0 and without_lowest(state.legal) != 0
+    if is_checked or not is_legal(state, decision.move):
+        header.checks -= is_checked
+        decision.rng = seat.rng
+        call_python(header.in_python, address_of(decision))
+    seat.rng = decision.rng
+    return decision.move
