@@ -3,18 +3,15 @@
 import functools
 import itertools
 import numbers
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import GifImagePlugin, Image
 
 from .._support.files import PathLike, check_output, replacing
 from .._support.validation import whole_number
+from ..records import Record
 from ._paint import FELT, GOLD, GREY, INK, NAVY, NIGHT, PALE, PANEL, UNO_COLOURS, WHITE
 from ._picture import HEIGHT, WIDTH, image
-
-if TYPE_CHECKING:
-    from ..records import Record
 
 MAX_MOVES = 5_000
 _LAST_FRAME_MS = 3_000
@@ -23,7 +20,7 @@ _KEEP_FRAME = 1  # GIF's disposal method that draws the next frame over this one
 
 
 def gif(
-    record: "Record",
+    record: Record,
     path: PathLike,
     *,
     seat: int | None = None,
@@ -36,7 +33,7 @@ def gif(
 
     With `seat`, it shows only what that seat sees. It takes at most 5,000 moves.
     """
-    if not hasattr(record, "game_after"):
+    if not isinstance(record, Record):
         raise TypeError(
             f"a GIF is made from a Record, not from a {type(record).__name__}; "
             "see Record.from_game and Record.load"

@@ -111,15 +111,12 @@ def _draw_piles(canvas: Image.Image, game: GameOrView) -> None:
         colour = UNO_COLOURS[COLOURS.index(game.colour)]
         fill_rounded(canvas, (discard, top, _PILE, height), colour, 10, grow=5)
     paste_sprite(canvas, face(name, game.top_card, _PILE), discard, top)
-    for left, words in [(stock, f"stock {game.stock_size:,}"), (discard, _top_words(game))]:
+    captions = {stock: f"stock {game.stock_size:,}", discard: card_name(game.top_card, name)}
+    for left, words in captions.items():
         write(canvas, (left + _PILE // 2, top + height + 18), words, 16, WHITE, 0.5)
 
     paste_sprite(canvas, direction_arrows(game.direction, 92), 364, _MIDDLE - 59)
     write(canvas, (410, top + height + 18), direction_words(game), 16, WHITE, 0.5)
-
-
-def _top_words(game: GameOrView) -> str:
-    return card_name(game.top_card, game.rules.game)
 
 
 def _draw_state(canvas: Image.Image, game: GameOrView, names: Sequence[str]) -> None:

@@ -1,22 +1,15 @@
-"""What there is to show of a game or a view.
-
-`Game` imports this package to show itself in a notebook. So nothing here imports `Game`, `View`
-or `Record` at run time, and a view is known by its ``seat``.
-"""
+"""What there is to show of a game or a view."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from .._state.facts import PublicFacts
 from .._words.wording import event_words, is_naming_colour, seat_names
 from ..cards import KEEP, action_card
+from ..game import Game
 from ..records._format import checked_names
+from ..view import View
 
-if TYPE_CHECKING:
-    from ..game import Game
-    from ..view import View
-
-GameOrView: TypeAlias = "Game | View"
+GameOrView = Game | View
 
 
 class Seat(NamedTuple):
@@ -32,13 +25,13 @@ class Seat(NamedTuple):
 
 def names_for(position: GameOrView, names: Iterable[str] | None) -> list[str]:
     """Check a public function's arguments, and give each seat a printable name."""
-    if not isinstance(position, PublicFacts):
+    if not isinstance(position, GameOrView):
         raise TypeError(f"expected a Game or a View, not a {type(position).__name__}")
     return seat_names(position.rules, checked_names(names, position.rules))
 
 
-def seats_of(position: Any, names: Sequence[str]) -> list[Seat]:
-    if hasattr(position, "seat"):
+def seats_of(position: GameOrView, names: Sequence[str]) -> list[Seat]:
+    if isinstance(position, View):
         hands, shown = {position.seat: position.hand}, position.shown_hands
     else:
         hands, shown = {seat: position.hand(seat) for seat in range(len(names))}, {}
@@ -61,14 +54,11 @@ def seats_of(position: Any, names: Sequence[str]) -> list[Seat]:
     ]
 
 
-def last_move_words(position: Any, names: Sequence[str]) -> str:
+def last_move_words(position: GameOrView, names: Sequence[str]) -> str:
     """The last move; empty before the first."""
-    is_view = hasattr(position, "seat")
-    events = [
-        event
-        for event in (position.history[-3:] if is_view else position.last_events)
-        if event.kind not in ("cut", "turn_up", "reshuffle")
-    ]
+    is_view = isinstance(position, View)
+    recent = position.history[-3:] if isinstance(position, View) else position.last_events
+    events = [event for event in recent if event.kind not in ("cut", "turn_up", "reshuffle")]
     if is_view:  # only a challenge is one move of two events
         events = events[-2:] if events[1:] and "challenge" in events[-2].kind else events[-1:]
     words = "; ".join(event_words(event, names, position.rules.game) for event in events)

@@ -47,7 +47,7 @@ def board(position: GameOrView, names: Sequence[str], width: int, styled: bool) 
     for seat in seats:
         if seat.hand is not None and not shows_all:
             yield Text("Your hand (* can be played):")
-            yield from _cards(seat.hand or [], seat.playable, kind, width, styled)
+            yield from _cards(seat.hand, seat.playable, kind, width, styled)
 
 
 def _card(card: int, kind: str, styled: bool) -> Text:
