@@ -21,7 +21,7 @@ from ._state.stored_games import from_version_1, log_from, named_fields, row_fro
 from ._support.seeding import seed_word
 from ._support.validation import boolean
 from .cards import CHALLENGE, KEEP
-from .history import Event, _move_events
+from .history import Event, _move_events, forget_history
 from .rules import OneCardRules, Rules
 from .view import View, unpack_view
 
@@ -194,9 +194,10 @@ class Game(PublicFacts):
         start: np.ndarray | None = None,
         first_move: int = 0,
     ) -> "Game":
-        """A copy of game `index`. From a batch without logs, its history begins here."""
+        """A copy of game `index`. From a batch without logs, it has no history of this round."""
         row = rows[index : index + 1].copy()
         if logs.shape[1] == 0:
+            forget_history(fields_of(row, rules))
             return cls._continuing(rules, row, logs[index], recorded=False)
         game, logged = object.__new__(cls), fields_of(row, rules)["logged"]
         game._attach(rules, row, logs[index : index + 1, :logged].copy(), start, first_move)

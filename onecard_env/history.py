@@ -31,6 +31,25 @@ class Event(NamedTuple):
     colour: str | None = None
 
 
+def forget_history(state: Any) -> None:
+    """Mark a game whose log was not kept, unless nobody has moved in its round."""
+    opening = state["opening"]
+    if any(state[name] != opening[name] for name in ("turns", "deciding", "naming_colour")):
+        opening["turns"] = NONE
+
+
+def has_history(state: Any) -> bool:
+    return bool(state["opening"]["turns"] != NONE)
+
+
+def require_history(state: Any) -> None:
+    if not has_history(state):
+        raise ValueError(
+            "this round's moves were not kept, so it has no history; "
+            "make the environment with record=True"
+        )
+
+
 def _opening_events(state: Any) -> list[Event]:
     cuts = enumerate(state["seats"]["cut_card"].tolist())
     events = [Event("cut", seat, card) for seat, card in cuts if card != NONE]

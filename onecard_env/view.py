@@ -13,7 +13,7 @@ from ._state.packed_views import HEADER_BYTES, row_and_moves
 from ._state.rows import dtype_for, fields_of
 from ._support.seeding import seed_word
 from .cards import DRAW
-from .history import Event, _move_events, _opening_events
+from .history import Event, _move_events, _opening_events, require_history
 from .rules import Rules
 
 DEFAULT_NOISE = 0.02
@@ -81,6 +81,7 @@ class View(PublicFacts):
     @property
     def history(self) -> list[Event]:
         """This round's public events, oldest first."""
+        require_history(self._state)
         return _opening_events(self._state) + _move_events(self._moves.tolist())
 
     def observation(self, observation: str = "vector", *, history: int = 0) -> Any:
@@ -114,12 +115,13 @@ class View(PublicFacts):
         else:
             # Agents stand above views, so their models are found by name, as the agents are.
             sample_deals = pkgutil.resolve_name("onecard_env._play.posterior:sample_deals")
-            rows = sample_deals(self, [seed], 1, opponents, noise)
+            rows = sample_deals(self, [seed], opponents, noise)
         return self._make_game(self._rules, rows, self._moves)
 
     def _observe(self, observer: Observer) -> tuple[Any, np.ndarray]:
         rows = self._rows
         if observer.history:
+            require_history(self._state)
             rows = rows.copy()
             fields_of(rows, self._rules)["logged"] = len(self._moves)
         return observer.observe(rows, self._moves[None], ONE_GAME, ONE_GAME + self.seat)

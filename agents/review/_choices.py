@@ -46,11 +46,21 @@ class Choice:
     _error: float = field(repr=False)
 
 
-def judge(view: View, action: int, move: int, playouts: Playouts, deals: int, seed: int) -> Choice:
+def judge(
+    view: View,
+    action: int,
+    move: int,
+    playouts: Playouts,
+    deals: int,
+    seed: int,
+    infers: bool = True,
+) -> Choice:
     actions, first_deals, chains = view.legal_actions(), deals // SEARCH_SHARE, _FEW_CHAINS
     if len(actions) == 1:  # only a rough chance is needed, for the graph
-        first_deals, chains = min(first_deals, _FORCED_DEALS), 2
-    wins = playouts.wins(view, actions, first_deals, stream("advice", seed, move, 0), chains)
+        first_deals, chains = min(first_deals, _FORCED_DEALS), 0
+    wins = playouts.wins(
+        view, actions, first_deals, stream("advice", seed, move, 0), chains * infers
+    )
     played = wins[:, actions.index(action)]
     leads = wins - played[:, None]
     rival = int(leads.mean(axis=0, dtype=float).argmax())
@@ -83,7 +93,7 @@ def judge(view: View, action: int, move: int, playouts: Playouts, deals: int, se
     is_suspect = _mean(leads[:, rival]) > margin(leads[:, rival], first_deals, _SUSPECT_TAIL)
     deals, chains = (deals * 2, _MANY_CHAINS) if is_suspect else (deals // 2, _FEW_CHAINS)
     compared = [action, actions[rival]]
-    pair = playouts.wins(view, compared, deals, stream("advice", seed, move, 1), chains)
+    pair = playouts.wins(view, compared, deals, stream("advice", seed, move, 1), chains * infers)
     played, lead = pair[:, 0], pair[:, 1] - pair[:, 0]
     gap, reach = _mean(lead), margin(lead, deals)
     return choice(

@@ -64,6 +64,7 @@ def as_json(paths: Sequence[str], reviews: Sequence[Review]) -> dict[str, Any]:
             "names": player_names(review.record),
             "agent": review.agent,
             "deals": review.deals,
+            "infers": review.infers,
             "choices": [
                 {name: value for name, value in vars(choice).items() if not name.startswith("_")}
                 for choice in review.choices
@@ -76,6 +77,8 @@ def as_json(paths: Sequence[str], reviews: Sequence[Review]) -> dict[str, Any]:
 
 def print_review(path: str, review: Review) -> None:
     print(f"{printable(path)}: {summary(review.record)}")
+    if not review.infers:
+        print("Hands were not inferred from the choices. In a long game, that needs --deals.")
     if not review.choices:
         print("There was no choice to make.\n")
         return

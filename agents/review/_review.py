@@ -21,10 +21,11 @@ from ._page import page
 
 MAX_MOVES = 5_000
 MIN_DEALS = 400
+_FINISHER = "heuristic"  # a network would take ten times as long over the later rounds
 # By default a record gets the work of about this many playouts, within limits on a choice's deals.
 _BUDGET = {"onecard": 440_000, "uno": 260_000}  # a playout of UNO takes longer
-_FEWEST_DEALS, _MOST_DEALS = 1_200, 8_000
-_COST_OF_A_MOVE = 2_300  # mostly for starting the Markov chains
+_FEWEST_DEALS, _FEWEST_INFERRED_DEALS, _MOST_DEALS = 200, 1_200, 8_000
+_COST_OF_CHAINS = 4_600  # of starting those of one choice
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,6 +37,7 @@ class Review:
     moves: tuple[Choice, ...]  # all of theirs, forced ones too
     deals: int
     agent: str
+    infers: bool  # whether the hidden hands were inferred from the choices made
 
     @property
     def choices(self) -> list[Choice]:
@@ -74,7 +76,8 @@ def review(
 
     Each move is judged from its player's view, as in `advise`, with one agent as `opponents` or
     None for no inference. `deals` sets the precision for each choice; by default, a shorter game
-    gets more. The result does not depend on `workers`.
+    gets more, and a long one no inference. After the round in play, "heuristic" plays a game out.
+    The result does not depend on `workers`.
     """
     return Reviewer(record, seat, deals, agent, opponents, seed, workers).run()
 
@@ -107,14 +110,20 @@ class Reviewer:
         self._workers = whole_number(
             "workers", cpu_count() if workers is None else workers, 1, 1024
         )
-        self._playouts = Playouts(record.rules, record.game_after(0).round, agent, opponents)
+        self._infers = opponents is not None
+        self._playouts = Playouts(
+            record.rules, record.game_after(0).round, agent, opponents, _FINISHER
+        )
 
     def run(self, report: Callable[[float], object] = lambda share: None) -> Review:
         """`report` is told the share of the moves that are done."""
         turns = list(self._turns())
-        options = [len(view.legal_actions()) for view, *_ in turns]
-        deals = self._deals or _default_deals(self._record.rules.game, options)
-        work = functools.partial(judge, playouts=self._playouts, deals=deals, seed=self._seed)
+        options = [count for view, *_ in turns if (count := len(view.legal_actions())) > 1]
+        deals, has_time = _default_effort(self._record.rules.game, options)
+        deals, infers = self._deals or deals, self._infers and (has_time or bool(self._deals))
+        work = functools.partial(
+            judge, playouts=self._playouts, deals=deals, seed=self._seed, infers=infers
+        )
         # The first runs here: it may have to compile, and only this thread hears Ctrl-C then.
         moves = [work(*turn) for turn in turns[:1]]
         pool, stop = ThreadPoolExecutor(self._workers), threading.Event()
@@ -125,7 +134,7 @@ class Reviewer:
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
-        return Review(self._record, self._seats, tuple(moves), deals, self._playouts.label)
+        return Review(self._record, self._seats, tuple(moves), deals, self._playouts.label, infers)
 
     def _turns(self) -> Iterator[tuple[View, int, int]]:
         game = self._record.game_after(0)
@@ -148,10 +157,14 @@ def _seats(record: Record, seat: int | str | None) -> tuple[int, ...]:
     raise ValueError(f"the record has no player {seat!r}; {hint}")
 
 
-def _default_deals(game: str, options: list[int]) -> int:
-    """`options` has the number of legal actions at each move to be judged."""
+def _default_effort(game: str, options: list[int]) -> tuple[int, bool]:
+    """The deals for a choice, and whether there is time to infer hands.
+
+    `options` has the number of legal actions at each choice.
+    """
     # The first set plays every option. The second set and the dealing cost about 2 more.
-    cost_per_deal = sum(count / SEARCH_SHARE + 2 for count in options if count > 1)
-    spare = _BUDGET[game] - _COST_OF_A_MOVE * len(options)
-    deals = round(spare / max(cost_per_deal, 1) / MIN_DEALS) * MIN_DEALS
-    return min(max(deals, _FEWEST_DEALS), _MOST_DEALS)
+    cost_per_deal = max(sum(count / SEARCH_SHARE + 2 for count in options), 1)
+    budget, chains = _BUDGET[game], _COST_OF_CHAINS * len(options)
+    infers = chains + _FEWEST_INFERRED_DEALS * cost_per_deal <= 2 * budget
+    deals = int(round((budget - chains * infers) / cost_per_deal, -2))
+    return min(max(deals, _FEWEST_INFERRED_DEALS if infers else _FEWEST_DEALS), _MOST_DEALS), infers

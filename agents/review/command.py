@@ -48,7 +48,7 @@ def _parser() -> Parser:
         "--deals",
         type=within(whole, MIN_DEALS, MAX_DEALS),
         metavar="N",
-        help="more deals find smaller mistakes (default: 1,200 to 8,000, by the game's length)",
+        help="more deals find smaller mistakes (default: 200 to 8,000, by the game's length)",
     )
     add_playout_flags(estimate)
     add("--workers", type=int, metavar="W", help="cores to use (default all)")

@@ -4,48 +4,108 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._play.compiled_agent import CompiledAgent, bind, parameters_of
-from onecard_env._state.rows import aligned_zeros
+from onecard_env._play.compiled_agent import CompiledAgent, Parameters, bind, require_turn
+from onecard_env._play.posterior import MIN_NOISE, Sampler, checked_noise
+from onecard_env._play.replays import compiled_agent, faults_of
 from onecard_env._support.validation import whole_number
 from onecard_env.agent import make_agent
 from onecard_env.rules import Rules
+from onecard_env.view import View
 
-from .._heuristic.scoring import WEIGHTS
 from ..heuristics import HeuristicAgent
-from ..neural import ChampionAgent, NetworkAgent
-from ._inference import LocalBestResponse, SearchV1Agent
-from ._playouts import HEURISTIC_PRIOR, MAX_SIMULATIONS, NETWORK_PRIOR, SEARCH, play_searched
+from ..neural import ChampionAgent, ChampionV1Agent, NetworkAgent
+from ._trials import HEURISTIC, NETWORK, OWN_MOVE, TRIAL, play_searched
 
 __all__ = ["LocalBestResponse", "SearchAgent", "SearchV1Agent"]
 
+_MAX_SIMULATIONS = 1_000_000
+_DEALS_A_CHAIN = 768  # then the sampler starts afresh, in case it is caught among similar deals
+# Simulated wins that one point of the prior is worth. A network is seldom far wrong.
+_PRIOR_WINS = {NETWORK: 12.0, HEURISTIC: 5.0, OWN_MOVE: 4.0}
+_UNO_NETWORK_WINS = 0.8  # beside inferred deals, which know much that the network misses
 
-class SearchAgent(CompiledAgent):
+
+class _Search(CompiledAgent):
+    """`base` gives the prior, and `player` plays every seat in a simulation."""
+
+    _policy = play_searched
+
+    def __init__(
+        self, seed: int | None, simulations: int, prior: int, base: Any, player: Any
+    ) -> None:
+        super().__init__(seed)
+        self._simulations = whole_number("simulations", simulations, 0, _MAX_SIMULATIONS)
+        self._prior, self._base, self._player = prior, base, player
+
+    def _parameters(self, rules: Rules) -> np.ndarray:
+        trial = np.zeros(1, TRIAL).view(Parameters)
+        (policy, player), (_, base) = trial.kept = (
+            bind(self._player, rules),
+            bind(self._base, rules),
+        )
+        trial["player"], trial["base"] = (policy, player.ctypes.data), base.ctypes.data
+        trial["prior"], trial["prior_wins"] = self._prior, _PRIOR_WINS[self._prior]
+        trial["simulations"] = self._simulations
+        return trial
+
+
+class SearchAgent(_Search):
     """Tries its moves on deals sampled from its view, as `View.sample` draws them.
 
     `simulations` bounds the rounds played out for one decision. `base` gives the prior:
     "champion", "heuristic", a `HeuristicAgent`, or saved weights.
     """
 
-    _policy = play_searched
-
     def __init__(
         self, seed: int | None = None, simulations: int = 1000, base: Any = "champion"
     ) -> None:
-        super().__init__(seed)
-        self._simulations = whole_number("simulations", simulations, 0, MAX_SIMULATIONS)
         agent = make_agent(base, 0)
-        if not isinstance(agent, HeuristicAgent | ChampionAgent | NetworkAgent):
+        if isinstance(agent, HeuristicAgent):
+            super().__init__(seed, simulations, HEURISTIC, agent, agent)
+        elif isinstance(agent, ChampionAgent | NetworkAgent):
+            super().__init__(seed, simulations, NETWORK, agent, HeuristicAgent(0))
+        else:
             raise ValueError(f"base must be a heuristic or a network, not {base!r}")
-        self._base = agent
 
-    def _parameters(self, rules: Rules) -> np.ndarray:
-        search = aligned_zeros((1,), SEARCH)
-        has_network = not isinstance(self._base, HeuristicAgent)
-        if has_network:
-            search["network"] = parameters_of(self._base, rules)
-        heuristic = HeuristicAgent(0) if has_network else self._base
-        search["policy"], weights = bind(heuristic, rules)
-        search["weights"] = weights.view(WEIGHTS)
-        search["prior_wins"] = NETWORK_PRIOR if has_network else HEURISTIC_PRIOR
-        search["simulations"], search["has_network"] = self._simulations, has_network
-        return search
+
+class _InferringSearch(_Search):
+    """Its deals explain the opponents' moves as those of `player`. So it reads the history."""
+
+    _noise = 5 * MIN_NOISE
+
+    def act(self, view: View) -> int:
+        require_turn(view)
+        if len(actions := view.legal_actions()) == 1:
+            return actions[0]
+        trial = self._parameters(view.rules)
+        if self._prior == NETWORK and view.rules.game == "uno":
+            trial["prior_wins"] = _UNO_NETWORK_WINS
+        with faults_of(self._player), Sampler(view, self._player, self._noise) as sampler:
+            trial["dealer"], trial["drops_early"] = sampler.dealer(_DEALS_A_CHAIN), True
+            return self._ask(view, self._address(view.rules), trial.ctypes.data)
+
+
+class SearchV1Agent(_InferringSearch):
+    """`champion-v1`, corrected by playouts on deals that explain the opponents' moves.
+
+    It takes the opponents to play as `champion`, but for a share `noise` of their moves.
+    `simulations` bounds the rounds played out for one decision.
+    """
+
+    def __init__(
+        self, seed: int | None = None, simulations: int = 1500, noise: float = 0.1
+    ) -> None:
+        super().__init__(seed, simulations, NETWORK, ChampionV1Agent(0), ChampionAgent(0))
+        self._noise = checked_noise(noise)
+
+
+class LocalBestResponse(_InferringSearch):
+    """Plays to beat `opponent`, any compiled agent, whose policy it knows.
+
+    It infers the hidden hands from that policy, and takes the move that does best when `opponent`
+    plays every seat afterwards. What it wins above chance is a lower bound on exploitability.
+    """
+
+    def __init__(self, opponent: Any, seed: int | None = None, simulations: int = 2000) -> None:
+        model = compiled_agent(opponent, "a local best response")
+        super().__init__(seed, simulations, OWN_MOVE, model, model)

@@ -25,7 +25,7 @@ from .knowledge.vector_layout import (
 )
 from .machine.bits import count_bits, either, has_bit, lowest_bit, nth_bit, without_lowest
 from .machine.compiler import inline, kernel, subroutine
-from .machine.interrupts import came_from_interrupt, check_interrupts, run_cancellable
+from .machine.interrupts import check_interrupts, run_cancellable
 from .machine.memory import (
     address_of,
     call_policy,
@@ -79,7 +79,7 @@ from .rules.effects import (
     skips_next,
 )
 from .rules.legal import playable_on
-from .rules.playout import GAME_END, ROUND_END, IllegalPolicyMove, play_until
+from .rules.playout import GAME_END, ROUND_END, play_until, policy_action
 from .rules.rounds import start_game, win_share
 from .rules.state import (
     LANES,

@@ -5,26 +5,18 @@ from typing import Any
 import numpy as np
 
 from .._kernel.inference.advantage import estimate_win_share
-from .._kernel.rules.playout import IllegalPolicyMove
-from .._state.errors import AgentError
 from .._state.rows import blank_row, fields_of
 from .._support.validation import whole_number
 from ..rules import Rules
-from .agent_loading import agent_label
 from .compiled_agent import CompiledAgent
-from .replays import Replay, compiled_agent
+from .replays import Replay, compiled_agent, faults_of, require_short_game
 
 DEFAULT_PLAYOUTS, MAX_PLAYOUTS = 768, 1_000_000
-_MAX_ROUNDS, _MAX_TARGET_SCORE = 100, 5000
 
 
 def check_opponent(opponent: Any, rules: Rules) -> CompiledAgent:
     """The opponent as a compiled agent, or a ValueError that says why it cannot be served."""
-    if rules.rounds > _MAX_ROUNDS or (getattr(rules, "target_score", 0) or 0) > _MAX_TARGET_SCORE:
-        raise ValueError(
-            f"the advantage estimator plays whole games out, so it takes at most {_MAX_ROUNDS} "
-            f"rounds and a target score of {_MAX_TARGET_SCORE:,}"
-        )
+    require_short_game(rules, 1, "the advantage estimator plays whole games out")
     return compiled_agent(opponent, "the advantage estimator")
 
 
@@ -53,8 +45,6 @@ def estimate_win_shares(
         seat = whole_number("seat", seats[game], 0, rules.players - 1)
         moves = np.array(actions[game][: lengths[game]], np.int64)
         seed = np.uint64(seeds[game])
-        try:
+        with faults_of(opponent):
             estimates[game] = estimate_win_share(replay.record, blank, seed, seat, moves, playouts)
-        except IllegalPolicyMove as error:
-            raise AgentError(f"agent {agent_label(opponent)} failed: {error}") from None
     return estimates

@@ -1,8 +1,7 @@
 """The base of agents that the batch kernels play without returning to Python."""
 
-import copy
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from .agent_loading import agent_label
 
 if TYPE_CHECKING:
     from ..view import View
-
-_Agent = TypeVar("_Agent", bound="CompiledAgent")
 
 
 class CompiledAgent:
@@ -52,7 +49,10 @@ class CompiledAgent:
         if bound is None or bound[0] is not view.rules:
             policy, parameters = bind(self, view.rules)
             bound = self._bound = (view.rules, policy, parameters.ctypes.data, parameters)
-        action = single.ask_policy(view._rows, bound[1], bound[2], self._rng)
+        return self._ask(view, bound[1], bound[2])
+
+    def _ask(self, view: "View", policy: int, parameters: int) -> int:
+        action = single.ask_policy(view._rows, policy, parameters, self._rng)
         if action < 0 or not int(view._state["legal"]) >> action & 1:
             raise AgentError(f"agent {agent_label(self)} failed: {refusal(view, action)}")
         return action
@@ -61,10 +61,13 @@ class CompiledAgent:
         return {name: value for name, value in self.__dict__.items() if name != "_bound"}
 
 
-class WatchedParameters(np.ndarray):
+class Parameters(np.ndarray):
+    kept: Any  # all that they have the address of
+
+
+class WatchedParameters(Parameters):
     """Those of a `@strategy`, whose machine code stands for a function that Python may change."""
 
-    kept: Any  # all that they have the address of
     begin_run: Callable[[], None]  # the next choices are compared with the function's
     notice_changes: Callable[[], None]  # for when other Python code may have run
 
@@ -78,13 +81,6 @@ def bind(agent: Any, rules: Rules) -> tuple[int, np.ndarray]:
 def parameters_of(agent: CompiledAgent, rules: Rules) -> np.ndarray:
     """The agent's parameters for these rules, or a ValueError if it cannot play them."""
     return agent._parameters(rules)
-
-
-def seeded_copy(agent: _Agent, seed: int | None) -> _Agent:
-    """The same agent, with the chance in its `act` taken from this seed."""
-    twin = copy.copy(agent)
-    CompiledAgent.__init__(twin, seed)
-    return twin
 
 
 def require_turn(view: "View") -> None:

@@ -1,13 +1,17 @@
 """Deals that agree with a view, weighted by how well they explain the opponents' choices."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from .._kernel.inference import from_view
+from .._kernel.inference.from_view import deal_from_chain, deal_rows
 from .._kernel.inference.history import build_replay
+from .._kernel.machine.memory import policy_address
+from .._kernel.rules.state import STATE
 from .._state.rows import aligned_zeros
 from .._support.seeding import seed_word
+from ..history import require_history
 from ..view import DEFAULT_NOISE, View
 from .compiled_agent import CompiledAgent
 from .replays import Replay, compiled_agent
@@ -37,49 +41,55 @@ def _models(view: View, opponents: Any) -> list[CompiledAgent | None]:
 
 
 class Sampler:
-    """Draws complete games for one view, as rows. `opponents` and `noise` are as in `View.sample`.
+    """Deals for one view, in a `with` block. `opponents` and `noise` are as in `View.sample`.
 
-    After each `start` the deals come from one Markov chain: each has the right distribution, but
-    they depend on each other. Deals after different starts are independent.
+    It warns of any deal that does not take the opponents' choices into account.
     """
 
     def __init__(self, view: View, opponents: Any = None, noise: float = DEFAULT_NOISE) -> None:
-        self._rows, self._seat, self._noise = view._rows, view.seat, checked_noise(noise)
-        self._replay: Replay | None = None
-        if opponents is not None:
-            moves = view._moves
-            decisions = 2 * len(moves) + int(moves["drawn"].sum()) + 4
-            replay = Replay(view.rules, _models(view, opponents), decisions)
-            if build_replay(replay.record, self._rows, self._seat, moves):
-                self._replay = replay
-
-    def start(self, seed: int | None) -> None:
-        self._seed = seed_word(seed)
-        self._generator = np.random.PCG64(int(self._seed))
-        if self._replay is not None:
-            from_view.burn_in(self._replay.record, self._rows, self._seed, self._noise)
-
-    def draw(self, count: int) -> np.ndarray:
-        deals = aligned_zeros((count, self._rows.shape[1]), np.uint8)
-        if self._replay is not None:
-            from_view.next_deals(self._replay.record, self._rows, deals)
+        noise, self.infers = checked_noise(noise), False
+        if opponents is None:
+            return
+        require_history(view._state)
+        moves = view._moves
+        decisions = 2 * len(moves) + int(moves["drawn"].sum()) + 4
+        self._replay = Replay(view.rules, _models(view, opponents), decisions)
+        self.record = self._replay.record
+        self.record["noise"] = noise
+        if build_replay(self.record, view._rows, view.seat, moves):
+            self.infers = bool(self.record["decision_count"][0])
         else:
-            seeds = np.append(self._seed, self._generator.random_raw(count))
-            from_view.plain_deals(self._rows, self._seat, seeds, deals)
-            self._seed = seeds[-1]
-        return deals
+            _warn("the round is too long to replay, or its start is not known")
+
+    def dealer(self, chain_length: int) -> tuple[int, int]:
+        """The addresses of `deal_from_chain` and its replay, or zeros if nothing is inferred.
+
+        A new Markov chain starts now, and after each `chain_length` deals. Every deal has the right
+        distribution, but those of one chain depend on each other.
+        """
+        if not self.infers:
+            return 0, 0
+        self.record["dealt"], self.record["chain_length"] = 0, chain_length
+        return policy_address(deal_from_chain, STATE), self.record.ctypes.data
+
+    def __enter__(self) -> "Sampler":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.infers and self.record["has_missed"][0]:
+            _warn("no deal was found that explains them and fits every fact")
 
 
-def sample_deals(
-    view: View,
-    seeds: Any,
-    deals_each: int,
-    opponents: Any = None,
-    noise: float = DEFAULT_NOISE,
-) -> np.ndarray:
-    """`deals_each` rows for each seed, in order. Rows of different seeds are independent."""
-    sampler, blocks = Sampler(view, opponents, noise), []
-    for seed in seeds:
-        sampler.start(seed)
-        blocks.append(sampler.draw(deals_each))
-    return np.concatenate(blocks)
+def _warn(cause: str) -> None:
+    message = f"some hands were dealt without regard to the opponents' choices: {cause}"
+    warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
+def sample_deals(view: View, seeds: Any, opponents: Any, noise: float) -> np.ndarray:
+    """A complete game for each seed, as rows, from one chain."""
+    words = np.array([seed_word(seed) for seed in seeds])
+    deals = aligned_zeros((len(words), view._rows.shape[1]), np.uint8)
+    deals[:] = view._rows
+    with Sampler(view, opponents, noise) as sampler:
+        deal_rows(deals, view.seat, words, *sampler.dealer(len(words)))
+    return deals

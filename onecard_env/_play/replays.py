@@ -1,16 +1,21 @@
 """The memory of a replay, with the compiled agents whose moves it explains."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._kernel.inference.replay import MAX_DECISIONS, REPLAY
+from .._kernel.rules.playout import IllegalPolicyMove
+from .._state.errors import AgentError
 from .._state.rows import aligned_zeros, dtype_for
 from ..rules import Rules
 from .agent_loading import agent_label
 from .agent_making import is_strategy, make_agent
 from .compiled_agent import CompiledAgent, bind, is_compiled
+
+_MAX_ROUNDS, _MAX_TARGET_SCORE = 100, 5000
 
 
 def compiled_agent(spec: Any, purpose: str) -> CompiledAgent:
@@ -24,6 +29,25 @@ def compiled_agent(spec: Any, purpose: str) -> CompiledAgent:
             "use a bundled agent, saved weights or a @strategy that compiles"
         )
     return agent
+
+
+@contextlib.contextmanager
+def faults_of(agent: Any) -> Iterator[None]:
+    """Turn a compiled policy's illegal move into an `AgentError`."""
+    try:
+        yield
+    except IllegalPolicyMove as error:
+        raise AgentError(f"agent {agent_label(agent)} failed: {error}") from None
+
+
+def require_short_game(rules: Rules, first_round: int, reason: str) -> None:
+    """Refuse a game that takes too long to play out thousands of times."""
+    target = getattr(rules, "target_score", None) or 0
+    if rules.rounds - first_round >= _MAX_ROUNDS or target > _MAX_TARGET_SCORE:
+        raise ValueError(
+            f"{reason}, which allows at most {_MAX_ROUNDS} rounds to go "
+            f"and a target score of {_MAX_TARGET_SCORE:,}"
+        )
 
 
 class Replay:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .._words.wording import event_words, is_naming_colour, seat_names
 from ..cards import KEEP, action_card
 from ..game import Game
+from ..history import has_history
 from ..records._format import checked_names
 from ..view import View
 
@@ -57,6 +58,8 @@ def seats_of(position: GameOrView, names: Sequence[str]) -> list[Seat]:
 def last_move_words(position: GameOrView, names: Sequence[str]) -> str:
     """The last move; empty before the first."""
     is_view = isinstance(position, View)
+    if is_view and not has_history(position._state):
+        return ""
     recent = position.history[-3:] if isinstance(position, View) else position.last_events
     events = [event for event in recent if event.kind not in ("cut", "turn_up", "reshuffle")]
     if is_view:  # only a challenge is one move of two events

@@ -152,17 +152,9 @@ def _always_zero(state, parameters):
     return state.turns * 0
 
 
-@kernel
-def _raising(state, parameters):
-    if state.players:
-        raise IndexError("out of cards")
-    return state.turns * 0
-
-
-@pytest.mark.parametrize(("policy", "cause"), [(_always_zero, "illegal"), (_raising, "out of")])
-def test_a_faulty_compiled_policy_is_named(policy, cause):
-    faulty = type("Faulty", (CompiledAgent,), {"_policy": policy})
-    with pytest.raises(AgentError, match=f"Faulty failed.*{cause}"):
+def test_a_faulty_compiled_policy_is_named():
+    faulty = type("Faulty", (CompiledAgent,), {"_policy": _always_zero})
+    with pytest.raises(AgentError, match=r"Faulty failed.*illegal"):
         advise(Game(seed=0).view(), agent=faulty)
 
 

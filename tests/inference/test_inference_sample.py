@@ -3,16 +3,27 @@
 import itertools
 import pickle
 import random
+import warnings
 from collections import Counter
 
+import gymnasium
 import numpy as np
 import pytest
 from playing import GAMES, positions
 
-from onecard_env import DRAW, KEEP, Game, OneCardRules, Record, UnoRules, card_id, make_agent
-from onecard_env._kernel.inference.chain import is_consistent
-from onecard_env._kernel.inference.from_view import burn_in
-from onecard_env._play.posterior import Sampler, sample_deals
+from onecard_agents.advice import advise
+from onecard_env import (
+    DRAW,
+    KEEP,
+    Game,
+    OneCardRules,
+    Record,
+    UnoRules,
+    card_id,
+    make_agent,
+    render,
+)
+from onecard_env._play.posterior import sample_deals
 from onecard_env._state.rows import dtype_for
 
 NOISE = 0.02
@@ -98,7 +109,11 @@ def compare_with_exact(rules, opponent, seed, moves, chains):
         seen = Counter(hands)
         return sum(abs(seen[h] / len(hands) - exact.get(h, 0)) for h in {*seen, *exact}) / 2
 
-    return [distance(sample_deals(view, range(chains), 4, model)) for model in (opponent, None)]
+    seeds = np.arange(4 * chains).reshape(chains, 4)
+    return [
+        distance(np.concatenate([sample_deals(view, row, model, NOISE) for row in seeds]))
+        for model in (opponent, None)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -118,8 +133,9 @@ def test_the_sampler_matches_the_exact_posterior(rules, opponent, seed):
 
 
 @pytest.mark.parametrize("name", GAMES)
-def test_any_play_under_any_rules_gets_a_deal_that_agrees_with_the_view(name):
-    replayed = repaired = 0
+def test_any_play_under_any_rules_gets_a_deal_that_agrees_with_the_view(name, recwarn):
+    deals = 0
+    warnings.simplefilter("always")
     for number, game in enumerate(positions(name, games=25, every=23, limit=120)):
         view = game.view(number % game.rules.players)
         sample = view.sample(number, opponents="heuristic")
@@ -130,10 +146,9 @@ def test_any_play_under_any_rules_gets_a_deal_that_agrees_with_the_view(name):
         assert others <= Counter(view.unseen)
         assert all(Counter(cards) <= Counter(hands[s]) for s, cards in view.shown_hands.items())
         assert sample.is_over or sample.legal_actions() != [KEEP]
-        if (replay := Sampler(view, "heuristic")._replay) is not None:
-            burn_in(replay.record, view._rows, np.uint64(0), NOISE)
-            replayed, repaired = replayed + 1, repaired + is_consistent(replay.record[0])
-    assert repaired >= 0.95 * replayed > 25
+        deals += 1
+    assert len(recwarn) <= 0.05 * deals
+    assert deals > 25
 
 
 def test_two_games_with_the_same_view_give_the_same_sample_and_move():
@@ -164,6 +179,41 @@ def test_each_opponent_can_have_a_model_of_its_own():
 def test_without_a_history_the_sample_is_the_plain_one():
     view = Game(UnoRules(), seed=0).view()
     assert Record.from_game(view.sample(3, "champion")) == Record.from_game(view.sample(3))
+
+
+def test_a_game_whose_moves_were_not_kept_says_so():
+    def game_after_steps(**keywords):
+        envs = gymnasium.make_vec("onecard_env:Uno-v0", 2, **keywords)
+        envs.reset(seed=0)
+        for _ in range(2):
+            envs.step(envs.unwrapped.suggest("first"))
+        return envs.unwrapped.game(1)
+
+    game = game_after_steps()
+    game.step(game.legal_actions()[0])
+    for view in (
+        game.view(),
+        game.view().sample(0).view(),
+        pickle.loads(pickle.dumps(game)).view(),
+    ):
+        for read in (
+            lambda view: view.sample(0, opponents="champion"),
+            lambda view: view.history,
+            lambda view: view.observation("compact", history=4),
+            lambda view: advise(view, deals=100, opponents="first"),
+        ):
+            with pytest.raises(ValueError, match="record=True"):
+                read(view)
+    assert render.text(game.view())
+    assert len(game_after_steps(record=True).view().history) > 4
+
+
+def test_a_round_that_is_too_long_to_replay_is_sampled_with_a_warning():
+    game = Game(OneCardRules(decks=32, free_draw=True, max_turns=9999), seed=0)
+    for _ in range(1500):
+        game.step(DRAW)
+    with pytest.warns(RuntimeWarning, match="without regard to the opponents' choices"):
+        game.view(0).sample(0, "first")
 
 
 def test_bad_models_are_refused():

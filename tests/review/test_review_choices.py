@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from playing import finish, midgame, play
 
+from onecard_agents.advice._playouts import Playouts
 from onecard_agents.review import review
 from onecard_agents.review._choices import judge
 from onecard_agents.review.command import main
@@ -58,6 +59,20 @@ def test_the_seed_decides_and_the_workers_do_not():
     assert alone == review(record, workers=3, **QUICK) != review(record, seed=1, **QUICK)
     assert alone != review(record, **QUICK | {"opponents": None})
     assert review(record, seat=2, **QUICK).moves == tuple(m for m in alone.moves if m.seat == 2)
+
+
+def test_a_long_game_gets_about_the_work_of_a_short_one(monkeypatch):
+    def count(_, view, actions, deals, seeds, chains):
+        work.append(deals * len(actions) + 150 * chains)  # in playouts
+        return Coins({}).wins(view, actions, deals, seeds, chains)
+
+    finish(game := Game(UnoRules(target_score=500), 3))
+    work = []
+    monkeypatch.setattr(Playouts, "wins", count)
+    result = review(Record.from_game(game))
+    assert len(result.choices) > 200
+    assert not result.infers
+    assert sum(work) < 350_000  # of 0.15 ms each
 
 
 class Coins:

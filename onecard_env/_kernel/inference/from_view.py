@@ -7,7 +7,7 @@ from numba import boolean, int64
 
 from ..knowledge.sampling import agrees_with_verdicts, resample
 from ..machine.compiler import inline, kernel, subroutine
-from ..machine.memory import clear
+from ..machine.memory import call_policy, clear, record_viewer
 from ..machine.rng import derive, random_word
 from ..rules.rounds import seed_game
 from ..rules.state import (
@@ -23,6 +23,7 @@ from ..rules.state import (
 from .chain import adopt_outcomes, is_consistent, set_noise, start_chain, sweep, write_deal
 from .replay import (
     FORCED,
+    REPLAY,
     WITNESSES,
     Replay,
     model_action,
@@ -34,6 +35,7 @@ _PURPOSE = -4  # of the seed
 # The burn-in starts with a model that is mostly noise, so that the first deal is soon forgotten.
 _STAGES, _SWEEPS_A_STAGE, _FIRST_NOISE = 8, 24, 0.6
 _MAX_REPAIR_SWEEPS = 1000
+_replay_at = record_viewer(REPLAY)
 
 
 @inline
@@ -104,10 +106,10 @@ def _score_afresh(replay: Replay, players: int) -> None:
             replay.uses_chance |= model_action(replay, index, replay.decisions[index].seed)[1]
 
 
-@kernel
-def burn_in(replays: Any, views: Any, seed: Any, noise: float) -> None:
+@subroutine
+def _burn_in(replay: Replay, view: State, seed: Any) -> None:
     """Start a chain on a replay that has been built, and run it until it forgets its start."""
-    replay, deal = replays[0], copy_into(stack_game_buffer(), state_in(views, 0))
+    deal, noise = copy_into(stack_game_buffer(), view), replay.noise
     replay.rng = derive(seed, _PURPOSE)
     replay.uses_chance = False
     resample(deal, replay.viewer, seed)
@@ -126,20 +128,28 @@ def burn_in(replays: Any, views: Any, seed: Any, noise: float) -> None:
 
 
 @kernel
-def next_deals(replays: Any, views: Any, deals: Any) -> None:
-    """Fill each row of `deals` with a complete game, one sweep of the chain after the last."""
-    replay, view = replays[0], state_in(views, 0)
-    for index in range(len(deals)):
-        sweep(replay)
-        deal = copy_into(state_in(deals, index), view)
-        seed_game(deal, random_word(replay))
-        write_deal(replay, deal)
-        if not (is_consistent(replay) and agrees_with_verdicts(deal)):
-            resample(copy_into(deal, view), replay.viewer, random_word(replay))
+def deal_from_chain(deal: State, address: int) -> int:
+    """Make a view into a complete game, one sweep after the last. A new chain takes its `seed`."""
+    replay, view = _replay_at(address), copy_into(stack_game_buffer(), deal)
+    if replay.dealt % replay.chain_length == 0:
+        _burn_in(replay, view, deal.seed)
+    replay.dealt += 1
+    sweep(replay)
+    seed_game(deal, random_word(replay))
+    write_deal(replay, deal)
+    if not (is_consistent(replay) and agrees_with_verdicts(deal)):
+        replay.has_missed = True
+        resample(copy_into(deal, view), replay.viewer, random_word(replay))
+    return replay.dealt
 
 
 @kernel
-def plain_deals(views: Any, viewer: int, seeds: Any, deals: Any) -> None:
-    """Fill each row of `deals` as `View.sample` does without a model of the opponents."""
-    for index in range(len(deals)):
-        resample(copy_into(state_in(deals, index), state_in(views, 0)), viewer, seeds[index])
+def deal_rows(views: Any, viewer: int, seeds: Any, dealer: int, address: int) -> None:
+    """Make each row into a complete game, with `deal_from_chain` if that is given."""
+    for index in range(len(views)):
+        deal = state_in(views, index)
+        deal.seed = seeds[index]
+        if dealer:
+            call_policy(dealer, deal, address)
+        else:
+            resample(deal, viewer, seeds[index])

@@ -136,7 +136,7 @@ def _keep(replay: Replay, state: State) -> None:
 
 @kernel
 def build_replay(replays: Any, views: Any, viewer: int, moves: Any) -> bool:
-    """Replay the view's history. False if it is not whole, is too long, or holds no decision."""
+    """Replay the view's history. False if it is not whole, or is too long."""
     replay, view = replays[0], state_in(views, 0)
     state = copy_into(stack_game_buffer(), view)
     replay.viewer = viewer
@@ -180,7 +180,7 @@ def build_replay(replays: Any, views: Any, viewer: int, moves: Any) -> bool:
     elif state.deciding:
         _keep(replay, state)
     _bound_witnesses(replay, view)
-    return not overflows and state.turns == view.turns and replay.decision_count > 0
+    return not overflows and state.turns == view.turns
 
 
 @subroutine

@@ -78,6 +78,10 @@ REPLAY = np.dtype(
         ("positions", "i8"),  # the address of a row for each decision
         ("row_bytes", "i8"),
         ("capacity", "i8"),  # in decisions
+        ("noise", "f8"),
+        ("chain_length", "i8"),  # in deals
+        ("dealt", "i8"),
+        ("has_missed", "?"),  # whether a plain deal has had to stand in for one of the chain
         # The round.
         ("viewer", "i8"),
         ("decision_count", "i8"),

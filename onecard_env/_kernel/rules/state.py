@@ -56,6 +56,7 @@ MOVE = np.dtype(
 
 
 # How the round began, or the position that the game started from. Direction 0 means unknown.
+# Turns are NONE if the moves since then were not logged.
 OPENING = np.dtype(
     [
         ("turns", "i8"),
