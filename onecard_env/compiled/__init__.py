@@ -106,8 +106,10 @@ class Strategy(CompiledAgent):
         vars(twin).update(self.__getstate__(), _rng=self._rng.copy())
         return twin
 
-    def __deepcopy__(self, _memo: Any) -> "Strategy":
-        return copy.copy(self)
+    def __deepcopy__(self, memo: Any) -> "Strategy":
+        twin = copy.copy(self)
+        twin._rng = copy.deepcopy(self._rng, memo)  # which the copies of an agent may share
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For transport only: the function goes by value, with its source."""
