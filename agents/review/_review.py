@@ -20,11 +20,11 @@ from ._choices import SEARCH_SHARE, Choice, judge
 from ._page import page
 
 MAX_MOVES = 5_000
-MIN_DEALS = 400
+MIN_DEALS = 200
 _FINISHER = "heuristic"  # a network would take ten times as long over the later rounds
 # By default a record gets the work of about this many playouts, within limits on a choice's deals.
 _BUDGET = {"onecard": 440_000, "uno": 260_000}  # a playout of UNO takes longer
-_FEWEST_DEALS, _FEWEST_INFERRED_DEALS, _MOST_DEALS = 200, 1_200, 8_000
+_FEWEST_INFERRED_DEALS, _MOST_DEALS = 1_200, 8_000
 _COST_OF_CHAINS = 4_600  # of starting those of one choice
 
 
@@ -167,4 +167,4 @@ def _default_effort(game: str, options: list[int]) -> tuple[int, bool]:
     budget, chains = _BUDGET[game], _COST_OF_CHAINS * len(options)
     infers = chains + _FEWEST_INFERRED_DEALS * cost_per_deal <= 2 * budget
     deals = int(round((budget - chains * infers) / cost_per_deal, -2))
-    return min(max(deals, _FEWEST_INFERRED_DEALS if infers else _FEWEST_DEALS), _MOST_DEALS), infers
+    return min(max(deals, _FEWEST_INFERRED_DEALS if infers else MIN_DEALS), _MOST_DEALS), infers

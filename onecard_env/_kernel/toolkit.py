@@ -79,7 +79,7 @@ from .rules.effects import (
     skips_next,
 )
 from .rules.legal import playable_on
-from .rules.playout import GAME_END, ROUND_END, play_until, policy_action
+from .rules.playout import GAME_END, ROUND_END, IllegalPolicyMove, play_until, policy_action
 from .rules.rounds import start_game, win_share
 from .rules.state import (
     LANES,
