@@ -14,6 +14,7 @@ from onecard_agents._network.features import describe_batch as move_features  # 
 from onecard_env import CHALLENGE, DRAW, KEEP, Game, action_id, make_rules
 from onecard_env._kernel.knowledge.evidence import SUIT_LANE
 from onecard_env._state.settings import rules_class_of, settings_of
+from onecard_env.history import has_history
 
 GAMES = ("onecard", "uno")
 ENV_IDS = {"onecard": "onecard_env:OneCard-v0", "uno": "onecard_env:Uno-v0"}
@@ -123,7 +124,8 @@ def hands_of(game):
 def snapshot(game):
     """All that can be read from a game."""
     hidden = {"hands": hands_of(game), "legal": game.legal_actions(), "drawn": game.drawn_card}
-    return public_facts(game) | hidden | {"history": game.view(0).history}
+    history = game.view(0).history if has_history(game._state) else None
+    return public_facts(game) | hidden | {"history": history}
 
 
 def seen(view):

@@ -136,7 +136,7 @@ def test_scores_refuse_what_is_no_observation():
 
 
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
-@pytest.mark.parametrize("module", ["_network.inference", "training.champion._critic"])
+@pytest.mark.parametrize("module", ["_network.inference", "training._methods.champion_critic"])
 def test_a_feature_too_many_is_refused_on_import(module, monkeypatch):
     wider = np.dtype([*move_features.CONTEXT.descr, ("one_more", "f4")])
     monkeypatch.setattr(move_features, "CONTEXT", wider)

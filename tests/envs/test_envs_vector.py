@@ -196,7 +196,9 @@ def test_games_log_their_moves_only_when_something_reads_them(name):
         rollout(envs, 3)
         return {event.kind for event in envs.game(0).view().history}
 
-    assert "play" not in events() | events(opponents=LowestAction)
+    for settings in ({}, {"opponents": LowestAction}):
+        with pytest.raises(ValueError, match="record=True"):
+            events(**settings)
     assert "play" in events(record=True) & events(opponents=lowest_card)
 
 
