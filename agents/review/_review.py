@@ -37,7 +37,7 @@ class Review:
     moves: tuple[Choice, ...]  # all of theirs, forced ones too
     deals: int
     agent: str
-    infers: bool  # whether the hidden hands were inferred from the choices made
+    infers: bool = True  # whether the hidden hands were inferred from the choices made
 
     @property
     def choices(self) -> list[Choice]:
