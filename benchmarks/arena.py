@@ -1,8 +1,9 @@
-"""The arena's own figures: python -m benchmarks.arena class|round-robin|false-alarms|coverage"""
+"""The arena's own figures: python -m benchmarks.arena FIGURE"""
 
 import argparse
 import contextlib
 import os
+import runpy
 import tempfile
 import time
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 from onecard_agents.arena import compare
 from onecard_agents.arena.command import main as arena
 from onecard_env import OneCardRules, UnoRules
-from onecard_env.compiled import strategy
+from onecard_env.compiled import _build, strategy
 
 STRATEGY = """
 from onecard_env import DRAW, rank_of, suit_of
@@ -73,6 +74,27 @@ def time_round_robins(total=1_000_000):
         print(f"{entrants:2} entrants: {rate:,.0f} games/s")
 
 
+def time_python(games):
+    """One function on one core: given as it is, named as a file, and as a `@strategy` in a file.
+
+    The time is the processor's, workers and their start included.
+    """
+    source = STRATEGY.format(mates=1, attacks=0, urgent=2)
+    source += "from onecard_env.compiled import strategy\nfast = strategy(play)\n"
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("mine.py").write_text(source)
+        play = runpy.run_path("mine.py")["play"]
+        compare(play, "random", games=8, workers=1)
+        for name, entrant, count in (
+            ("a function", play, games),
+            ("a function in a file", "mine.py:play", games),
+            ("a @strategy in a file", "mine.py:fast", 30 * games),
+        ):
+            started = sum(os.times()[:4])
+            compare(entrant, "random", games=count, workers=1)
+            print(f"{name}: {count / (sum(os.times()[:4]) - started):,.0f} games/s", flush=True)
+
+
 @strategy
 def dice(view, rng, skips=0):
     """Plays at random. Copies that skip different numbers are equal, but play different games."""
@@ -83,17 +105,28 @@ def dice(view, rng, skips=0):
 
 def count_false_alarms(repeats):
     """How often equal entrants are told apart."""
+    _build.CHECKED_CHOICES = 0  # checking each copy in each run would take most of the time
     equals = [dice.with_parameters(skips=skips) for skips in range(20)]
+    few = {"estimator": "advantage", "playouts": 2, "rules": OneCardRules(2, 4), "games": 100}
     forms = {
-        "a tournament of 20, 2,000 games": (equals, {"tournament": True, "games": 2000}),
-        "a tournament of 3, 2,000 games": (equals[:3], {"tournament": True, "games": 2000}),
-        "until clear, up to 20,000 games": (
+        "a round robin of 8": (equals[:8], {"games": 1000}),
+        "8 against heuristic": (equals[:8], {"against": "heuristic", "games": 2000}),
+        "1 against its equal": (equals[1], {"against": "random", "games": 2000}),
+        "a tournament of 20": (equals, {"tournament": True, "games": 2000}),
+        "a tournament of 3": (equals[:3], {"tournament": True, "games": 2000}),
+        "until clear, a round robin of 3": (equals[:3], {"until_clear": True, "games": 4000}),
+        "until clear, 1 against its equal": (
             equals[1],
             {"against": "random", "until_clear": True, "games": 20_000},
         ),
+        "precision 0.04, 8 against heuristic": (
+            equals[:8],
+            {"against": "heuristic", "precision": 0.04},
+        ),
+        "the estimator, 4 against heuristic": (equals[:4], {"against": "heuristic", **few}),
     }
     for name, (entrants, options) in forms.items():
-        reports = (compare(entrants, seed=seed, **options) for seed in range(repeats))
+        reports = (compare(entrants, seed=seed, workers=1, **options) for seed in range(repeats))
         alarms = sum(any(each.more_games == 0 for each in run.differences) for run in reports)
         print(f"{name}: some pair separated in {alarms} of {repeats} runs", flush=True)
 
@@ -117,8 +150,10 @@ def check_coverage(repeats, playouts, truth_games):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figure", choices=["class", "round-robin", "false-alarms", "coverage"])
-    parser.add_argument("--games", type=int, help="for class, or for coverage's plain figure")
+    parser.add_argument(
+        "figure", choices=["class", "round-robin", "python", "false-alarms", "coverage"]
+    )
+    parser.add_argument("--games", type=int, help="for class, python or coverage's plain figure")
     parser.add_argument("--repeats", type=int, default=200)
     parser.add_argument("--playouts", type=int, default=4)
     args = parser.parse_args()
@@ -126,6 +161,8 @@ def main():
         run_a_class(args.games or 20_000)
     elif args.figure == "round-robin":
         time_round_robins()
+    elif args.figure == "python":
+        time_python(args.games or 100_000)
     elif args.figure == "false-alarms":
         count_false_alarms(args.repeats)
     else:

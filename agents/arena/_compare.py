@@ -2,10 +2,11 @@
 
 import contextlib
 import numbers
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import loky
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TimeRemainingColumn
 
 from onecard_env._play.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, check_opponent
 from onecard_env._state.settings import checked_rules
@@ -14,20 +15,17 @@ from onecard_env.rules import OneCardRules, Rules
 
 from ._output.report import Report
 from ._playing.entrants import Entrant, name_of, named
+from ._playing.formats import Against, RoundRobin, Tournament
 from ._playing.matches import Matches
-from ._playing.pairings import Against, RoundRobin
-from ._playing.settings import Settings
-from ._playing.tournament import Tournament
+from ._playing.referee import Settings
 from ._statistics.standings import Standings
-from ._workers.crew import Crew
-from ._workers.schedule import Outcomes, play_locally
+from ._workers.crew import Crew, Outcomes
 
 DEFAULT_GAMES = 100_000
-DEFAULT_MEMORY_LIMIT = 2.0
+_DEFAULT_MEMORY_LIMIT = 2.0
 _MAX_ENTRANTS, _MAX_IN_TOURNAMENT = 32, 256
 _MAX_GAMES = 10**12
 _MAX_WORKERS = 100_000
-_FINEST_PRECISION = 1e-5
 
 
 class Interrupted(KeyboardInterrupt):
@@ -89,7 +87,8 @@ def compare(
     if games is None:
         games = DEFAULT_GAMES if precision is None else _MAX_GAMES
     deals = max(2, -(-whole_number("games", games, 1, _MAX_GAMES) // rules.players))
-    _check_precision(precision)
+    if precision is not None:
+        _number_within("precision", precision, 1e-5, 0.499, "(0.002 means ±0.2 points of win rate)")
     matches = _matches(settings, named(entrants), against, boolean("tournament", tournament))
     standings = Standings(matches, precision, boolean("until_clear", until_clear))
     cores = min(workers or _MAX_WORKERS, loky.cpu_count())
@@ -99,31 +98,18 @@ def compare(
             if settings.playouts is not None:
                 _check_opponents(matches, standings.withdrawn)
             if ray is None:
-                is_eager = workers is not None
-                outcomes = play_locally(matches, crew, deals, cores, is_eager, standings.withdrawn)
+                outcomes = crew.play(deals, workers is not None, standings.withdrawn)
             else:
                 from ._workers.cluster import play_on_ray
 
-                outcomes = play_on_ray(matches, crew, deals, workers, standings.withdrawn, ray)
-            if standings.has_players:
+                outcomes = play_on_ray(crew, deals, workers, standings.withdrawn, ray)
+            if standings.live:
                 _count(outcomes, standings, deals, rules.players, progress)
     except KeyboardInterrupt:
         if standings.deals < 2:
             raise
         raise Interrupted(Report(**vars(standings.findings(deals, interrupted=True)))) from None
     return Report(**vars(standings.findings(deals, interrupted=False)))
-
-
-def _check_precision(precision: Any) -> None:
-    if precision is None:
-        return
-    if not isinstance(precision, numbers.Real):
-        raise TypeError(f"precision must be a number, not {precision!r}")
-    if not _FINEST_PRECISION <= float(precision) < 0.5:
-        raise ValueError(
-            f"precision must be at least {_FINEST_PRECISION:.5f} and below 0.5, not {precision}; "
-            "0.002 means ±0.2 points of win rate"
-        )
 
 
 def _checked_playouts(estimator: Any, playouts: Any) -> int | None:
@@ -142,7 +128,7 @@ def _checked_limits(move_time: Any, on_fault: Any, memory: Any) -> tuple[Any, bo
     if memory is not None:
         memory = _number_within("the memory limit", memory, 0.05, 4096, "GiB")
     elif forfeits or move_time is not None:
-        memory = DEFAULT_MEMORY_LIMIT
+        memory = _DEFAULT_MEMORY_LIMIT
     return move_time, forfeits, memory
 
 
@@ -181,13 +167,12 @@ def _check_opponents(matches: Matches, withdrawn: set[int]) -> None:
     for number in sorted({at for _, at in matches.columns if at is not None} - withdrawn):
         opponent = matches.entrants[number]
         try:
-            if opponent.member is None:
+            if not opponent.is_compiled:
                 raise ValueError(
-                    "it plays in a process of its own; use a bundled agent, saved weights, "
-                    "or without limits and forfeits a @strategy that is compiled"
+                    "it is not compiled, or limits hold it in a process of its own; "
+                    "use a bundled agent, saved weights or a @strategy"
                 )
-            agent = opponent.member.agent if opponent.is_compiled else opponent.spec
-            check_opponent(agent, matches.rules)
+            check_opponent(opponent.member.agent, matches.rules)
         except ValueError as error:
             raise ValueError(
                 f"the advantage estimator cannot play out the opponent {opponent.name}: {error}"
@@ -197,25 +182,13 @@ def _check_opponents(matches: Matches, withdrawn: set[int]) -> None:
 def _count(
     outcomes: Outcomes, standings: Standings, deals: int, players: int, progress: bool
 ) -> None:
-    done = 0
-    with contextlib.closing(outcomes), _progress_bar(progress) as show:
+    columns, done = (BarColumn(), "{task.completed:,} games", TimeRemainingColumn()), 0
+    bar = Progress(*columns, console=Console(stderr=True), transient=True)
+    task = bar.add_task("", total=None)
+    with contextlib.closing(outcomes), bar if progress else contextlib.nullcontext():
         for played in outcomes:
             if standings.add(played):
                 break
             done += played.means.shape[1]
-            show(done * players, max(done, min(deals, standings.deals_needed)) * players)
-
-
-@contextlib.contextmanager
-def _progress_bar(visible: bool) -> Iterator[Callable[[int, float], None]]:
-    """Yields ``show(games done, games in all)``."""
-    if not visible:
-        yield lambda _done, _total: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeRemainingColumn
-
-    columns = BarColumn(), "{task.completed:,} games", TimeRemainingColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+            total = max(done, min(deals, standings.deals_needed))
+            bar.update(task, completed=done * players, total=total * players)

@@ -1,31 +1,29 @@
 """The onecard-arena command."""
 
 import argparse
-import os
+import contextlib
+import inspect
 import sys
 from collections.abc import Sequence
 
-from onecard_env import AgentError, Game, Record, render
+from onecard_env import AgentError, Record, render
 from onecard_env._play.advantage import DEFAULT_PLAYOUTS
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._words.rule_flags import add_rule_flags, rules_from_flags
 from onecard_env.agent import agent_names
+from onecard_env.records import RecordError
 from onecard_env.rules import Rules
 
-from ._compare import DEFAULT_GAMES, DEFAULT_MEMORY_LIMIT, Interrupted, compare
+from ._compare import DEFAULT_GAMES, Interrupted, compare
 from ._output.report import Report
 from ._output.saving import checked_outputs, save_fault, save_report
 from ._output.text import show
-from ._playing.entrants import named, split_spec
 from ._workers.worker import tell
 
 __all__ = ["main"]
 
 _NAME = "onecard-arena"
-_KEYWORDS = (  # of `compare`, each with a flag of the same name
-    *("games", "precision", "until_clear", "seed", "workers", "ray", "tournament"),
-    *("move_time", "on_fault", "memory_limit", "estimator", "playouts"),
-)
+_KEYWORDS = inspect.signature(compare).parameters  # most have a flag of the same name
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -53,69 +51,40 @@ def _parser() -> Parser:
     add("--ray", metavar="ADDRESS", help="play on a Ray cluster: auto, or HOST:PORT")
 
     add = parser.add_argument_group("how many games").add_argument
-    add(
-        "--games",
-        type=int,
-        metavar="N",
-        help=f"for each pairing, or each entrant of a tournament (default {DEFAULT_GAMES:,})",
-    )
+    add("--games", type=int, metavar="N", help=f"for each pairing (default {DEFAULT_GAMES:,})")
     add("--precision", type=float, metavar="P", help="play until intervals are ±P, such as 0.002")
     add("--until-clear", action="store_true", help="stop once every comparison is decided")
-    add(
-        "--estimator",
-        default="plain",
-        metavar="NAME",
-        help="plain (default), or advantage, which needs far fewer games of a slow agent",
-    )
-    add(
-        "--playouts",
-        type=int,
-        metavar="K",
-        help=f"for advantage: more take longer and leave less luck (default {DEFAULT_PLAYOUTS})",
-    )
+    add("--estimator", default="plain", metavar="NAME", help="plain, or advantage for slow agents")
+    add("--playouts", type=int, metavar="K", help=f"for advantage (default {DEFAULT_PLAYOUTS})")
 
     add = parser.add_argument_group("faults").add_argument
     add("--move-time", type=float, metavar="SECONDS", help="the limit for each decision")
-    add(
-        "--on-fault",
-        default="stop",
-        metavar="ACTION",
-        help="stop (default), or forfeit: the agent loses that game, and the run goes on",
-    )
-    add(
-        "--memory-limit",
-        type=float,
-        metavar="GIB",
-        help=f"for each Python agent ({DEFAULT_MEMORY_LIMIT:g} with a move time or forfeits)",
-    )
+    add("--on-fault", default="stop", metavar="ACTION", help="stop the run, or forfeit that game")
+    add("--memory-limit", type=float, metavar="GIB", help="the limit for each Python agent")
 
     add = parser.add_argument_group("output").add_argument
     add("--json", metavar="FILE", help="write the whole report; - for standard output")
     add("--csv", metavar="FILE", help="write the results; - for standard output")
-    add(
-        "--plot",
-        nargs="?",
-        const="arena.png",
-        metavar="FILE",
-        help="draw a .png, .svg or .pdf (default arena.png)",
-    )
+    add("--plot", nargs="?", const="arena.png", metavar="FILE", help="draw a .png, .svg or .pdf")
     add_rule_flags(parser)
     return parser
 
 
 def _run(args: argparse.Namespace) -> int:
     rules = rules_from_flags(args)
-    specs = [*named(args.entrants).values(), *filter(None, [args.against])]
-    inputs = filter(os.path.isfile, (split_spec(spec)[1] for spec in specs))
-    outputs = checked_outputs(vars(args), list(inputs))
-    report = _report(args, rules)
+    outputs = checked_outputs(vars(args))
+    with contextlib.redirect_stdout(sys.stderr):  # Ray prints its messages there
+        report = _report(args, rules)
     is_piped = "-" in (args.json, args.csv)
     try:
         for form, path in outputs.items():
             if (saved := save_report(report, form, path)) != path:
                 tell(f"{path} is kept, and the games finished so far are in {saved.name}")
     finally:
-        _save_first_faults(report)
+        for number, conduct in enumerate(report.conduct, 1):
+            if conduct.record is not None:
+                saved_as = save_fault(conduct.record, f"{number}-{conduct.agent}")
+                tell(f"the game up to the first fault of {conduct.agent} {saved_as}")
         show(report, sys.stderr if is_piped else sys.stdout)
     if is_piped:
         sys.stdout.write(report.to_json() if args.json == "-" else report.to_csv())
@@ -123,38 +92,19 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _report(args: argparse.Namespace, rules: Rules) -> Report:
-    keywords = {name: getattr(args, name) for name in _KEYWORDS}
+    keywords = {name: value for name, value in vars(args).items() if name in _KEYWORDS}
     try:
-        return compare(
-            args.entrants, args.against, rules=rules, progress=sys.stderr.isatty(), **keywords
-        )
+        return compare(rules=rules, progress=sys.stderr.isatty(), **keywords)
     except Interrupted as interruption:
         return interruption.report
     except AgentError as error:
-        if error.game is None:
+        if (game := error.game) is None:
             raise
-        position = render.text(error.game).rstrip()
-        raise ValueError(f"{error}\n\n{position}\n\n{_save_fault(error.game)}") from None
-
-
-def _save_first_faults(report: Report) -> None:
-    for number, conduct in enumerate(report.conduct, 1):
-        if conduct.record is not None:
-            try:
-                path = save_fault(conduct.record, f"{number}-{conduct.agent}")
-                tell(f"the first fault of {conduct.agent} is saved as {path}")
-            except (OSError, ValueError) as error:
-                tell(f"the first fault of {conduct.agent} could not be saved: {error}")
-
-
-def _save_fault(game: Game) -> str:
-    """Save the game up to the failed move. Returns what to tell the user."""
-    try:
-        record = Record.from_game(game)
-        path = save_fault(record, f"{game.seed:016x}-{len(record.actions)}")
-    except (OSError, ValueError) as error:
-        return f"The game could not be saved: {error}"
-    return (
-        f"The game up to this move is saved as {path}. The agent was given\n"
-        f"  onecard_env.Record.load({str(path)!r}).game_after().view()"
-    )
+        try:
+            saved_as = save_fault(Record.from_game(game), f"{game.seed:016x}")
+        except RecordError as reason:
+            saved_as = f"could not be saved: {reason}"
+        raise ValueError(
+            f"{error}\n\n{render.text(game).rstrip()}\n\nThe game up to this move {saved_as}. "
+            "The agent was given\n  onecard_env.Record.load(path).game_after().view()"
+        ) from None

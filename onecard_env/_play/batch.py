@@ -73,12 +73,13 @@ class Batch:
             if member.form.method == "compiled":
                 policy, parameters = bind(member.agent, self.rules)
                 self._parameters.append(parameters)
+                if isinstance(parameters, WatchedParameters) and not member.has_played:
+                    parameters.begin_run()
+                member.has_played = True
                 table.append((policy, parameters.ctypes.data, member.agent._observes))
             else:
                 table.append((batch.PYTHON_AGENT, 0, True))
         self.watched = [each for each in self._parameters if isinstance(each, WatchedParameters)]
-        for parameters in self.watched:
-            parameters.begin_run()
         self._table = np.array(table, batch.MEMBER)
         self.plans["members"] = self._table.ctypes.data + batch.MEMBER.itemsize
         self.plans["lineups"] = self.lineups.ctypes.data

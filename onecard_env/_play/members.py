@@ -68,6 +68,7 @@ class Member:
         self._source = resolve_agent(spec)
         self.agent: Any = make_agent(self._source, 0)
         self.form = _form_of(self.agent, rules)
+        self.has_played = False  # a run may seat it in many batches
         self._instances: dict[tuple[int, int], Any] = {}  # by game and seat
         self._shared: list[Any] | None = None
         takes_seed = is_factory(self._source) or is_strategy(self._source)
@@ -90,7 +91,9 @@ class Member:
         """The member as it was before any game, with its own copy of each of its generators."""
         twin = copy.copy(self)
         twin._instances = {}
-        if is_factory(self._source):
+        if self.form.method == "compiled":  # to be asked move by move
+            twin.agent, twin.form = make_agent(self._source, seed), Form("function")
+        elif is_factory(self._source):
             twin.seed(seed)
         else:
             shared = _shared_parts(self.agent) if self._shared is None else self._shared

@@ -268,7 +268,7 @@ def test_a_report_says_which_network_best_was():
         ("first random --games 1e12 --json nowhere/r.json", "cannot write nowhere/r.json"),
         ("first random --games 1e12 --csv .", "not a regular file"),
         ("first random --games 1e12 --json a --csv ./a", "also uses it"),
-        ("first faulty.py:chatters --games 1e12 --csv faulty.py", "also uses it"),
+        ("first faulty.py:chatters --games 1e12 --csv faulty.py", "is not an arena"),
         ("first random --games 1e12 --json - --csv -", "only one of"),
         ("first random --games 1e12 --plot a.txt", ".png, .svg or .pdf"),
     ],

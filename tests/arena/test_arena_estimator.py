@@ -10,7 +10,7 @@ import pytest
 from onecard_agents.arena import compare
 from onecard_agents.arena._playing.referee import MEASURES, SAME, WIN
 from onecard_agents.arena._statistics.tally import Intervals, Sums
-from onecard_agents.arena._workers import schedule
+from onecard_agents.arena._workers import crew
 from onecard_env import OneCardRules, UnoRules
 
 FEW = {"estimator": "advantage", "playouts": 4}
@@ -52,7 +52,7 @@ def test_the_report_has_both_figures_and_the_entrant_is_asked_nothing_extra():
 def test_it_repeats_on_any_workers_and_stops_sooner(monkeypatch):
     options = {"precision": 0.03, "estimator": "advantage", "playouts": 16}
     report = compare("champion", "heuristic", workers=1, **options)
-    monkeypatch.setattr(schedule, "_TASK_CELLS", 7)
+    monkeypatch.setattr(crew, "_TASK_CELLS", 7)
     assert compare("champion", "heuristic", workers=2, **options) == report
     assert (
         report.results[0].games < compare("champion", "heuristic", precision=0.03).results[0].games
@@ -88,7 +88,9 @@ def test_intervals_cover_when_most_estimates_are_exactly_an_equal_share(rate):
     means = np.zeros((MEASURES, 25, 500))
     means[WIN], means[SAME] = 0.25 * (1 - blunders), 1 - blunders
     sums = Sums.empty(4, 500).plus(means)
-    margins = Intervals(is_advantage=True).column_margins(sums, 1)
+    margins = Intervals(is_advantage=True).win_margin(
+        sums, sums.variances[WIN], 1, sums.means[SAME]
+    )
     assert np.mean(np.abs(sums.means[WIN] - 0.25 * (1 - rate)) <= margins) >= 0.93
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from onecard_agents.arena import compare
-from onecard_agents.arena._playing.pairings import Pairings
+from onecard_agents.arena._playing.formats import Pairings
 from onecard_agents.arena._playing.referee import MEASURES
 from onecard_agents.arena._statistics.ratings import rate
 from onecard_agents.arena._statistics.tally import Intervals, Sums
@@ -68,7 +68,8 @@ def test_intervals_cover_the_figures_of_a_long_run():
 
 
 @pytest.mark.parametrize("form", [{}, {"against": "first"}, {"until_clear": True}], ids=str)
-def test_equal_agents_seldom_get_a_verdict(form):
+def test_equal_agents_seldom_get_a_verdict(monkeypatch, form):
+    monkeypatch.setattr("onecard_env.compiled._build.CHECKED_CHOICES", 0)  # only for speed
     equals = [dice.with_parameters(skips=skips) for skips in range(6)]
     options = {"rules": OneCardRules(players=2, initial_cards=4), "games": 400, "workers": 1}
     reports = [compare(equals, seed=seed, **options, **form) for seed in range(60)]

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from onecard_agents.arena import compare
+from onecard_agents.arena._playing.formats import seat_offsets
 from onecard_agents.arena._playing.referee import MEASURES
-from onecard_agents.arena._playing.tournament import seat_offsets
 from onecard_agents.arena._statistics.tally import Intervals, Sums
-from onecard_agents.arena._workers import schedule
+from onecard_agents.arena._workers import crew
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, make_agent
 from onecard_env._play.batch import Batch
 from onecard_env._support.seeding import stream
@@ -98,7 +98,7 @@ def test_results_do_not_depend_on_workers_or_task_size(monkeypatch):
         return compare(names, tournament=True, precision=0.03, seed=4, workers=workers)
 
     expected = run(1)
-    monkeypatch.setattr(schedule, "_TASK_CELLS", 37)
+    monkeypatch.setattr(crew, "_TASK_CELLS", 37)
     assert run(2) == expected
 
 
@@ -149,7 +149,8 @@ def test_bad_arguments_are_named(arguments, message):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("until_clear", [False, True])
-def test_equal_entrants_are_seldom_separated(until_clear):
+def test_equal_entrants_are_seldom_separated(monkeypatch, until_clear):
+    monkeypatch.setattr("onecard_env.compiled._build.CHECKED_CHOICES", 0)  # only for speed
     equals = [dice.with_parameters(skips=skips) for skips in range(6)]
     options = {"rules": QUICK, "tournament": True, "games": 600, "until_clear": until_clear}
     reports = [compare(equals, seed=seed, workers=1, **options) for seed in range(100)]
@@ -166,7 +167,7 @@ def test_a_confidence_sequence_seldom_leaves_out_the_truth_at_any_time(is_advant
         wins = 0.25 + (wins - 0.25) / 8 if is_advantage else wins
         sums = sums.plus(wins * (np.arange(MEASURES) == 0)[:, None, None])
         for is_sequential in (False, True):
-            margins = Intervals(is_sequential, is_advantage).column_margins(sums, 1)
+            margins = Intervals(is_sequential, is_advantage).win_margin(sums, sums.variances[0])
             failed[int(is_sequential)] |= np.abs(sums.means[0] - 0.25) > margins
     assert failed[0].mean() > 0.2
     assert failed[1].mean() <= 0.05

@@ -40,9 +40,9 @@ class Mortal:
 
     def act(self, view):
         Mortal.moves += 1
-        if Mortal.moves == 3000 and os.getpid() != {driver} and not os.path.exists({grave!r}):
+        if Mortal.moves == 3000 and os.getppid() != {driver} and not os.path.exists({grave!r}):
             Path({grave!r}).touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getppid(), signal.SIGKILL)  # Ray's own process, which started this one
         return weighted(view)
 """
 
@@ -86,11 +86,11 @@ def test_files_and_weights_travel_and_a_killed_worker_changes_nothing(agents, tm
 
     model = MaskablePPO("MlpPolicy", "onecard_env:OneCard-v0", seed=0)
     model.save("model")
-    VecNormalize(model.env).save("stats.pkl")
+    VecNormalize(model.env).save("moments.pkl")
     weights = Path(onecard_agents.__file__).with_name("weights") / "champion-onecard.safetensors"
     shutil.copy(weights, "net.safetensors")
     entrants = ["../agents/mine.py:Mortal", "mine:weighted", "net.safetensors", "sb3:model"]
-    entrants.append("sb3:model+stats.pkl")
+    entrants.append("sb3:model+moments.pkl")
     on_ray = compare(entrants, "heuristic", games=800, seed=2, ray=ADDRESS)
     assert (tmp_path / "grave").exists()
     assert on_ray == compare(entrants, "heuristic", games=800, seed=2, workers=1)
@@ -102,7 +102,7 @@ def test_a_connection_of_the_callers_is_used_and_left_open(agents):
     try:
         names = ["first", "random", "heuristic"]
         assert compare(names, precision=0.01, ray="auto") == compare(names, precision=0.01)
-        with pytest.raises(AgentError, match=r"RuntimeError: .*/onecard-arena-.*/mine\.py"):
+        with pytest.raises(AgentError, match=r"RuntimeError: .*/runtime_resources/.*/mine\.py"):
             compare("mine:raises", "first", ray="auto")
         assert ray.is_initialized()
     finally:
@@ -125,6 +125,9 @@ def test_a_second_run_finds_a_module_agents_files_and_its_edits(agents):
 SUBMISSIONS = {
     "ann": "def play(view):\n from kit.taste import pick\n return pick(view.legal_actions())",
     "ben": "def play(view):\n from kit.taste import pick\n return pick(view.legal_actions())",
+    "counter": "class play:\n seat = None\n def act(self, view):\n"
+    "  assert self.seat in (None, view.seat) and open('kit/taste.py').read()\n"
+    "  self.seat = view.seat\n  return view.legal_actions()[-1]",
     "compiled": "from onecard_env.compiled import strategy\n"
     "@strategy\ndef play(view):\n    return view.legal_actions()[-1]",
     "memory": "class play:\n observation_options = {'observation': 'compact', 'history': 4}\n"
@@ -148,8 +151,8 @@ def test_every_kind_of_entrant_and_the_estimator(submissions):
     options = {"games": 80, "estimator": "advantage", "playouts": 4, "until_clear": True}
     on_ray = compare(entrants, "heuristic", ray=ADDRESS, **options)
     assert on_ray == compare(entrants, "heuristic", workers=1, **options)
-    ann, ben, compiled, _, as_object = (result.ci95 for result in on_ray.results)
-    assert ann != ben == compiled == as_object
+    ann, ben, compiled, counter, _, as_object = (result.ci95 for result in on_ray.results)
+    assert ann != ben == compiled == counter == as_object
 
 
 def test_a_tournament_with_broken_entrants_leaves_no_process(submissions):
@@ -168,7 +171,7 @@ def test_a_tournament_with_broken_entrants_leaves_no_process(submissions):
     finally:
         ray.shutdown()
     assert on_ray == compare(["*/agent.py:play", "champion"], **options)
-    assert [bool(result.withdrawn) for result in on_ray.results] == [False] * 5 + [True] * 2
+    assert [bool(each.withdrawn) for each in on_ray.results] == [False] * 6 + [True] * 2
 
 
 def agent_processes():
@@ -176,13 +179,13 @@ def agent_processes():
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
-            found += [path] * (b"_agent_server" in path.read_bytes())
+            found += [path] * (b"onecard-arena-" in path.read_bytes())
     return found
 
 
 def test_the_command_saves_a_fault_from_the_cluster(agents, capsys):
     assert main(["../agents/mine.py:raises", "--against", "first", "--ray", "auto"]) == 1
-    assert "/onecard-arena-" in capsys.readouterr().err  # the worker ran its own copy of the file
+    assert "/runtime_resources/" in capsys.readouterr().err  # the worker ran its own copy of the file
     [saved] = Path().glob("arena-fault-*.json")
     assert len(Record.load(saved).game_after().view().history) > 12
 

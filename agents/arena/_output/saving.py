@@ -2,12 +2,10 @@
 
 import itertools
 import re
-import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 from onecard_env._support.extras import require_extra
-from onecard_env._support.files import check_output, replacing, why_unwritable, write_atomically
+from onecard_env._support.files import check_output, replacing, write_atomically
 from onecard_env.records import Record
 
 from .report import Report
@@ -22,7 +20,7 @@ _KINDS = {
 }
 
 
-def checked_outputs(flags: dict[str, str | None], inputs: Iterable[str]) -> dict[str, Path]:
+def checked_outputs(flags: dict[str, str | None]) -> dict[str, Path]:
     """The absolute path for each form, from the values of the flags json, csv and plot.
 
     It refuses before the games what could not be written after them.
@@ -38,7 +36,7 @@ def checked_outputs(flags: dict[str, str | None], inputs: Iterable[str]) -> dict
     paths: dict[str, Path] = {}
     for form, path in wanted.items():
         if path is not None:
-            paths[form] = check_output(path, *_KINDS[form], [*inputs, *paths.values()])
+            paths[form] = check_output(path, *_KINDS[form], paths.values())
     return paths
 
 
@@ -55,14 +53,14 @@ def save_report(report: Report, form: str, path: Path) -> Path:
     return path
 
 
-def save_fault(record: Record, label: str) -> Path:
-    """Save a fault's record in the working folder, or else among the temporary files."""
+def save_fault(record: Record, label: str) -> str:
+    """Save a fault's record in the working folder. Returns the end of a sentence about it."""
     name = re.sub(r"\W+", "-", label, flags=re.ASCII)[-60:].strip("-")
-    path = Path(f"arena-fault-{name}.json")
-    if why_unwritable(_unused(path)):
-        path = tempfile.gettempdir() / path
-    record.save(path := _unused(path))
-    return path
+    try:
+        record.save(path := _unused(Path(f"arena-fault-{name}.json")))
+    except (OSError, ValueError) as error:
+        return f"could not be saved: {error}"
+    return f"is saved as {path}"
 
 
 def _unused(path: Path) -> Path:

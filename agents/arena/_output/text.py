@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from rich import box
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -15,7 +15,7 @@ from rich.text import Text
 from onecard_env._state.settings import changed_settings
 from onecard_env._support.text import printable
 
-from .._statistics.results import Difference, Findings, Result
+from .._statistics.results import Findings, Result
 
 _Rows = list[list[str]]  # the heading first
 # Only what would be read as markup, so that most names stay as they are in plain text too.
@@ -53,15 +53,9 @@ def _markdown_table(rows: _Rows) -> str:
         for row in rows
     ]
     widths = [max(map(cell_len, column)) for column in zip(*escaped, strict=True)]
-    lines = [
-        [
-            f" {cell}{' ' * (width - cell_len(cell))} "
-            for cell, width in zip(row, widths, strict=True)
-        ]
-        for row in escaped
-    ]
-    lines.insert(1, ["-" * (width + 2) for width in widths])
-    return "\n".join(f"|{'|'.join(cells)}|" for cells in lines)
+    lines = [f"| {' | '.join(map(set_cell_size, row, widths))} |" for row in escaped]
+    lines.insert(1, f"|{'|'.join('-' * (width + 2) for width in widths)}|")
+    return "\n".join(lines)
 
 
 def title(report: Findings) -> str:
@@ -90,12 +84,8 @@ def _best_first(report: Findings) -> list[Result]:
 
 def _tables(report: Findings) -> list[_Rows]:
     """Those that have any rows."""
-    if report.tournament:
-        tables = [_standings(report)]
-    elif report.ratings:
-        tables = [_ratings(report), _cross_table(report), _luck(report), _differences(report)]
-    else:
-        tables = [_results(report), _luck(report), _differences(report)]
+    tables = [_ratings(report), _cross_table(report)] if report.ratings else [_results(report)]
+    tables += [] if report.tournament else [_luck(report), _differences(report)]
     return [rows for rows in (*tables, _conduct(report)) if len(rows) > 1]
 
 
@@ -110,23 +100,20 @@ def _figures(result: Result) -> list[str]:
 
 
 def _results(report: Findings) -> _Rows:
-    withdrawn = {result.agent: result.against for result in report.results if result.withdrawn}
+    def first_cells(result: Result) -> list[str]:
+        if not report.tournament:
+            return [result.agent, result.against]
+        tie = f"-{(result.rank or 0) + len(result.tied_with)} tied" if result.tied_with else ""
+        return [f"{result.rank or 'withdrawn'}{tie}", result.agent]
+
+    heading = ["rank", "agent"] if report.tournament else ["agent", "against"]
+    withdrawn = {result.agent: result for result in report.results if result.withdrawn}
+    gap = ["" if report.tournament else "withdrawn", "", ""]
     return [
-        ["agent", "against", "win rate", "95% interval", "mean score"],
-        *([result.agent, result.against, *_figures(result)] for result in _best_first(report)),
-        *([agent, against, "withdrawn", "", ""] for agent, against in withdrawn.items()),
+        [*heading, "win rate", "95% interval", "mean score"],
+        *(first_cells(result) + _figures(result) for result in _best_first(report)),
+        *(first_cells(result) + gap for result in withdrawn.values()),
     ]
-
-
-def _standings(report: Findings) -> _Rows:
-    rows = [["rank", "agent", "win rate", "95% interval", "mean score"]]
-    for result in report.results:
-        if result.rank is None:
-            rows.append(["withdrawn", result.agent, "", "", ""])
-        else:
-            tie = f"-{result.rank + len(result.tied_with)} tied" if result.tied_with else ""
-            rows.append([f"{result.rank}{tie}", result.agent, *_figures(result)])
-    return rows
 
 
 def _luck(report: Findings) -> _Rows:
@@ -163,25 +150,14 @@ def _cross_table(report: Findings) -> _Rows:
 
 def _differences(report: Findings) -> _Rows:
     """Each entrant and the next in rank. The report itself has every pair."""
-    names = ranking(report)
-    by_pair = {(each.agent, each.other): each for each in report.differences}
-    shown = list(report.differences) if len(names) == 1 else []
-    for name, below in itertools.pairwise(names):
-        if each := by_pair.get((name, below)):
-            shown.append(each)
-        elif each := by_pair.get((below, name)):
-            turned = -each.difference, (-each.ci95[1], -each.ci95[0])
-            shown.append(Difference(name, below, *turned, each.more_games, each.verdict))
-    return [["pair", "lead in points", "verdict"]] + [
-        [
-            f"{each.agent} - {each.other}",
-            "{:+.2f} ({:+.2f} to {:+.2f})".format(
-                *(100 * x for x in (each.difference, *each.ci95))
-            ),
-            each.verdict,
-        ]
-        for each in shown
-    ]
+    neighbours, rows = list(itertools.pairwise(ranking(report))), {}
+    for each in report.differences:
+        pair, lead, (low, high) = (each.agent, each.other), each.difference, each.ci95
+        if pair[::-1] in neighbours:
+            pair, lead, low, high = pair[::-1], -lead, -high, -low
+        figures = f"{100 * lead:+.2f} ({100 * low:+.2f} to {100 * high:+.2f})"
+        rows[pair] = [" - ".join(pair), figures, each.verdict]
+    return [["pair", "lead in points", "verdict"], *(rows[pair] for pair in neighbours or rows)]
 
 
 def _conduct(report: Findings) -> _Rows:

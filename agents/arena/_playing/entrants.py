@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import itertools
 import os
 import queue
 import traceback
@@ -37,13 +38,9 @@ def named(entrants: Any) -> dict[str, Any]:
         given = [entrants] if is_one else entrants
         pairs = [(name_of(spec), spec) for pattern in given for spec in _expanded(pattern)]
     specs: dict[str, Any] = {}
-    numbers: dict[str, int] = {}
     for name, spec in pairs:
-        unique = name
-        while unique in specs:
-            numbers[name] = numbers.get(name, 1) + 1
-            unique = f"{name} #{numbers[name]}"
-        specs[unique] = spec
+        numbered = itertools.chain([name], (f"{name} #{number}" for number in itertools.count(2)))
+        specs[next(each for each in numbered if each not in specs)] = spec
     return specs
 
 
@@ -75,12 +72,8 @@ def _expanded(spec: Any) -> list[Any]:
 class LoadFailure(ValueError):
     """An agent cannot be loaded or made. The arguments are its name and the reason."""
 
-    @property
-    def reason(self) -> str:
-        return str(self.args[1])
-
     def __str__(self) -> str:
-        return f"cannot start agent {self.args[0]}: {self.reason}"
+        return f"cannot start agent {self.args[0]}: {self.args[1]}"
 
 
 def load_member(name: str, spec: Any, rules: Rules, kind: type[Member] = Member) -> Member:

@@ -1,9 +1,10 @@
 """Playing a range of deals. The outcome depends on the seed and the deals' numbers alone."""
 
 import contextlib
-import threading
+import functools
+import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +12,28 @@ import numpy as np
 from onecard_env._support.seeding import stream
 
 from .entrants import Entrant
-from .referee import MEASURES, Games, Ledger, Referee, RemoteMember
-from .settings import Settings
+from .referee import MEASURES, Games, Ledger, Referee, RemoteMember, Settings
 
 DEALS, AGENTS = 0, 1  # the two random streams of a run
-COMPILED_GAMES = 4096  # at once in a kernel call
+NO_COLUMN = -1
+_COMPILED_GAMES = 4096  # at once in a kernel call, unless one deal has more
 _PYTHON_GAMES = 1024  # at once for one copy of a Python agent
 _POINTS_A_ROUND = 25  # roughly, for a seat on its way to a target score
 
 Column = tuple[int, int | None]  # a result's entrant, and its opponent unless that is the field
+
+
+class Tables(NamedTuple):
+    """The games that the entrants `numbers` play on each deal, in one batch.
+
+    `lineups` has indices into `numbers`, and `columns` says whose result a place counts for. Both
+    are by deal, game and place, and repeat when the deals run out. `first_seats` is by game.
+    """
+
+    numbers: list[int]
+    lineups: np.ndarray
+    columns: np.ndarray
+    first_seats: np.ndarray
 
 
 class Played(NamedTuple):
@@ -36,18 +50,16 @@ class Matches:
     Entrants are known by their numbers. Those in `absent` have been withdrawn.
     """
 
-    columns: list[Column]
-
     def __init__(self, settings: Settings, entrants: Sequence[Entrant]) -> None:
         self.settings, self.rules, self.entrants = settings, settings.rules, entrants
+        self.columns = self._columns()
         self.ask_map: Callable[..., Iterable[Any]] = map  # see `Referee`
-        self._compiled_batches = threading.local()
+        self._cached_tables = functools.lru_cache(1)(self._tables)
 
-    def live_columns(self, absent: frozenset[int]) -> list[int]:
-        return [at for at, column in enumerate(self.columns) if absent.isdisjoint(column)]
+    def _columns(self) -> list[Column]:
+        raise NotImplementedError
 
-    def compared_columns(self, absent: frozenset[int]) -> list[tuple[int, int]]:
-        """The pairs of columns whose win rates are set against each other."""
+    def _tables(self, absent: frozenset[int]) -> list[Tables]:
         raise NotImplementedError
 
     def block_end(self, start: int) -> int:
@@ -57,9 +69,19 @@ class Matches:
         """
         raise NotImplementedError
 
-    def _fill(self, first: int, seeds: np.ndarray, absent: frozenset[int], played: Played) -> None:
-        """Play the deals from number `first` on, and write their means and ledgers."""
-        raise NotImplementedError
+    @property
+    def _python_deals(self) -> int:
+        """The deals that make about `_PYTHON_GAMES` rounds for an entrant."""
+        target = getattr(self.rules, "target_score", None) or 0
+        rounds = max(self.rules.rounds, target // _POINTS_A_ROUND)
+        return _PYTHON_GAMES // (self.rules.players * rounds)
+
+    def live_columns(self, absent: frozenset[int]) -> list[int]:
+        return [at for at, column in enumerate(self.columns) if absent.isdisjoint(column)]
+
+    def compared_columns(self, absent: frozenset[int]) -> list[tuple[int, int]]:
+        """The pairs of columns whose win rates are set against each other."""
+        return list(itertools.combinations(self.live_columns(absent), 2))
 
     @property
     def is_compiled(self) -> bool:
@@ -76,34 +98,41 @@ class Matches:
 
     def play(self, first: int, last: int, absent: frozenset[int]) -> Played:
         """Play the deals from the boundary `first` up to `last`."""
-        started = time.perf_counter()
+        started, ledgers = time.perf_counter(), dict[int, Ledger]()
+        for tables in self._cached_tables(absent):
+            for at, number in enumerate(tables.numbers):
+                if not self.entrants[number].is_compiled:
+                    seats = np.count_nonzero(tables.lineups[0] == at)
+                    ledgers.setdefault(number, Ledger()).games += last * int(seats)
         generator = np.random.PCG64(stream("arena", self.settings.seed, DEALS))
         seeds = generator.advance(first).random_raw(last - first)
-        present = (number for number in range(len(self.entrants)) if number not in absent)
-        ledgers = {number: Ledger() for number in present if not self.entrants[number].is_compiled}
-        played = Played(np.zeros((MEASURES, last - first, len(self.columns))), 0, ledgers)
-        self._fill(first, seeds, absent, played)
-        return played._replace(seconds=time.perf_counter() - started)
+        totals = np.zeros((MEASURES, last - first, len(self.columns)))
+        for tables in self._cached_tables(absent):
+            is_compiled, start = ledgers.keys().isdisjoint(tables.numbers), first
+            at_once = min(max(1, _COMPILED_GAMES // len(tables.first_seats)), last - first)
+            if is_compiled:  # setting up many agents takes long, so one batch serves the whole task
+                members = [self.entrants[number].member for number in tables.numbers]
+                referee = Referee(self.settings, at_once * len(tables.first_seats), members)
+            while start < last:
+                end = min(start + at_once if is_compiled else self.block_end(start), last)
+                block = slice(start - first, end - first)
+                turns = np.arange(start, end) % len(tables.lineups)
+                games = Games(
+                    tables.lineups[turns].reshape(-1, self.rules.players),
+                    seeds[block].repeat(len(tables.first_seats)),
+                    np.tile(tables.first_seats, end - start),
+                )
+                if is_compiled:
+                    measures = referee.measure((), games)
+                else:
+                    measures = self._measure_block(tables.numbers, start, games, ledgers)
+                _add(totals[:, block], measures, tables.columns[turns])
+                start = end
+        return Played(totals / self.rules.players, time.perf_counter() - started, ledgers)
 
-    def _blocks(self, first: int, deals: int) -> Iterator[tuple[int, slice]]:
-        """Each block's first deal, and its place among the deals from `first` on."""
-        start = first
-        while start < first + deals:
-            end = min(self.block_end(start), first + deals)
-            yield start, slice(start - first, end - first)
-            start = end
-
-    @property
-    def _python_deals(self) -> int:
-        """The deals that make about `_PYTHON_GAMES` rounds for an entrant."""
-        target = getattr(self.rules, "target_score", None) or 0
-        rounds = max(self.rules.rounds, target // _POINTS_A_ROUND)
-        return _PYTHON_GAMES // (self.rules.players * rounds)
-
-    def _measure(self, numbers: list[int], start: int, games: Games, played: Played) -> np.ndarray:
-        """Play games of these entrants, from the block at `start`. By measure, game and place."""
-        if played.ledgers.keys().isdisjoint(numbers):
-            return self._compiled_referee(numbers, len(games.seeds)).measure((), games)
+    def _measure_block(
+        self, numbers: list[int], start: int, games: Games, ledgers: dict[int, Ledger]
+    ) -> np.ndarray:
         entropy = stream("arena", self.settings.seed, AGENTS, start)
         seeds = entropy.generate_state(len(numbers)).tolist()
         with contextlib.ExitStack() as stack:
@@ -114,14 +143,14 @@ class Matches:
             is_alone = len(members) == 2 and not others
             if is_alone and isinstance(host, RemoteMember) and not self.settings.is_strict:
                 return host.play(members, seeds, games)
-            ledgers = [played.ledgers.get(number, Ledger()) for number in numbers]
-            referee = Referee(self.settings, len(games.seeds), members, ledgers, self.ask_map)
+            own = [ledgers.get(number, Ledger()) for number in numbers]
+            referee = Referee(self.settings, len(games.seeds), members, own, self.ask_map)
             return referee.measure(seeds, games)
 
-    def _compiled_referee(self, numbers: list[int], games: int) -> Referee:
-        """Setting up many compiled agents can take longer than a task, so each thread keeps one."""
-        kept: dict[str, Referee] = vars(self._compiled_batches)
-        if (key := str(numbers)) not in kept or len(kept[key].rows) < games:
-            kept.clear()
-            kept[key] = Referee(self.settings, games, [self.entrants[at].member for at in numbers])
-        return kept[key]
+
+def _add(totals: np.ndarray, measures: np.ndarray, columns: np.ndarray) -> None:
+    """Add each place's measures to its deal and column."""
+    counted, (deals, width) = np.flatnonzero(columns != NO_COLUMN), totals.shape[1:]
+    cells = counted // columns[0].size * width + columns.take(counted)
+    for total, values in zip(totals, measures, strict=True):
+        total += np.bincount(cells, values.take(counted), deals * width).reshape(deals, width)

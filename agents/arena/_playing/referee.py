@@ -13,10 +13,10 @@ from onecard_env._play.members import Member, Question
 from onecard_env._state.errors import refusal
 from onecard_env.agent import AgentError
 from onecard_env.records import Record, RecordError
+from onecard_env.rules import Rules
 
 from .entrants import LoadFailure, source_line
 from .generators import Generators, seed_generators
-from .settings import Settings
 
 STAND_IN = "heuristic"
 MAX_ROWS = 256  # in one question to a remote member that decides them in turn
@@ -24,10 +24,25 @@ _ROWS_A_TIMED_CALL = 32  # for a batched agent, whose call may take the move tim
 # An entrant is withdrawn when its faults, or its stalls, pass 5 and this share of its games.
 _FREE_FAULTS, _FAULT_SHARE, _STALL_SHARE = 5, 0.25, 0.001
 
-# What is measured of an entrant in a game. WIN is the chosen estimator's figure, and SAME is 1 if
-# the advantage estimator found no move that made a difference.
-WIN, PLAIN_WIN, SCORE, TRUNCATED, FAULT, SAME = range(6)
-MEASURES = 6
+# What is measured of an entrant in a game. WIN is the chosen estimator's figure, and LEAD is that
+# less an equal share. SAME is 1 if the advantage estimator found no move that made a difference.
+WIN, PLAIN_WIN, LEAD, SCORE, TRUNCATED, FAULT, SAME = range(7)
+MEASURES = 7
+
+
+@dataclass(frozen=True)
+class Settings:
+    rules: Rules
+    seed: int
+    playouts: int | None = None  # of the advantage estimator; None for the plain one
+    move_time: float | None = None
+    forfeits: bool = False
+    memory_limit: float | None = None  # GiB for a worker; a move time and forfeits imply one
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether each agent with a user's code is asked move by move, in a worker."""
+        return self.memory_limit is not None
 
 
 class Games(NamedTuple):
@@ -145,6 +160,7 @@ class Referee(Batch):
         measures[SCORE], measures[TRUNCATED] = scores, truncated[:, None]
         if self._settings.playouts is not None:
             self._estimate(games, self._settings.playouts, measures[..., 0])
+        measures[LEAD] = measures[WIN] - (1 - measures[TRUNCATED]) / self.rules.players
         return measures
 
     def _start(self, number: int, seed: int) -> None:
@@ -163,7 +179,7 @@ class Referee(Batch):
         except LoadFailure as failure:
             if not self._settings.forfeits:
                 raise
-            self._ledgers[number].load_failure = failure.reason
+            self._ledgers[number].load_failure = failure.args[1]
             return None
 
     def ask_each(self, numbers: list[int], groups: list[np.ndarray]) -> Iterable[Any]:

@@ -8,8 +8,6 @@ from .._playing.referee import SAME, WIN
 from .tally import Intervals, Sums
 
 _ELO = 400 / math.log(10)
-_NUDGE = 1e-4
-_NEWTON_STEPS = 2  # after the linear one; each leaves about _NUDGE of the error
 
 
 def rate(
@@ -32,32 +30,12 @@ def rate(
     beats[opponent, agent] += (1 - win_rates) / (players - 1)
     strengths = choix.ilsr_pairwise_dense(beats, max_iter=10_000, tol=1e-12)
 
-    steps = _NUDGE * np.minimum(win_rates, 1 - win_rates)
-    nudged = np.tile(beats, (len(columns), 1, 1))
-    nudged[range(len(columns)), agent, opponent] += steps
-    nudged[range(len(columns)), opponent, agent] -= steps / (players - 1)
-    slopes = _ELO * _shifts(beats, strengths, nudged).T / steps
+    # A rating's slope by a win rate: the inverse Hessian, times that rate's pull on the gradient.
+    chances = 1 / (1 + np.exp(strengths - strengths[:, None]))
+    weights = (beats + beats.T) * chances * chances.T
+    inverse = np.linalg.pinv(np.diag(weights.sum(1)) - weights, 1e-13, hermitian=True)
+    pulls = 1 - chances[agent, opponent] * (players - 2) / (players - 1)
+    slopes = _ELO * (inverse[:, agent] - inverse[:, opponent]) * pulls
     variances = (slopes @ sums.covariance[np.ix_(columns, columns)] * slopes).sum(1)
     scale, same = np.abs(slopes).max(1), sums.means[SAME, columns].max()
     return _ELO * strengths, scale * intervals.win_margin(sums, variances / scale**2, same=same)
-
-
-def _shifts(beats: np.ndarray, strengths: np.ndarray, nudged: np.ndarray) -> np.ndarray:
-    """How the log strengths move when `beats` changes a little, for many changes at once.
-
-    Newton's method with one Hessian for all takes far less time than a new fit for each.
-    """
-
-    def chances(logs: np.ndarray) -> np.ndarray:
-        powers = np.exp(logs)[..., None]
-        return powers / (powers + powers.swapaxes(-1, -2))
-
-    def gradient(wins: np.ndarray, logs: np.ndarray) -> np.ndarray:
-        return (wins - (wins + wins.swapaxes(-1, -2)) * chances(logs)).sum(-1)
-
-    weights = (beats + beats.T) * chances(strengths) * chances(strengths).T
-    inverse = np.linalg.pinv(np.diag(weights.sum(1)) - weights, 1e-13, hermitian=True)
-    shifts, error_of_fit = np.zeros(nudged.shape[:2]), gradient(beats, strengths)
-    for _ in range(1 + _NEWTON_STEPS):
-        shifts += (gradient(nudged, strengths + shifts) - error_of_fit) @ inverse
-    return shifts

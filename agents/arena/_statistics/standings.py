@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from .._playing.formats import Against, RoundRobin, Tournament
 from .._playing.matches import Matches, Played
-from .._playing.pairings import Against, RoundRobin
-from .._playing.referee import FAULT, PLAIN_WIN, SAME, SCORE, TRUNCATED, WIN, Ledger
-from .._playing.tournament import Tournament
+from .._playing.referee import FAULT, LEAD, PLAIN_WIN, SAME, SCORE, TRUNCATED, WIN, Ledger
 from .ratings import rate
 from .results import FIELD, Conduct, Difference, Findings, Rating, Result
 from .tally import ALPHA, Intervals, Sums, Tally
@@ -20,37 +19,31 @@ _SMALLEST_GAP = 0.1  # in margins: an estimate from a smaller one would be noise
 
 
 class Standings:
-    """`withdrawn` has the numbers of the entrants that play no more."""
+    """`withdrawn` has the entrants that play no more, and `live` the columns left."""
 
     def __init__(self, matches: Matches, precision: float | None, until_clear: bool) -> None:
         self._matches, self._precision, self._until_clear = matches, precision, until_clear
         self._is_tournament = isinstance(matches, Tournament)
         is_advantage = matches.settings.playouts is not None
-        self._intervals = Intervals(
-            until_clear, is_advantage, _EARLY_ALPHA if until_clear else ALPHA
-        )
+        alpha = _EARLY_ALPHA if until_clear else ALPHA
+        self._intervals = Intervals(until_clear, is_advantage, alpha)
         self._tally = Tally(matches.rules.players, len(matches.columns))
         self._ledgers = [Ledger() for _ in matches.entrants]
-        self._reasons: dict[int, str] = {}
         self._final_sums: dict[int, Sums] = {}  # of the columns that a withdrawal has ended
         self.withdrawn: set[int] = set()
         self.deals_needed = math.inf  # for the precision, as far as can be told
-        self._live = list(range(len(matches.columns)))
+        self.live = list(range(len(matches.columns)))
         self._withdraw({})
 
     @property
     def deals(self) -> int:
         return self._tally.sums.deals
 
-    @property
-    def has_players(self) -> bool:
-        return bool(self._live)
-
     def add(self, played: Played) -> bool:
         """Count in the next deals. Returns whether the run is over."""
         is_enough = self._tally.add(played.means, self._is_enough)
         self.note(played.ledgers)
-        return is_enough or not self.has_players
+        return is_enough or not self.live
 
     def note(self, ledgers: dict[int, Ledger]) -> None:
         """Add to the entrants' ledgers, and withdraw those who have failed too often."""
@@ -65,13 +58,11 @@ class Standings:
         if isinstance(matches, Against) and opponent in reasons:
             name = matches.entrants[opponent].name
             raise ValueError(f"the opponent {name} cannot play: {reasons[opponent]}")
-        self._reasons |= reasons
         self.withdrawn.update(reasons)
         absent = frozenset(self.withdrawn)
         live = matches.live_columns(absent)
-        if ended := set(self._live).difference(live):
-            self._final_sums |= dict.fromkeys(ended, self._tally.sums)
-        self._live = live
+        self._final_sums |= dict.fromkeys(set(self.live).difference(live), self._tally.sums)
+        self.live = live
         self._pairs = np.array(matches.compared_columns(absent), int).reshape(-1, 2)
 
     def _is_enough(self, sums: Sums) -> bool:
@@ -82,35 +73,34 @@ class Standings:
             return True
         if self._precision is None:
             return False
-        widest = np.concatenate([self._column_margins(sums)[self._live], margins]).max()
+        widest = np.concatenate([self._column_margins(sums, self.live), margins]).max()
         self.deals_needed = sums.deals * (widest / self._precision) ** 2
         return bool(widest <= self._precision)
 
-    def _column_margins(self, sums: Sums) -> np.ndarray:
-        comparisons = max(1, len(self._live)) if self._is_tournament else 1
-        return self._intervals.column_margins(sums, comparisons)
+    def _column_margins(self, sums: Sums, at: int | list[int]) -> Any:
+        comparisons = max(1, len(self.live)) if self._is_tournament else 1
+        variance, same = sums.variances[WIN, at], sums.means[SAME, at]
+        return self._intervals.win_margin(sums, variance, comparisons, same)
 
     def _gaps(self, sums: Sums) -> tuple[np.ndarray, np.ndarray]:
         """The differences that the report gives, and their margins."""
         if len(self._pairs) == 0 and isinstance(self._matches, Against):
             # In the lone entrant's seat, the opponent would win an equal share.
-            leads, variances = sums.leads
-            margins = self._intervals.win_margin(sums, variances, same=sums.means[SAME])
-            return leads[self._live], margins[self._live]
+            margins = self._intervals.win_margin(sums, sums.variances[LEAD], same=sums.means[SAME])
+            return sums.means[LEAD, self.live], margins[self.live]
         return self._intervals.gaps(sums, self._pairs, max(1, len(self._pairs)))
 
     def findings(self, planned_deals: int, interrupted: bool) -> Findings:
-        matches, sums = self._matches, self._tally.sums
+        matches, settings, sums = self._matches, self._matches.settings, self._tally.sums
         if self._until_clear and sums.deals == planned_deals:
             self._intervals = Intervals(False, self._intervals.is_advantage, ALPHA - _EARLY_ALPHA)
-        settings, margins = matches.settings, self._column_margins(sums) if sums.deals > 1 else None
-        results = {at: self._result(at, sums, margins) for at in self._live}
-        differences = self._differences(sums, results) if self._live else ()
+        results = {at: self._result(at, sums) for at in self.live}
+        differences = self._differences(sums, results) if self.live else ()
         if self._is_tournament:
             results = dict(enumerate(_ranked(list(results.values()), differences)))
-        ended = [self._result(at, final, None) for at, final in sorted(self._final_sums.items())]
+        ended = [self._result(at, final) for at, final in sorted(self._final_sums.items())]
         ended.sort(key=lambda result: result.withdrawn is not None)
-        has_ratings = isinstance(matches, RoundRobin) and self._live
+        has_ratings = isinstance(matches, RoundRobin) and self.live
         return Findings(
             matches.rules,
             settings.seed,
@@ -126,13 +116,13 @@ class Standings:
             networks={each.name: each.network for each in matches.entrants if each.network},
         )
 
-    def _result(self, at: int, sums: Sums, margins: np.ndarray | None) -> Result:
+    def _result(self, at: int, sums: Sums) -> Result:
         entrants, (agent, opponent) = self._matches.entrants, self._matches.columns[at]
         means, games = sums.means[:, at], sums.deals * sums.players
         win_rate, score = float(means[WIN]), float(means[SCORE])
         margin, score_margin, luck = 1.0, 0.0, {}
         if sums.deals > 1:
-            margin = (self._column_margins(sums) if margins is None else margins)[at]
+            margin = self._column_margins(sums, at)
             score_margin = self._intervals.margin(sums, sums.variances[SCORE, at])
             luck = self._plain_figure(sums, at, margin) if self._intervals.is_advantage else {}
         return Result(
@@ -145,7 +135,7 @@ class Standings:
             score_ci95=_interval(score, score_margin),
             truncated=round(means[TRUNCATED] * games),
             faults=round(means[FAULT] * games),
-            withdrawn=self._reasons.get(agent),
+            withdrawn=self._ledgers[agent].withdrawal,
             **luck,
         )
 
@@ -171,19 +161,16 @@ class Standings:
         )
 
     def _ratings(self, sums: Sums) -> tuple[Rating, ...]:
-        pairings = np.array(self._matches.columns)[self._live]
+        pairings = np.array(self._matches.columns)[self.live]
         numbers = np.unique(pairings)
-        rated = rate(sums, self._intervals, self._live, numbers.searchsorted(pairings))
+        rated = rate(sums, self._intervals, self.live, numbers.searchsorted(pairings))
         # Rounding hides the last bits, which differ between linear algebra libraries.
         ratings, margins = (np.round(rated, 2) + 0.0).tolist()
-        entries = [
-            Rating(
-                self._matches.entrants[number].name,
-                rating,
-                (round(rating - margin, 2), round(rating + margin, 2)),
-            )
-            for number, rating, margin in zip(numbers, ratings, margins, strict=True)
-        ]
+        names = [self._matches.entrants[number].name for number in numbers]
+        entries = (
+            Rating(name, rating, (round(rating - margin, 2), round(rating + margin, 2)))
+            for name, rating, margin in zip(names, ratings, margins, strict=True)
+        )
         return tuple(sorted(entries, key=lambda entry: -entry.rating))
 
     def _conduct(self) -> tuple[Conduct, ...]:

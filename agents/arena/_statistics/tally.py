@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._playing.referee import MEASURES, SAME, TRUNCATED, WIN
+from .._playing.referee import MEASURES, SAME, WIN
 
 _FIRST_GROUP, _LARGEST_GROUP = 16, 4096
 ALPHA = 0.05
@@ -23,12 +23,11 @@ class Sums:
     totals: np.ndarray
     squares: np.ndarray
     win_products: np.ndarray  # by two columns
-    lead_squares: np.ndarray
 
     @classmethod
     def empty(cls, players: int, columns: int) -> "Sums":
         zeros = np.zeros((MEASURES, columns))
-        return cls(players, 0, zeros, zeros, np.zeros((columns, columns)), zeros[0])
+        return cls(players, 0, zeros, zeros, np.zeros((columns, columns)))
 
     def plus(self, means: np.ndarray) -> "Sums":
         wins = np.ascontiguousarray(means[WIN])
@@ -38,7 +37,6 @@ class Sums:
             self.totals + means.sum(1),
             self.squares + (means * means).sum(1),
             self.win_products + wins.T @ wins,
-            self.lead_squares + ((wins - (1 - means[TRUNCATED]) / self.players) ** 2).sum(0),
         )
 
     @functools.cached_property
@@ -48,22 +46,13 @@ class Sums:
     @functools.cached_property
     def variances(self) -> np.ndarray:
         """Of the means."""
-        return self._variance(self.totals, self.squares)
+        return (self.squares - self.totals**2 / self.deals) / (self.deals * (self.deals - 1))
 
     @functools.cached_property
     def covariance(self) -> np.ndarray:
         """Of the win rates, which shared deals and shared tables tie together."""
         spread = self.win_products - np.outer(self.totals[WIN], self.means[WIN])
         return spread / (self.deals * (self.deals - 1))
-
-    @property
-    def leads(self) -> tuple[np.ndarray, np.ndarray]:
-        """The win rate less an equal share of the games that had a winner, and its variance."""
-        total = self.totals[WIN] - (self.deals - self.totals[TRUNCATED]) / self.players
-        return total / self.deals, self._variance(total, self.lead_squares)
-
-    def _variance(self, total: np.ndarray, squares: np.ndarray) -> np.ndarray:
-        return (squares - total**2 / self.deals) / (self.deals * (self.deals - 1))
 
 
 @dataclass(frozen=True)
@@ -103,9 +92,6 @@ class Intervals:
         least = scale * (_RULE_OF_THREE + np.log(comparisons)) / sums.deals
         margin = self.margin(sums, variance, comparisons, scale)
         return np.maximum(np.hypot(margin, same * least), least)
-
-    def column_margins(self, sums: Sums, comparisons: int) -> np.ndarray:
-        return self.win_margin(sums, sums.covariance.diagonal(), comparisons, sums.means[SAME])
 
     def gaps(self, sums: Sums, pairs: np.ndarray, comparisons: int) -> tuple[Any, Any]:
         """The differences between pairs of columns' win rates, and their margins."""

@@ -4,23 +4,24 @@ import contextlib
 import functools
 import itertools
 import logging
+import os
 import socket
 import tempfile
 import urllib.parse
-from collections.abc import Callable, Iterator, Set
+import zipfile
+from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import Any
 
 import onecard_env
+from onecard_agents.training._model_files import model_files
 from onecard_env._support.extras import require_extra
 
-from .._playing.entrants import Entrant, load_member
+from .._playing.entrants import Entrant, load_member, split_spec
 from .._playing.matches import Matches, Played
-from .._playing.settings import Settings
-from .crew import Crew
-from .luggage import pack
-from .schedule import Outcomes, play_on
-from .sources import Source
+from .._playing.referee import Settings
+from .crew import Crew, Outcomes, play_on
+from .sources import Source, mirrored, source_of
 
 require_extra("ray", "ray")
 
@@ -31,6 +32,7 @@ from ray._private.runtime_env.working_dir import upload_working_dir_if_needed
 
 _RETRIES = 5  # of a task whose actor or node died
 _CONNECT_SECONDS = 5
+_MAX_BYTES = 500 * 2**20  # of files; Ray takes no more
 
 
 class _Table:
@@ -59,12 +61,13 @@ class _Table:
 
 
 def play_on_ray(
-    matches: Matches, crew: Crew, deals: int, workers: int | None, withdrawn: Set[int], address: str
+    crew: Crew, deals: int, workers: int | None, withdrawn: Set[int], address: str
 ) -> Outcomes:
+    matches = crew.matches
     crew.dismiss()
     with tempfile.TemporaryDirectory() as folder, _connected(address.strip()):
         archive = Path(folder, "entrants.zip")
-        agents = pack(matches.entrants, withdrawn, crew.start, archive)
+        agents = _pack(matches.entrants, withdrawn, crew.start, archive)
         files = upload_working_dir_if_needed({"working_dir": archive}, include_gitignore=False)
         actor = ray.remote(
             num_cpus=1, max_restarts=-1, max_task_retries=_RETRIES, runtime_env=files
@@ -72,25 +75,28 @@ def play_on_ray(
         free = max(1, int(ray.available_resources().get("CPU", 0)))
         run = onecard_env.__version__, type(matches), matches.settings, agents
         tables = [actor.remote(*run) for _ in range(min(workers or free, free))]
-        turns = itertools.cycle(tables)
+        turns, pending = itertools.cycle(tables), set()
 
         def submit(first: int, last: int, absent: frozenset[int]) -> Callable[[], Played]:
-            return functools.partial(_collect, next(turns).play.remote(first, last, absent))
+            pending.add(reference := next(turns).play.remote(first, last, absent))
+            return functools.partial(collect, reference)
+
+        def collect(reference: object) -> Played:
+            outcome: Played | ValueError = ray.get(reference)
+            pending.remove(reference)
+            if isinstance(outcome, ValueError):
+                raise outcome
+            return outcome
 
         try:
             yield from play_on(submit, 3 * len(tables), matches, 0, deals, withdrawn)
         except ray.exceptions.RayError as error:
             raise ValueError(f"the Ray cluster could not finish the games: {error}") from error
         finally:
+            for reference in pending:  # or Ray would try them again
+                ray.cancel(reference)
             for table in tables:
                 ray.kill(table)
-
-
-def _collect(reference: object) -> Played:
-    outcome: Played | ValueError = ray.get(reference)
-    if isinstance(outcome, ValueError):
-        raise outcome
-    return outcome
 
 
 @contextlib.contextmanager
@@ -119,3 +125,47 @@ def _knock(address: str) -> None:
             socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
             return
     raise ValueError(f"a Ray address is auto, HOST:PORT or ray://HOST:PORT, not {address!r}")
+
+
+def _pack(
+    entrants: Sequence[Entrant], absent: Set[int], start: Path, archive: Path
+) -> list[tuple[str, Any]]:
+    """Each entrant's name, with its compiled agent or its `Source`. The files go into `archive`."""
+    agents, paths = list[tuple[str, Any]](), {start}
+    for number, entrant in enumerate(entrants):
+        agent = entrant.member.agent if entrant.is_compiled else None
+        if agent is None and number not in absent:
+            agent, saved = _with_saved_files(source_of(entrant, start))
+            paths.update(saved, _contents(agent.code) if agent.code else ())
+        agents.append((entrant.name, agent))
+    if sum(path.stat().st_size for path in paths) > _MAX_BYTES:
+        largest = max(paths, key=lambda path: path.stat().st_size)
+        raise ValueError(
+            f"the agents' files exceed the limit of 500 MiB for a cluster, {largest} above all; "
+            "keep each agent in a folder of its own"
+        )
+    with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
+        for path in sorted(paths):
+            packed.write(path, mirrored(Path("entrants"), path))  # Ray drops this one top folder
+    return agents
+
+
+def _with_saved_files(source: Source) -> tuple[Source, list[Path]]:
+    """The files that a name such as ``sb3:model.zip`` stands for, and it with relative paths."""
+    loader, text, _ = split_spec(source.spec) if isinstance(source.spec, str) else ("", "", "")
+    text = os.path.expanduser(text)
+    named = model_files(text) if loader.lower() == "sb3:" else [text] if loader else []
+    files = [Path(file).resolve() for file in named if file and os.path.isfile(file)]
+    spec = loader + "+".join(os.path.relpath(file, source.folder) for file in files)
+    return source._replace(spec=spec) if files else source, files
+
+
+def _contents(folder: Path) -> Iterator[Path]:
+    """All files in and below it, except hidden ones, caches and Python environments."""
+    for path in folder.iterdir():
+        if path.name.startswith(".") or path.name == "__pycache__":
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not (path / "pyvenv.cfg").exists():
+            yield from _contents(path)

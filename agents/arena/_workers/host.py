@@ -5,7 +5,6 @@ its result, or of the error that it raised.
 """
 
 import contextlib
-import copy
 import mmap
 import os
 import signal
@@ -19,13 +18,12 @@ import numpy as np
 from numba.core import event
 
 from onecard_env._play.members import Form, Member, Question
-from onecard_env.agent import AgentError, make_agent
+from onecard_env.agent import AgentError
 
 from .._playing.entrants import LoadFailure, load_member, source_line
 from .._playing.generators import seed_generators
-from .._playing.referee import MAX_ROWS, Answers, Games, Referee
-from .._playing.settings import Settings
-from .sources import Source, pickled, users_modules
+from .._playing.referee import MAX_ROWS, Answers, Games, Referee, Settings
+from .sources import Source, pickled, send_users_modules_by_value
 
 # Both processes share an array of floats, so the run sees how a worker is getting on even when it
 # is stuck or dead. It holds a count of the agent's steps, the row that it is deciding or IDLE,
@@ -118,22 +116,20 @@ class _Host(event.Listener):
         with warnings.catch_warnings(record=True) as caught:
             spec = loads(source.spec) if isinstance(source.spec, bytes) else source.spec
             self._loaded = load_member(name, spec, settings.rules, _WatchedMember)
-        return self._loaded.form, [str(warning.message) for warning in caught]
+        self._is_compiled = self._loaded.form.method == "compiled"
+        form = Form("function") if self._is_compiled else self._loaded.form
+        return form, [str(warning.message) for warning in caught]
 
     def compiled_agent(self) -> bytes:
         """A pickle that another process can load without running the agent's files."""
-        return pickled(self._loaded.name, self._loaded.agent, users_modules())
+        send_users_modules_by_value()
+        return pickled(self._loaded.name, self._loaded.agent if self._is_compiled else None)
 
     def start(self, seed: int) -> None:
         _begin_step()
         seed_generators(seed)
         self._met: set[tuple[int, int]] = set()
-        if self._loaded.form.method == "compiled":
-            self._member = copy.copy(self._loaded)
-            self._member.agent = make_agent(self._loaded.agent, seed)
-            self._member.form = Form("function")
-        else:
-            self._member = self._loaded.renewed(seed)
+        self._member = self._loaded.renewed(seed)
 
     def answer(self, question: Question) -> Answers:
         """It stops at the first fault."""

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +13,6 @@ from onecard_env._play import agent_folders
 from .._playing.entrants import Entrant, LoadFailure, split_spec
 
 _NOT_USERS = {*sys.stdlib_module_names, "onecard_env", "onecard_agents"}
-_PICKLING = threading.Lock()
 
 
 class Source(NamedTuple):
@@ -30,6 +28,7 @@ class Source(NamedTuple):
 
     def below(self, root: Path) -> "Source":
         """The same on a machine that has copies of the folders below `root`."""
+        mirrored(root, self.folder).mkdir(parents=True, exist_ok=True)
         code = self.code and mirrored(root, self.code)
         return self._replace(folder=mirrored(root, self.folder), code=code)
 
@@ -43,7 +42,7 @@ def source_of(entrant: Entrant, start: Path) -> Source:
     if not isinstance(spec := entrant.spec, str | os.PathLike):
         inner = getattr(spec, "func", None) or getattr(spec, "function", spec)
         code = _folder_holding(str(getattr(inner, "__module__", "")), start)
-        return Source(start, pickled(entrant.name, spec, [agent_folders]), code)
+        return Source(start, pickled(entrant.name, spec), code)
     loader, path, attribute = split_spec(spec)
     if loader or not path.lower().endswith(".py"):
         return Source(start, str(spec), _folder_holding(path, start) if attribute else None)
@@ -63,31 +62,21 @@ def _folder_holding(module: str, start: Path) -> Path | None:
     return None if not place or agent_folders.is_installed(place) else Path(place).resolve().parent
 
 
-def users_modules() -> list[Any]:
-    """The imported modules that are neither Python's, nor ours, nor installed."""
-    return [agent_folders] + [
-        module
-        for name, module in list(sys.modules.items())
-        if name.partition(".")[0] not in _NOT_USERS
-        and (spec := getattr(module, "__spec__", None))
-        and spec.has_location
-        and module.__name__ == name
-        and not agent_folders.is_installed(spec.origin)
-    ]
+def send_users_modules_by_value() -> None:
+    """From now on, pickles hold the code of modules that are not Python's, ours or installed."""
+    for name, module in list(sys.modules.items()):
+        file = name.partition(".")[0] not in _NOT_USERS and getattr(module, "__file__", None)
+        if file and module.__name__ == name and not agent_folders.is_installed(file):
+            cloudpickle.register_pickle_by_value(module)
 
 
-def pickled(name: str, agent: Any, by_value: list[Any]) -> bytes:
-    """The agent, with the code that it uses from the modules `by_value` and those below them."""
-    with _PICKLING:
-        registered = cloudpickle.list_registry_pickle_by_value()
-        added = {each for each in by_value if each.__name__ not in registered}
-        try:
-            for module in added:
-                cloudpickle.register_pickle_by_value(module)
-            return bytes(cloudpickle.dumps(agent))
-        except Exception as error:  # whatever the agent's own code raises
-            reason = f"it cannot be sent to another process ({error}); name it as 'file.py:Thing'"
-            raise LoadFailure(name, reason) from error
-        finally:
-            for module in added:
-                cloudpickle.unregister_pickle_by_value(module)
+def pickled(name: str, agent: Any) -> bytes:
+    """The agent, with the code that it uses from agents' files, which may since have changed."""
+    cloudpickle.register_pickle_by_value(agent_folders)
+    try:
+        return bytes(cloudpickle.dumps(agent))
+    except Exception as error:  # whatever the agent's own code raises
+        reason = f"it cannot be sent to another process ({error}); name it as 'file.py:Thing'"
+        raise LoadFailure(name, reason) from error
+    finally:
+        cloudpickle.unregister_pickle_by_value(agent_folders)

@@ -1,15 +1,15 @@
 """An entrant in a process of its own, as the run sees it. `host.py` is the other side."""
 
 import contextlib
+import functools
 import math
 import mmap
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent import futures
 from typing import Any
 
@@ -22,10 +22,9 @@ from onecard_env._support.text import printable
 from onecard_env.agent import AgentError
 
 from .._playing.entrants import LoadFailure
-from .._playing.referee import Answers, Games, RemoteMember
-from .._playing.settings import Settings
+from .._playing.referee import Answers, Games, RemoteMember, Settings
 from .host import ACTIONS, COMPILING, IDLE, PROGRESS_BYTES, ROW, STEPS, too_slow
-from .reaper import family_of, kill
+from .processes import Launcher, family_of, kill
 from .sources import Source
 
 MOVE_PATIENCE, LOAD_PATIENCE = 5, 15  # seconds of silence after which an agent is named
@@ -45,51 +44,41 @@ def tell(message: str) -> None:
         print(f"onecard-arena: {printable(message)}", file=sys.stderr, flush=True)
 
 
+@functools.lru_cache
+def _tell_once(_run: object, message: str) -> None:
+    tell(message)
+
+
 class Worker(RemoteMember):
-    """Its process starts on first use, and again whenever it has been killed or has died.
+    """Its process starts on first use, and again whenever it has been killed or has died."""
 
-    `spawn` starts Python with the given arguments, `folder` is for scratch files, and `say` tells
-    the user something, once.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        source: Source,
-        settings: Settings,
-        spawn: Callable[..., subprocess.Popen[bytes]],
-        folder: str,
-        say: Callable[[str], None],
-    ) -> None:
-        self.name, self.source, self._settings = name, source, settings
-        self._spawn, self._folder, self._say = spawn, folder, say
-        self.form, self.is_busy, self.is_compiled = Form("function"), False, False
+    def __init__(self, name: str, source: Source, settings: Settings, launcher: Launcher) -> None:
+        self.name, self._source, self._settings, self._launcher = name, source, settings, launcher
+        self.form, self.is_busy = Form("function"), False
         self._process: Any = None
 
     def load(self) -> None:
         """Start the process and load the agent, unless that is done. Raises `LoadFailure`."""
         if self._process is not None:
             return
-        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
+        with tempfile.NamedTemporaryFile(dir=self._launcher.folder, delete=False) as file:
             file.truncate(PROGRESS_BYTES)
             self._progress: Any = memoryview(mmap.mmap(file.fileno(), PROGRESS_BYTES)).cast("d")
         self._known: set[int] = set()  # the members that the process has been sent
         self._memory: tuple[psutil.Process, float] | None = None  # whose, and the most it may have
         self._line = futures.ThreadPoolExecutor(1)  # waits on the pipes, so that we can keep watch
         self._progress[ROW] = IDLE
-        self._process = self._spawn("-u", "-c", _MAIN, file.name)
+        self._process = self._launcher.start("-u", "-c", _MAIN, file.name)
         self._root = psutil.Process(self._process.pid)
         python = psutil.Process(self._prepare())  # on Windows, the child of a launcher
         if (limit := self._settings.memory_limit) is not None:
             self._memory = python, python.memory_info().rss + limit * 2**30
-        form, warnings = self._prepare("load", self.name, self.source, self._settings)
-        self.is_compiled = form.method == "compiled"
-        self.form = Form("function") if self.is_compiled else form
+        self.form, warnings = self._prepare("load", self.name, self._source, self._settings)
         for warning in warnings:
-            self._say(f"agent {self.name}: {warning}")
+            _tell_once(self._launcher.folder, f"agent {self.name}: {warning}")
 
     def compiled_agent(self) -> Any:
-        """A copy of the compiled agent for this process, or None if it cannot be sent."""
+        """A copy of the agent for this process, or None unless it is compiled and can be sent."""
         with contextlib.suppress(Exception):  # whatever pickling its parts raises
             return pickle.loads(self._call(("compiled_agent",), math.inf, LOAD_PATIENCE))
 
@@ -102,16 +91,12 @@ class Worker(RemoteMember):
         if self._process is None:
             self.start(self._seed)
         limit, started = self._settings.move_time or math.inf, time.monotonic()
-        if self.form.is_batched:
-            limit *= len(question.seen[1] if self.form.observer else question.seen)
+        rows = len(question.seen[1] if self.form.observer else question.seen)
         try:
-            answers: Answers = self._call(("answer", question), limit, MOVE_PATIENCE)
+            answers: Answers = self._call(("answer", question), limit, MOVE_PATIENCE, rows)
         except ChildProcessError as end:
             done = self._progress[ACTIONS:][: max(0, int(self._progress[ROW]))]
-            reason = (
-                too_slow(self._settings.move_time or 0) if isinstance(end, _Timeout) else str(end)
-            )
-            return Answers(list(map(int, done)), time.monotonic() - started, reason, True)
+            return Answers(list(map(int, done)), time.monotonic() - started, str(end), True)
         return answers
 
     def play(self, members: Sequence[Member], seeds: Sequence[int], games: Games) -> np.ndarray:
@@ -130,7 +115,7 @@ class Worker(RemoteMember):
 
         For `grace` seconds it may end by itself, and so close its files.
         """
-        process, self._process = self._process, None
+        process, self._process, self.is_busy = self._process, None, False
         if process is None:
             return 0
         family = family_of(self._root)
@@ -139,7 +124,8 @@ class Worker(RemoteMember):
                 process.stdin.close()
                 process.wait(grace)
         kill(family or [self._root])
-        self._line.submit(_close_pipes, process)
+        for pipe in (process.stdout, process.stdin):
+            self._line.submit(pipe.close)
         self._line.shutdown(wait=False)
         return int(process.wait())
 
@@ -149,22 +135,23 @@ class Worker(RemoteMember):
             return self._call(request, limit, LOAD_PATIENCE)
         except (ChildProcessError, LoadFailure) as error:
             self.stop()
-            reason = too_slow(limit) if isinstance(error, _Timeout) else str(error.args[-1])
-            raise LoadFailure(self.name, reason) from None
+            raise LoadFailure(self.name, error.args[-1]) from None
 
-    def _call(self, request: tuple[Any, ...], limit: float, patience: float) -> Any:
-        """The reply to a request, in which no step of the agent may take more than `limit`."""
+    def _call(self, request: tuple[Any, ...], limit: float, patience: float, rows: int = 1) -> Any:
+        """The reply to a request, in which no decision may take more than `limit`."""
         self.is_busy = True
         exchange = self._line.submit(_exchange, self._process, request)
-        self._watch(exchange, limit, patience)
+        self._watch(exchange, limit, patience, rows if self.form.is_batched else 1)
         self.is_busy = False
         if not exchange.done() or exchange.exception():
-            raise ChildProcessError(f"its process {_how_it_ended(self.stop(grace=1))}")
+            code = self.stop(grace=1)
+            how = f"exited with status {code}" if code >= 0 else f"was ended by signal {-code}"
+            raise ChildProcessError(f"its process {how}")
         if isinstance(reply := exchange.result(), Exception):
             raise reply
         return reply
 
-    def _watch(self, exchange: futures.Future[Any], limit: float, patience: float) -> None:
+    def _watch(self, exchange: futures.Future, limit: float, patience: float, rows: int) -> None:
         """Wait until there is a reply, or the process has ended. Kill it at a limit."""
         process, progress = self._process, self._progress
         steps, silent, spare, looked = progress[STEPS], 0.0, 0.0, time.monotonic()
@@ -180,25 +167,19 @@ class Worker(RemoteMember):
                 spare += passed
             else:
                 silent += passed
-            if silent + max(0, spare - _SPARE_SECONDS) > limit:
+            if silent + max(0, spare - _SPARE_SECONDS) > limit * rows:
                 self.stop()
-                raise _Timeout
+                raise ChildProcessError(too_slow(limit))
             if silent > patience and limit == math.inf:
                 wait = f"has been silent for {patience} s; --move-time sets a limit"
-                self._say(f"agent {self.name} {wait}")
+                _tell_once(self._launcher.folder, f"agent {self.name} {wait}")
 
     def _check_memory(self) -> None:
         with contextlib.suppress(psutil.Error):  # it has just ended
             if self._memory is not None and self._memory[0].memory_info().rss > self._memory[1]:
                 self.stop()
-                limit = self._settings.memory_limit
-                raise ChildProcessError(
-                    f"it ran out of memory, of which the limit is {limit:g} GiB"
-                )
-
-
-class _Timeout(ChildProcessError):
-    """The worker was killed because a step took too long."""
+                limit = f"{self._settings.memory_limit:g} GiB"
+                raise ChildProcessError(f"it ran out of memory, of which the limit is {limit}")
 
 
 def _exchange(process: Any, request: tuple[Any, ...]) -> Any:
@@ -207,15 +188,3 @@ def _exchange(process: Any, request: tuple[Any, ...]) -> Any:
         process.stdin.write(pickle.dumps(request, pickle.HIGHEST_PROTOCOL))
         process.stdin.flush()
     return pickle.load(process.stdout)
-
-
-def _close_pipes(process: Any) -> None:
-    process.stdout.close()
-    process.stdin.close()
-
-
-def _how_it_ended(exit_code: int) -> str:
-    """The words for an exit code, which is negative for a signal."""
-    if exit_code >= 0:
-        return f"exited with status {exit_code}"
-    return f"was ended by signal {-exit_code} ({signal.strsignal(-exit_code)})"
