@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from .. import cards
+from .._play import agent_folders
 from . import _library as library
 from . import _sources as sources
 from ._code import BIT, WORD
@@ -199,7 +200,8 @@ class Function(Expressions):
 
     def closure(self, function: Any) -> Closure:
         """The tree and the defaults of a function from outside."""
-        package = (getattr(function, "__module__", None) or "").partition(".")[0]
+        module = getattr(function, "__module__", None) or ""
+        package = module.removeprefix(f"{agent_folders.__name__}.").partition(".")[0]
         if not inspect.isfunction(function) or (package in _PACKAGES and not is_ours(function)):
             name = getattr(function, "__name__", "an object")
             raise Unsupported(f"has a call of {name} that does not compile")

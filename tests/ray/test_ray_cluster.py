@@ -185,7 +185,7 @@ def agent_processes():
 
 def test_the_command_saves_a_fault_from_the_cluster(agents, capsys):
     assert main(["../agents/mine.py:raises", "--against", "first", "--ray", "auto"]) == 1
-    assert "/runtime_resources/" in capsys.readouterr().err  # the worker ran its own copy of the file
+    assert "/runtime_resources/" in capsys.readouterr().err  # the worker ran its own copy
     [saved] = Path().glob("arena-fault-*.json")
     assert len(Record.load(saved).game_after().view().history) > 12
 
