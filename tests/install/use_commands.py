@@ -76,6 +76,15 @@ def check_table_game():
     assert "Hint: " in run(f'onecard -n 3 --seed 1 --bots "first,{bot}:play"', "A\nhint\nquit\n")
 
 
+def check_closed_pipe():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen("onecard --auto --rounds 1M", shell=True, **pipes) as demo:
+        demo.stdin.close()
+        demo.stdout.readline()
+        demo.stdout.close()
+        assert demo.wait(PATIENCE) == 0, demo.stderr.read()
+
+
 def check_review():
     run("onecard --auto --seed 2 -c 2 --record short-game.json", typed="Zoë 李\n")
     run("onecard-review short-*.json --deals 400 --html game.html")
