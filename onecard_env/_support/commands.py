@@ -132,16 +132,28 @@ def _try_writing(stream: Any, text: str) -> bool:
 
 @contextlib.contextmanager
 def _interruptible() -> Iterator[None]:
-    def raise_again(lost: Any) -> None:  # Python drops errors in the compiler's many destructors
+    """A signal leaves this block as a KeyboardInterrupt, whatever the compiler makes of it."""
+    interrupted = threading.Event()
+
+    def interrupt(*_: Any) -> None:
+        interrupted.set()
+        raise KeyboardInterrupt
+
+    def raise_again(lost: Any) -> None:  # Python drops errors in callbacks and destructors
         if issubclass(lost.exc_type, KeyboardInterrupt):
-            threading.Timer(0.02, _thread.interrupt_main).start()
+            undo.callback((timer := threading.Timer(0.02, _thread.interrupt_main)).cancel)
+            timer.start()
 
     with contextlib.ExitStack() as undo:
         undo.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
         sys.unraisablehook = raise_again
-        for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-            if signal.getsignal(number) == signal.SIG_DFL:  # and not ignored, as under nohup
+        for number in {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGINT)}:
+            if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
                 with contextlib.suppress(ValueError):  # only the main thread gets signals
-                    before = signal.signal(number, signal.default_int_handler)
-                    undo.callback(signal.signal, number, before)
-        yield
+                    undo.callback(signal.signal, number, signal.signal(number, interrupt))
+        try:
+            yield
+        except Exception as error:
+            if interrupted.is_set() and not isinstance(error, OSError):  # a failed save is news
+                raise KeyboardInterrupt from error
+            raise

@@ -13,7 +13,6 @@ from .._words.rule_flags import (
     given_rule_flags,
     settings_from_flags,
 )
-from ..records._format import MAX_NAME
 from ..rules import OneCardRules, Rules
 
 DEFAULT_LOG = "onecard.log"
@@ -89,7 +88,7 @@ def _parser() -> Parser:
         help=f"agents for the last seats: {', '.join(BUNDLED[AGENTS])}, "
         "saved weights or module:Thing (other seats in demo mode: first)",
     )
-    add("--names", type=_names, metavar="NAME,...", help="names, from the first seat on")
+    add("--names", type=_listed, metavar="NAME,...", help="names, from the first seat on")
     add("--seed", type=within(whole, 0, 2**64 - 1), metavar="N", help="repeat the same deals")
     add("--show-hands", action="store_true", help="show everyone's cards at every turn")
     add(
@@ -147,12 +146,6 @@ def _file(text: str) -> str:
 
 def _listed(text: str) -> list[str]:
     return [entry.strip() for entry in text.split(",")]
-
-
-def _names(text: str) -> list[str]:
-    if max(map(len, names := _listed(text))) > MAX_NAME:
-        raise argparse.ArgumentTypeError(f"a name may have at most {MAX_NAME} characters")
-    return names
 
 
 def _bots(text: str) -> list[str]:

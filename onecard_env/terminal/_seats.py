@@ -70,6 +70,11 @@ def recorded_names(names: Sequence[str], bots: Sequence[Bot | None]) -> list[str
     return [name[: MAX_NAME - len(note)] + note for name, note in zip(names, notes, strict=True)]
 
 
+def check_names(names: Sequence[str]) -> None:
+    if any(len(name) > MAX_NAME for name in names):
+        raise ValueError(f"a name may have at most {MAX_NAME} characters")
+
+
 def distinct(names: Sequence[str]) -> list[str]:
     """Empty names get their default, and a repeated one its seat's number."""
     taken: list[str] = []

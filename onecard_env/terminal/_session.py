@@ -13,7 +13,7 @@ from ..records import Record
 from ..records import _format as record_format
 from ._options import DEFAULT_LOG, check_seats
 from ._screen import Screen
-from ._seats import Bot, distinct, recorded_names, seat_bots
+from ._seats import Bot, check_names, distinct, recorded_names, seat_bots
 from ._turns import Log, Quit, Turns
 
 _RECORD_START = rf'\s*\{{.*"format":\s*"{record_format.FORMAT}"'
@@ -21,6 +21,7 @@ _LOG_START = r"(One Card|UNO): players |The (input ended|game was)"
 
 
 def play(options: argparse.Namespace) -> None:
+    check_names(options.names or [])
     log_path = _log_path(options.log or DEFAULT_LOG)
     record_path = options.record and _record_path(options.record, log_path, options.overwrite)
     game = Game(options.rules, options.seed, record=record_path is not None)
@@ -54,6 +55,7 @@ def replay(options: argparse.Namespace) -> None:
     record = Record.load(options.replay)
     given = options.names or []
     check_seats("--names", given, record.rules)
+    check_names(given)
     saved = record.names or [""] * record.rules.players
     names = distinct([*given, *saved[len(given) :]])
     game, screen = record.game_after(0), Screen()

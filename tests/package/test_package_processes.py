@@ -65,10 +65,11 @@ sys.exit(main())
     "body",
     [
         "ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(2))()\nwhile True: time.sleep(0.01)",
+        "ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(2))()\nraise RuntimeError('no code')",
         "signal.raise_signal(signal.SIGTERM)",
         "signal.raise_signal(2)",
     ],
-    ids=["lost in a callback", "SIGTERM", "plain"],
+    ids=["lost in a callback", "turned into another error", "SIGTERM", "plain"],
 )
 def test_an_interruption_takes_one_line(body):
     assert command(body) == (130, "", "try: interrupted\n")
@@ -126,3 +127,9 @@ def test_every_command_tells_its_version(name, capsys):
         COMMANDS[name].load()(["--version"])
     version = importlib.metadata.version("onecard-env")
     assert capsys.readouterr().out == f"onecard-env {version}\n"
+
+
+@pytest.mark.parametrize("name", ["onecard", "unolang"])
+def test_help_does_not_wait_for_numba(name):
+    source = f"import sys, {COMMANDS[name].module}; sys.exit('numba' in sys.modules)"
+    assert python(source) == (0, "", "")

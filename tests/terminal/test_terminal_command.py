@@ -106,7 +106,7 @@ def test_flags_set_the_rules(onecard, arguments, rules):
         ("--bots first,first,first,first,first", 2, "lists 5"),
         ("--names a,b,c,d,e", 2, "lists 5"),
         ("--replay game.json --seed 0", 2, "--seed does not go with --replay"),
-        ("--names " + "x" * 201, 2, "at most 200"),
+        ("--names " + "x" * 201, 1, "at most 200"),
         ("--bots heuristik", 1, "did you mean 'heuristic'"),
         ("--bots math:pi", 1, "is no agent"),
         ("--log missing/game.log", 1, "cannot write missing/game.log"),
