@@ -82,6 +82,8 @@ class Build:
             self.text = str(self.program.code.module)
         except Unsupported as error:
             self._give_up(f"it {error} ({self._line(self.program.code.line)})")
+        except RecursionError:
+            self._give_up("its branches are nested too deeply")
 
     def _warn(self, words: str) -> None:
         message = f"the strategy {self._function.__name__} {words}"

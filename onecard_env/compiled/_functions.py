@@ -3,14 +3,14 @@
 import ast
 import inspect
 import math
-import sys
 import types
 from collections import ChainMap, Counter
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from .. import cards
-from .._play import agent_folders
+from .._kernel.machine.fingerprint import is_library
 from . import _library as library
 from . import _sources as sources
 from ._code import BIT, WORD
@@ -22,7 +22,6 @@ _OPERATIONS = {round: values.ROUND, math.floor: values.FLOOR, math.sqrt: values.
 _OPERATIONS |= {math.exp: values.EXP, math.log: values.LOG}
 _KERNELS = {library.read_list: policy.read_list, library.draw_number: policy.draw_number}
 _FOLDED = (float, cards.card_id, cards.action_id, cards.colour_id)  # if given only constants
-_PACKAGES = {*sys.stdlib_module_names, "numpy", "onecard_env"}
 _CHANGES_SCOPE = ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Await
 _MAX_DEPTH = 24
 
@@ -200,9 +199,7 @@ class Function(Expressions):
 
     def closure(self, function: Any) -> Closure:
         """The tree and the defaults of a function from outside."""
-        module = getattr(function, "__module__", None) or ""
-        package = module.removeprefix(f"{agent_folders.__name__}.").partition(".")[0]
-        if not inspect.isfunction(function) or (package in _PACKAGES and not is_ours(function)):
+        if not inspect.isfunction(function) or _is_foreign(function):
             name = getattr(function, "__name__", "an object")
             raise Unsupported(f"has a call of {name} that does not compile")
         if (found := sources.definition(function)) is None:
@@ -253,6 +250,12 @@ class Function(Expressions):
             return self.code.load(callee.result)
 
         return Lazy(write) if inspect.isgeneratorfunction(function.home) else write()
+
+
+def _is_foreign(function: Any) -> bool:
+    """Whether it is Python's, NumPy's or ours, so that its lines would mean nothing to the user."""
+    is_in_package = Path(function.__code__.co_filename).is_relative_to(Path(__file__).parents[1])
+    return is_library(function.__module__) or (is_in_package and not is_ours(function))
 
 
 def _bound(function: Closure, arguments: Any, keywords: Any) -> dict[str, Any]:

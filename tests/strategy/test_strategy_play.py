@@ -254,6 +254,19 @@ def test_a_constant_that_changes_between_steps_takes_effect(tmp_path, monkeypatc
         assert observations(strategy) == observations(lambda function: function)
 
 
+def test_a_strategy_and_its_helper_compile_from_a_file_of_any_name(tmp_path):
+    source = "def at(): return 0\n@strategy\ndef play(view): return view.legal_actions()[at()]"
+    (tmp_path / "code.py").write_text(f"from onecard_env.compiled import strategy\n{source}")
+    assert is_compiled(make_agent(f"{tmp_path / 'code.py'}:play"))
+
+
+def test_a_very_long_chain_of_branches_still_plays(tmp_path):
+    branches = "".join(f"    elif view.turns == {turn}: return 3\n" for turn in range(300))
+    function = function_in(tmp_path, f"def play(view):\n    if view.seat: return 0\n{branches}")
+    with pytest.warns(RuntimeWarning, match="nested too deeply"):
+        assert strategy(function).act(CHOICE) == 3
+
+
 def test_a_function_without_source_still_plays():
     namespace = {}
     exec("def keyed(view): return max(view.legal_actions(), key=lambda a: a % 13)", namespace)
