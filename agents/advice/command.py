@@ -6,10 +6,6 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
 from onecard_env import Record, View, render
 from onecard_env._play.agent_loading import fixed_name
 from onecard_env._support.commands import Parser, run_command, whole
@@ -24,8 +20,8 @@ from onecard_env._words.rule_flags import (
 from onecard_env._words.wording import is_naming_colour
 
 from ._estimates import DEFAULT_DEALS, Advice, advise
-from ._flags import add_playout_flags, playout_keywords
 from ._position import describe_view, game_of, rules_for_position
+from ._terminal import add_playout_flags, playout_keywords, print_table
 
 __all__ = ["main"]
 
@@ -151,17 +147,15 @@ def _verdict(ranked: list[Advice]) -> str:
 
 
 def _print_table(ranked: list[Advice], agent: str) -> None:
-    table = Table("move", "chance", "95% interval", "points behind", box=box.SIMPLE_HEAD)
+    rows = []
     for move in ranked:
         low, high = (100 * bound for bound in move.behind_ci95)
         behind = "" if move is ranked[0] else f"{100 * move.behind:.1f} ({low:.1f} to {high:.1f})"
-        table.add_row(
-            move.name, f"{move.chance:.1%}", "{:.1%} to {:.1%}".format(*move.ci95), behind
+        rows.append(
+            (move.name, f"{move.chance:.1%}", "{:.1%} to {:.1%}".format(*move.ci95), behind)
         )
-    console = Console(highlight=False)
-    with console.capture() as capture:
-        console.print(table)
-    print(capture.get() + _verdict(ranked))
+    print_table(("move", "chance", "95% interval", "points behind"), rows)
+    print(_verdict(ranked))
     print(f"Each move was played out on {ranked[0].deals:,} deals by {printable(agent)}.")
 
 

@@ -2,18 +2,13 @@
 
 import dataclasses
 import math
-import sys
 from collections.abc import Iterable, Sequence
 from statistics import NormalDist
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from onecard_env._support.text import printable
 
+from ..advice._terminal import print_table
 from ._choices import Choice
 from ._page import player_names, points_given_up, summary
 from ._review import Review
@@ -95,7 +90,7 @@ def print_review(path: str, review: Review) -> None:
         )
         for choice in review.choices
     ]
-    _print_table(("move", "player", "played", "best move", "chance", "points given up", ""), rows)
+    print_table(("move", "player", "played", "best move", "chance", "points given up", ""), rows)
     if review.mistakes:
         worst = max(review.mistakes, key=lambda choice: choice.given_up)
         print(
@@ -118,7 +113,7 @@ def print_totals(reviews: Sequence[Review]) -> None:
         for total in totals(reviews)
     ]
     print("Totals:")
-    _print_table(("player", "games", "choices", "mistakes", "points given up per game"), rows)
+    print_table(("player", "games", "choices", "mistakes", "points given up per game"), rows)
     fewest, most = (pick(review.deals for review in reviews) for pick in (min, max))
     deals = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     agents = " and ".join(dict.fromkeys(review.agent for review in reviews))
@@ -126,15 +121,3 @@ def print_totals(reviews: Sequence[Review]) -> None:
         "A point is 1% of chance to win the game. Brackets give 95% intervals.\n"
         f"Games were played out by {printable(agents)}, with --deals {deals}."
     )
-
-
-def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(*headings, box=box.SIMPLE_HEAD, collapse_padding=True)
-    for column in table.columns:
-        column.overflow = "fold"
-    for row in rows:
-        table.add_row(*map(Text, row), style="bold red" if row[-1:] == ("mistake",) else None)
-    console = Console(width=None if sys.stdout.isatty() else 1000)
-    with console.capture() as capture:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in capture.get().splitlines()))

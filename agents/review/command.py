@@ -16,8 +16,8 @@ from onecard_env._support.commands import Parser, run_command, whole, within
 from onecard_env._support.files import check_output, expand, write_atomically
 from onecard_env._support.text import printable
 
-from ..advice._flags import add_playout_flags, playout_keywords
 from ..advice._playouts import MAX_DEALS
+from ..advice._terminal import add_playout_flags, playout_keywords
 from ._report import as_json, print_review, print_totals
 from ._review import MIN_DEALS, Review, Reviewer
 

@@ -1,7 +1,14 @@
-"""The flags for the playouts, which onecard-advise and onecard-review share."""
+"""What onecard-advise and onecard-review share: the flags for the playouts, and tables."""
 
 import argparse
+import sys
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from onecard_env._support.extras import MissingExtra
 from onecard_env.agent import make_agent
@@ -33,3 +40,15 @@ def playout_keywords(flags: argparse.Namespace) -> dict[str, Any]:
         except (Exception, SystemExit) as error:
             raise ValueError(f"cannot load {spec}: {type(error).__name__}: {error}") from None
     return {"agent": flags.agent, "opponents": opponents, "seed": flags.seed}
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*headings, box=box.SIMPLE_HEAD, collapse_padding=True)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*map(Text, row), style="bold red" if row[-1:] == ("mistake",) else None)
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    with console.capture() as capture:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
