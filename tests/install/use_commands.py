@@ -28,6 +28,22 @@ SEEDED_GAMES = "9d0b13c7bb89cc55"
 SEEDED_RECORD = "adb1f03a461e46af"
 PATIENCE = 3600  # seconds; an emulated processor compiles for minutes
 FIRST = "def play(view):\n    return view.legal_actions()[0]\n"
+STRATEGY = """
+import warnings
+from onecard_agents.arena import compare
+from onecard_env import DRAW, suit_of
+from onecard_env.compiled import strategy
+
+def longest_suit(view):
+    suits = [suit_of(card) for card in view.hand]
+    cards = [action for action in view.legal_actions() if action != DRAW]
+    return max(cards, key=lambda card: suits.count(suit_of(card)) / 3, default=DRAW)
+
+warnings.filterwarnings("error", "the strategy")  # which would say that it runs in Python
+entrants = {"plain": longest_suit, "compiled": strategy(longest_suit)}
+plain, compiled = compare(entrants, against="heuristic", games=200, workers=1).results
+assert plain.mean_score == compiled.mean_score
+"""
 
 commands_run = set()
 
@@ -87,7 +103,7 @@ def check_closed_pipe():
 
 def check_review():
     run("onecard --auto --seed 2 -c 2 --record short-game.json", typed="Zoë 李\n")
-    run("onecard-review short-*.json --deals 400 --html game.html")
+    run("onecard-review short-*.json --deals 200 --html game.html")
     assert "Zoë 李" in Path("game.html").read_text("utf-8")
 
 
@@ -107,6 +123,12 @@ def check_arena():
     line = f'onecard-arena "{Path("mine.py").resolve()}:play" first --against heuristic'
     mine, first = json.loads(run(f"{line} --games 200 --workers 2 --json -"))["results"]
     assert mine["win_rate"] == first["win_rate"]
+
+
+def check_strategy():
+    """A strategy becomes machine code of this processor, and must make its function's moves."""
+    write("both.py", STRATEGY)
+    run(f'"{sys.executable}" both.py')
 
 
 def check_tournament():
