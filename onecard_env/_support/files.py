@@ -7,54 +7,40 @@ import os
 import re
 import secrets
 import shutil
-import tempfile
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 
 
+def _new_scratch(target: Path) -> Path:
+    """An empty file that can take the place of `target`."""
+    with contextlib.suppress(FileNotFoundError):
+        if not stat.S_ISREG(target.stat().st_mode):
+            raise OSError("it is not a regular file")
+    scratch = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix[:16]}")
+    scratch.touch()
+    return scratch
+
+
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which takes the place of `path` on success.
-
-    An OSError from writing it names `path`.
-    """
+    """Yield a scratch path with the same suffix, which takes the place of `path` on success."""
     target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        raise OSError(f"cannot write {path}: it is not a regular file")
-    scratch = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix[:16]}")
     try:
-        scratch.touch()
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, scratch)
-        os.replace(scratch, target)
-    except OSError as error:
-        if str(error.filename or scratch) != str(scratch):
-            raise  # it is about another file
-        if error.errno is None:
-            raise OSError(f"cannot write {path}: {error}") from error
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            scratch.unlink()
-
-
-def why_unwritable(path: PathLike) -> str | None:
-    """What would stop `replacing`, found before long work and without touching the file."""
-    target = os.path.realpath(path)
-    if os.path.exists(target) and not os.path.isfile(target):
-        return "it is not a regular file"
-    try:
-        with contextlib.suppress(FileNotFoundError):
-            os.stat(target)  # fails for a name that is too long
-        tempfile.TemporaryFile(dir=os.path.dirname(target)).close()
-    except OSError as error:
-        return error.strerror or str(error)
-    return None
+        scratch = _new_scratch(target)
+        try:
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, scratch)
+            os.replace(scratch, target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:  # name the user's file, and not the scratch
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
 
 
 def check_output(path: PathLike, kind: str, start: str, others: Iterable[PathLike] = ()) -> Path:
@@ -65,8 +51,10 @@ def check_output(path: PathLike, kind: str, start: str, others: Iterable[PathLik
     The result is absolute, so it keeps its meaning when an agent changes the working folder.
     """
     target = Path(os.path.realpath(path))
-    if reason := why_unwritable(path):
-        raise OSError(f"cannot write {path or repr(path)}: {reason}")
+    try:
+        _new_scratch(target).unlink()
+    except OSError as error:
+        raise OSError(f"cannot write {path or repr(path)}: {error.strerror or error}") from None
     if target in (Path(os.path.realpath(other)) for other in others):
         raise ValueError(f"cannot write {path}: this command also uses it for something else")
     with contextlib.suppress(FileNotFoundError), target.open("rb") as file:
