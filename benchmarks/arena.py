@@ -107,28 +107,30 @@ def count_false_alarms(repeats):
     """How often equal entrants are told apart."""
     _build.CHECKED_CHOICES = 0  # checking each copy in each run would take most of the time
     equals = [dice.with_parameters(skips=skips) for skips in range(20)]
-    few = {"estimator": "advantage", "playouts": 2, "rules": OneCardRules(2, 4), "games": 100}
+    against, lone = {"against": "heuristic"}, {"against": "random"}
+    estimator = {"estimator": "advantage", "playouts": 1, "games": 100, "rules": OneCardRules(2, 4)}
     forms = {
-        "a round robin of 8": (equals[:8], {"games": 1000}),
-        "8 against heuristic": (equals[:8], {"against": "heuristic", "games": 2000}),
-        "1 against its equal": (equals[1], {"against": "random", "games": 2000}),
-        "a tournament of 20": (equals, {"tournament": True, "games": 2000}),
-        "a tournament of 3": (equals[:3], {"tournament": True, "games": 2000}),
-        "until clear, a round robin of 3": (equals[:3], {"until_clear": True, "games": 4000}),
+        "a round robin of 8": (equals[:8], {}),
+        "8 against heuristic": (equals[:8], against),
+        "1 against its equal": (equals[1], lone),
+        "a tournament of 20": (equals, {"tournament": True}),
+        "a tournament of 3": (equals[:3], {"tournament": True}),
+        "until clear, a round robin of 3": (equals[:3], {"until_clear": True, "games": 1000}),
         "until clear, 1 against its equal": (
             equals[1],
-            {"against": "random", "until_clear": True, "games": 20_000},
+            lone | {"until_clear": True, "games": 4000},
         ),
-        "precision 0.04, 8 against heuristic": (
+        "precision 0.06, 8 against heuristic": (
             equals[:8],
-            {"against": "heuristic", "precision": 0.04},
+            against | {"precision": 0.06, "games": None},
         ),
-        "the estimator, 4 against heuristic": (equals[:4], {"against": "heuristic", **few}),
+        "the estimator, 4 against heuristic": (equals[:4], against | estimator),
     }
     for name, (entrants, options) in forms.items():
-        reports = (compare(entrants, seed=seed, workers=1, **options) for seed in range(repeats))
+        options = {"rules": OneCardRules(initial_cards=4), "games": 400, "workers": 1} | options
+        reports = (compare(entrants, seed=seed, **options) for seed in range(repeats))
         alarms = sum(any(each.more_games == 0 for each in run.differences) for run in reports)
-        print(f"{name}: some pair separated in {alarms} of {repeats} runs", flush=True)
+        print(f"{name}: a verdict in {alarms} of {repeats} reports", flush=True)
 
 
 def check_coverage(repeats, playouts, truth_games):

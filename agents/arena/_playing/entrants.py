@@ -22,7 +22,7 @@ from onecard_env._play.compiled_agent import CompiledAgent, bind
 from onecard_env._play.members import Member
 from onecard_env.rules import Rules
 
-_OUR_FOLDERS = Path(onecard_env.__file__).parent, Path(__file__).parents[1]
+_OUR_FOLDERS = {Path(onecard_env.__file__).parent, Path(__file__).parents[1]}
 
 
 def name_of(spec: Any) -> str:
@@ -126,11 +126,7 @@ class Entrant:
 def source_line(error: BaseException | None) -> str:
     """Where in its own code an agent raised. A traceback cannot be sent between processes."""
     frames = traceback.extract_tb(error.__traceback__) if error else []
-    theirs = [
-        frame
-        for frame in frames
-        if not any(Path(frame.filename).is_relative_to(ours) for ours in _OUR_FOLDERS)
-    ]
+    theirs = [frame for frame in frames if _OUR_FOLDERS.isdisjoint(Path(frame.filename).parents)]
     if not theirs:
         return ""
     last = [frame for frame in theirs if frame.filename == theirs[0].filename][-1]

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -54,7 +55,7 @@ class Matches:
         self.settings, self.rules, self.entrants = settings, settings.rules, entrants
         self.columns = self._columns()
         self.ask_map: Callable[..., Iterable[Any]] = map  # see `Referee`
-        self._cached_tables = functools.lru_cache(1)(self._tables)
+        self._cached_tables, self._kept = functools.lru_cache(1)(self._tables), threading.local()
 
     def _columns(self) -> list[Column]:
         raise NotImplementedError
@@ -109,10 +110,7 @@ class Matches:
         totals = np.zeros((MEASURES, last - first, len(self.columns)))
         for tables in self._cached_tables(absent):
             is_compiled, start = ledgers.keys().isdisjoint(tables.numbers), first
-            at_once = min(max(1, _COMPILED_GAMES // len(tables.first_seats)), last - first)
-            if is_compiled:  # setting up many agents takes long, so one batch serves the whole task
-                members = [self.entrants[number].member for number in tables.numbers]
-                referee = Referee(self.settings, at_once * len(tables.first_seats), members)
+            at_once = max(1, _COMPILED_GAMES // len(tables.first_seats))
             while start < last:
                 end = min(start + at_once if is_compiled else self.block_end(start), last)
                 block = slice(start - first, end - first)
@@ -123,12 +121,20 @@ class Matches:
                     np.tile(tables.first_seats, end - start),
                 )
                 if is_compiled:
-                    measures = referee.measure((), games)
+                    measures = self._compiled_referee(tables.numbers, games).measure((), games)
                 else:
                     measures = self._measure_block(tables.numbers, start, games, ledgers)
                 _add(totals[:, block], measures, tables.columns[turns])
                 start = end
         return Played(totals / self.rules.players, time.perf_counter() - started, ledgers)
+
+    def _compiled_referee(self, numbers: list[int], games: Games) -> Referee:
+        """Setting up a batch can take longer than a task, so each thread keeps its last."""
+        kept = self._kept
+        if getattr(kept, "numbers", None) != numbers or len(kept.referee.rows) < len(games.seeds):
+            members = [self.entrants[number].member for number in numbers]
+            kept.numbers, kept.referee = numbers, Referee(self.settings, len(games.seeds), members)
+        return kept.referee
 
     def _measure_block(
         self, numbers: list[int], start: int, games: Games, ledgers: dict[int, Ledger]

@@ -160,7 +160,7 @@ class Referee(Batch):
         measures[SCORE], measures[TRUNCATED] = scores, truncated[:, None]
         if self._settings.playouts is not None:
             self._estimate(games, self._settings.playouts, measures[..., 0])
-        measures[LEAD] = measures[WIN] - (1 - measures[TRUNCATED]) / self.rules.players
+        measures[LEAD] = measures[WIN] - (1 - truncated[:, None]) / self.rules.players
         return measures
 
     def _start(self, number: int, seed: int) -> None:

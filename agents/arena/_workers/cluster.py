@@ -146,7 +146,7 @@ def _pack(
         )
     with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
         for path in sorted(paths):
-            packed.write(path, mirrored(Path("entrants"), path))  # Ray drops this one top folder
+            packed.write(path, mirrored(Path(), path))
     return agents
 
 

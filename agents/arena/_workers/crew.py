@@ -113,7 +113,7 @@ class Crew:
         """Play on a thread for each core. Unless `is_eager`, Python agents begin on this one."""
         matches, cores, done, started = self.matches, self._cores, 0, None
         may_spread, is_due = cores > 1, is_eager or matches.is_compiled
-        alone = play_on(self._play_here, 1, matches, 0, deals, withdrawn)
+        alone = play_on(lambda *task: lambda: matches.play(*task), 1, matches, 0, deals, withdrawn)
         while done < deals and not (may_spread and is_due and self._spread(withdrawn)):
             may_spread &= not is_due
             yield (played := next(alone))
@@ -124,9 +124,6 @@ class Crew:
         # A withdrawal wastes the tasks under way, so a run with forfeits keeps few.
         backlog = cores + 1 if self._settings.forfeits else 3 * cores
         yield from play_on(self._play_on_a_thread, backlog, matches, done, deals, withdrawn)
-
-    def _play_here(self, *task: Any) -> Callable[[], Played]:
-        return functools.partial(self.matches.play, *task)
 
     def _play_on_a_thread(self, *task: Any) -> Callable[[], Played]:
         future = self._players.submit(run_cancellable, self._stop, self.matches.play, *task)

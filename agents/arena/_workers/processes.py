@@ -20,6 +20,7 @@ import psutil
 _ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
     "PYTHONHASHSEED": "0",  # so that a set of strings has the same order in every worker
+    "PYTHONIOENCODING": "utf-8:backslashreplace",  # so that an agent can print anything
 }
 
 

@@ -93,11 +93,10 @@ class Worker(RemoteMember):
         limit, started = self._settings.move_time or math.inf, time.monotonic()
         rows = len(question.seen[1] if self.form.observer else question.seen)
         try:
-            answers: Answers = self._call(("answer", question), limit, MOVE_PATIENCE, rows)
+            return Answers(*self._call(("answer", question), limit, MOVE_PATIENCE, rows))
         except ChildProcessError as end:
             done = self._progress[ACTIONS:][: max(0, int(self._progress[ROW]))]
             return Answers(list(map(int, done)), time.monotonic() - started, str(end), True)
-        return answers
 
     def play(self, members: Sequence[Member], seeds: Sequence[int], games: Games) -> np.ndarray:
         self.load()
@@ -127,6 +126,7 @@ class Worker(RemoteMember):
         for pipe in (process.stdout, process.stdin):
             self._line.submit(pipe.close)
         self._line.shutdown(wait=False)
+        self._progress = self._progress.tolist()  # Windows cannot remove a file that is mapped
         return int(process.wait())
 
     def _prepare(self, *request: Any) -> Any:
