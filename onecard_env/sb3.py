@@ -5,17 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
-from ._state.observers import split_rows
+from ._play.batch import batch_of
 from ._support.extras import require_extra
-from .envs._episodes import Episodes
 from .envs._keywords import reset_options, show_keywords
-from .envs._rendering import METADATA, render_game, render_mode_of
+from .envs._rendering import METADATA, render_game
 from .envs._seeding import game_seeds
 from .envs._start_positions import positions_by_index
-from .envs._suggestions import suggest
 from .envs._variants import DEFAULT_ID, resolve_id
+from .envs.vector import VectorEnvFor
 from .game import Game
 
 require_extra("train", "stable_baselines3")
@@ -23,6 +21,8 @@ require_extra("train", "stable_baselines3")
 from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 
 __all__ = ["CardVecEnv", "make_vec_env"]
+
+_OF_THE_NEW_GAME = ("action_mask", "seat", "hands")  # after an ending, like the observation
 
 
 @show_keywords
@@ -55,13 +55,15 @@ class CardVecEnv(VecEnv):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        env_id, settings = resolve_id(env_id, settings, ("autoreset_mode", "threads"))
-        registered_mode = settings.pop("render_mode", None)
-        self.render_mode = render_mode_of(render_mode or registered_mode)
-        self._batch = Episodes(env_id, n_envs, threads, ("threads",), **settings)
-        self.rules, self.num_envs = self._batch.rules, len(self._batch.rows)
-        actions: spaces.Discrete = spaces.Discrete(self.rules.num_actions)
-        super().__init__(self.num_envs, self._batch.observation_space(), actions)
+        game, settings = resolve_id(env_id, settings, ("autoreset_mode", "threads"))
+        settings |= {"threads": threads, "render_mode": render_mode or settings.get("render_mode")}
+        if "autoreset_mode" in settings:
+            raise TypeError(
+                "Stable-Baselines3 always resets in the same step: leave out autoreset_mode"
+            )
+        self._envs = envs = VectorEnvFor(game, n_envs, autoreset_mode="same_step", **settings)
+        self._batch, self.rules, self.render_mode = batch_of(envs), envs.rules, envs.render_mode
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = dict(METADATA)
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._started = time.time()
@@ -69,15 +71,15 @@ class CardVecEnv(VecEnv):
 
     def game(self, index: int) -> Game:
         """A copy of one game in play. It shows every hand, so it is not for the learner."""
-        return self._batch.game_in_play(index)
+        return self._envs.game(index)
 
     def suggest(self, agent: Any) -> np.ndarray:
         """The action that a compiled agent would take now, in each game. No game changes."""
-        return suggest(self._batch, agent)
+        return self._envs.suggest(agent)
 
     def action_masks(self) -> np.ndarray:
         """An int8 row a game, with 1 for each legal action."""
-        return self._batch.masks()
+        return self._envs.action_masks()
 
     def seed(self, seed: Any = None) -> Any:
         """Seed the next reset, with one number for all games or with a list of one for each."""
@@ -96,19 +98,14 @@ class CardVecEnv(VecEnv):
         super().set_options(options)
 
     def reset(self) -> Any:
-        batch, options = self._batch, self._options
+        options = self._options
         self._reset_options()
-        games = dict(enumerate(reset_options(each, ["game"]).get("game") for each in options))
-        with batch.lock:
-            arrays = observations, masks, rewards = batch.new.arrays()
-            batch.begin_reset(self._seeds, arrays, None, games)
+        games = [reset_options(each, ["game"]).get("game") for each in options]
+        with self._batch.lock:
+            seen, infos = self._envs.reset(seed=self._seeds, options={"games": games})
             self._reset_seeds()
             self._returns[:] = self._lengths[:] = 0
-            seen, hands = self._seen(observations, batch.seats())
-            self.reset_infos = self._infos(masks, rewards, hands)
-            batch.finish()
-        if self.render_mode == "human":
-            self.render()
+            self.reset_infos = _by_game(infos, slice(None))
         return seen
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -119,81 +116,31 @@ class CardVecEnv(VecEnv):
             return super().step(actions)
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        batch = self._batch
-        with batch.lock:
-            arrays = observations, masks, rewards = batch.new.arrays()
-            outcomes = reward, terminated, truncated, seats = batch.new.outcomes()
-            batch.begin_step(self._actions, arrays, outcomes)
-            self._returns += reward
-            self._lengths += 1
-            seen, hands = self._seen(observations, seats)
-            indices = np.flatnonzero(ended := terminated | truncated)
-            illegal = (
-                np.flatnonzero(batch.episodes["illegal"]).tolist() if batch.any_illegal else ()
-            )
-            endings = self._endings(indices, seen, truncated & ~terminated)
-            if endings:
-                batch.begin_restart(observations, masks)
-                batch.observe_again(indices, seen, hands)
-            infos = self._infos(masks, rewards, hands)
-            for index, ending in zip(indices.tolist(), endings, strict=True):
-                self.reset_infos[index] = dict(infos[index])
-                if batch.plays_all:
-                    self.reset_infos[index]["rewards"] = np.zeros(self.rules.players)
-                infos[index].update(ending)
-            for info in infos:
-                info.setdefault("TimeLimit.truncated", False)
-            for index in illegal:
-                infos[index]["illegal_action"] = True
-            batch.finish()
-        if self.render_mode == "human":
-            self.render()
-        return seen, reward.astype(np.float32), ended, infos
-
-    def _seen(self, observations: np.ndarray, seats: np.ndarray) -> tuple[Any, np.ndarray | None]:
-        """The observations with their history, and the hands, where those were asked for."""
-        batch = self._batch
-        seen = batch.with_history(observations) if batch.observer.history else observations
-        return seen, batch.hands(
-            batch.indices, seats, batch.new.empty["hands"]()
-        ) if batch.show_hands else None
-
-    def _endings(self, indices: np.ndarray, seen: Any, cut_short: np.ndarray) -> list[Any]:
-        """What the games that have ended add to their infos. Their statistics start again."""
-        seconds = round(time.time() - self._started, 6)
-        endings = [
-            {
-                "terminal_observation": last,
-                "TimeLimit.truncated": truncated,
-                "episode": {"r": total, "l": length, "t": seconds},
-                **self._batch.ending_info(index),
+        seen, reward, terminated, truncated, batched = self._envs.step(self._actions)
+        self._batch.in_play = False  # until the statistics have counted this step
+        self._returns += reward
+        self._lengths += 1
+        last_seen, last = batched.pop("final_obs", None), batched.pop("final_info", {})
+        infos = _by_game(batched, slice(None))
+        ended, seconds = (
+            np.flatnonzero(terminated | truncated),
+            round(time.time() - self._started, 6),
+        )
+        for index, ending in zip(ended.tolist(), _by_game(last, ended), strict=True):
+            self.reset_infos[index] = first = infos[index]
+            infos[index] = ending | {
+                name: first[name] for name in _OF_THE_NEW_GAME if name in first
             }
-            for index, last, truncated, total, length in zip(
-                indices.tolist(),
-                split_rows(seen, indices),
-                cut_short[indices].tolist(),
-                self._returns[indices].tolist(),
-                self._lengths[indices].tolist(),
-                strict=True,
-            )
-        ]
-        self._returns[indices] = self._lengths[indices] = 0
-        return endings
-
-    def _infos(self, masks: np.ndarray, rewards: np.ndarray, hands: Any) -> list[dict[str, Any]]:
-        """Mask, seat and hands go with the observation: after an end, they are the new game's."""
-        seats = self._batch.episodes["seat"].tolist()
-        infos = [
-            {"action_mask": mask, "seat": seat, "illegal_action": False}
-            for mask, seat in zip(masks, seats, strict=True)
-        ]
-        for name, rows in (
-            ("rewards", rewards if self._batch.plays_all else None),
-            ("hands", hands),
-        ):
-            for info, row in zip(infos, () if rows is None else rows, strict=False):
-                info[name] = row
-        return infos
+            total, length = self._returns[index].item(), self._lengths[index].item()
+            infos[index]["episode"] = {"r": total, "l": length, "t": seconds}
+            infos[index]["terminal_observation"] = last_seen[index]
+            if "rewards" in first:
+                first["rewards"] = np.zeros(self.rules.players)
+        for info, is_cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            info["TimeLimit.truncated"] = is_cut_short
+        self._returns[ended] = self._lengths[ended] = 0
+        self._batch.in_play = True
+        return seen, reward.astype(np.float32), terminated | truncated, infos
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -204,10 +151,8 @@ class CardVecEnv(VecEnv):
     def render(self, mode: str | None = None) -> Any:
         if self.render_mode not in ("ansi", "human"):
             return super().render(mode)
-        texts = [
-            render_game(self._batch, index, self.render_mode) for index in range(self.num_envs)
-        ]
-        return "\n\n".join(texts) if self.render_mode == "ansi" else None
+        texts = self._envs.render()
+        return texts and "\n\n".join(texts)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
@@ -227,3 +172,13 @@ class CardVecEnv(VecEnv):
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         """True for `Monitor` alone, whose work this class does."""
         return [wrapper_class.__name__ == "Monitor"] * len(list(self._get_indices(indices)))
+
+
+def _by_game(infos: dict[str, Any], chosen: Any) -> list[dict[str, Any]]:
+    """A vector environment's dict of arrays, as a dict for each of the chosen games."""
+    columns = {name: values[chosen] for name, values in infos.items() if name[0] != "_"}
+    rows: list[dict[str, Any]] = [{} for _ in columns.get("seat", ())]
+    for name, values in columns.items():
+        for row, value in zip(rows, values.tolist() if values.ndim == 1 else values, strict=True):
+            row[name] = value
+    return rows

@@ -1,7 +1,7 @@
 """The native vector environments behind ``gymnasium.make_vec``: one compiled call a step."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -38,7 +38,7 @@ def _autoreset_mode(mode: Any) -> AutoresetMode:
 
 class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
-    _game: ClassVar[str]
+    _game: str
 
     def __init__(
         self,
@@ -208,6 +208,14 @@ def _stacked(single: Any, count: int) -> Any:
         row = getattr(stacked, bound)
         setattr(stacked, bound, as_strided(row, shape, (0, *row.strides[1:])))
     return stacked
+
+
+class VectorEnvFor(_CardVectorEnv):
+    """For a game that is known only by its name."""
+
+    def __init__(self, game: str, num_envs: int, **settings: Any) -> None:
+        self._game = game
+        super().__init__(num_envs, **settings)
 
 
 @show_keywords
