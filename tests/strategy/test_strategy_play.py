@@ -202,6 +202,7 @@ def test_all_other_code_plays_in_python_with_one_line_that_says_why(tmp_path, li
         "x = max(float('-inf'), view.turns / 10)",
         "moves.sort(key=moves.count); x = 0",
         "x = len([0] * 9000) + 0.1",
+        "x = sum(0.1 * a if a % 3 else 1001 * a for a in view.unseen) % 1 * 2**40 % 997",
     ],
 )
 def test_corners_that_compile_are_exact(tmp_path, line):
