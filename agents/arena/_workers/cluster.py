@@ -73,7 +73,8 @@ def play_on_ray(
             num_cpus=1, max_restarts=-1, max_task_retries=_RETRIES, runtime_env=files
         )(_Table)
         free = max(1, int(ray.available_resources().get("CPU", 0)))
-        run = onecard_env.__version__, type(matches), matches.settings, agents
+        # We hold the reference, since an actor that starts again needs its arguments again.
+        run = onecard_env.__version__, type(matches), matches.settings, ray.put(agents)
         tables = [actor.remote(*run) for _ in range(min(workers or free, free))]
         turns, pending = itertools.cycle(tables), set()
 
