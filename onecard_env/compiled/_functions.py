@@ -3,6 +3,7 @@
 import ast
 import inspect
 import math
+import sys
 import types
 from collections import ChainMap, Counter
 from functools import partial
@@ -10,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from .. import cards
-from .._kernel.machine.fingerprint import is_library
 from . import _library as library
 from . import _sources as sources
 from ._code import BIT, WORD
@@ -254,8 +254,11 @@ class Function(Expressions):
 
 def _is_foreign(function: Any) -> bool:
     """Whether it is Python's, NumPy's or ours, so that its lines would mean nothing to the user."""
-    is_in_package = Path(function.__code__.co_filename).is_relative_to(Path(__file__).parents[1])
-    return is_library(function.__module__) or (is_in_package and not is_ours(function))
+    file, package = function.__code__.co_filename, (function.__module__ or "").partition(".")[0]
+    if package in sys.stdlib_module_names:  # but a user's statistics.py is not Python's
+        return bool(file.startswith((str(Path(ast.__file__).parent), "<frozen")))
+    is_in_package = Path(file).is_relative_to(Path(__file__).parents[1])
+    return package in ("numba", "numpy") or (is_in_package and not is_ours(function))
 
 
 def _bound(function: Closure, arguments: Any, keywords: Any) -> dict[str, Any]:

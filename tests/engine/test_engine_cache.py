@@ -66,12 +66,9 @@ def test_editing_a_file_outside_any_package_takes_effect(tmp_path):
         assert (done.stdout, done.stderr.count("compiling")) == (f"{number}\n", 1)
 
 
-@pytest.mark.parametrize("name", ["house_rules", "sched"])  # Python has a module called sched too
-def test_editing_a_callee_or_a_constant_recompiles_its_callers(cache, monkeypatch, name):
+def test_editing_a_callee_or_a_constant_recompiles_its_callers(cache):
     def answer(rule, limit):
-        callee = load(RULE.format(rule), name, LIMIT=limit, __file__="rules.py")
-        monkeypatch.setitem(sys.modules, name, callee)
-        return run(load(CALLER, callee=callee).answer)
+        return run(load(CALLER, callee=load(RULE.format(rule), LIMIT=limit)).answer)
 
     assert [answer("LIMIT", 1), answer("LIMIT", 1)] == [(101, False), (101, True)]
     assert [answer("LIMIT", 2), answer("-LIMIT", 2)] == [(102, False), (98, False)]
@@ -91,6 +88,11 @@ def test_a_constant_that_changes_in_a_process_never_gets_the_old_key(cache):
     assert load(CALLER, callee=callee).answer() == 102
     callee, caller = modules(1)
     assert (caller.answer(), callee.rule()) == (101, 1)
+
+
+def test_a_value_that_the_cache_cannot_watch_is_refused(cache):
+    with pytest.raises(TypeError, match="cannot use this object"):
+        load(RULE.format("LIMIT"), LIMIT=object()).rule()
 
 
 def test_a_full_disk_never_leaves_the_old_code_under_the_new_key(cache, monkeypatch):

@@ -21,12 +21,11 @@ import numpy as np
 from numba import config
 
 from ..._support.files import write_atomically
-from .fingerprint import NoFingerprint, fingerprint, text_of
+from .fingerprint import fingerprint, text_of
 from .numba_internals import NullCache, dump_code, rebuild_code, user_cache_folder
 
 MAX_BYTES = 256 * 2**20  # beyond it, the oldest files are removed
 _COMPILER_VERSION = 5  # raise it when `numba_internals` changes the machine code
-_CHECKSUM_BYTES = 32
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 
 
@@ -60,35 +59,30 @@ class Cache(NullCache):
 
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher = dispatcher
-        self._missed: dict[Any, str] = {}  # by signature, the file that was looked for
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with contextlib.suppress(NoFingerprint):
-            name = self._file_name(signature, context.codegen())
-            for folder in _folders():
-                with contextlib.suppress(OSError, ImportError, AttributeError):  # or of unpickling
-                    content = (folder / name).read_bytes()
-                    code = content[_CHECKSUM_BYTES:]
-                    if content[:_CHECKSUM_BYTES] == _checksum(name, code):
-                        return rebuild_code(self._dispatcher, context, pickle.loads(code))
-            self._missed[signature] = name
+        name = self._file_name(signature, context.codegen())
+        for folder in _folders():
+            with contextlib.suppress(OSError, ImportError, AttributeError):  # or of unpickling
+                content = (folder / name).read_bytes()
+                checksum, code = content[:32], content[32:]
+                if checksum == hashlib.sha256(name.encode() + code).digest():
+                    return rebuild_code(self._dispatcher, context, pickle.loads(code))
         _announce_compiling()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # it holds addresses of this process
             return
-        with contextlib.suppress(NoFingerprint):
-            name = self._file_name(signature, compiled.codegen)
-            if name != self._missed.pop(signature, None):  # a value changed while it compiled
+        name, code = self._file_name(signature, compiled.codegen), dump_code(compiled)
+        for folder in _folders():
+            with contextlib.suppress(OSError):  # a full disk costs only the next start's time
+                folder.mkdir(parents=True, exist_ok=True)
+                write_atomically(
+                    folder / name, hashlib.sha256(name.encode() + code).digest() + code
+                )
+                _remove_oldest(folder)
                 return
-            code = dump_code(compiled)
-            for folder in _folders():
-                with contextlib.suppress(OSError):  # a full disk costs only the next start's time
-                    folder.mkdir(parents=True, exist_ok=True)
-                    write_atomically(folder / name, _checksum(name, code) + code)
-                    _remove_oldest(folder)
-                    return
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
@@ -97,7 +91,3 @@ class Cache(NullCache):
         key = hashlib.sha256(fingerprint(self._dispatcher) + target.encode()).hexdigest()
         readable = re.sub(r"\W", "", self._dispatcher.__name__, flags=re.ASCII)[:40]
         return f"{readable}-{key[:40]}.nbc"
-
-
-def _checksum(name: str, code: bytes) -> bytes:
-    return hashlib.sha256(name.encode() + code).digest()

@@ -1,13 +1,12 @@
 """The decorators for compiled functions. Use them instead of ``numba.njit``, for their cache."""
 
-import secrets
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 
 from .cache import Cache
-from .fingerprint import NoFingerprint, fingerprint, text_of
+from .fingerprint import fingerprint, text_of
 from .numba_internals import NO_REFERENCE_COUNTS, compiler_class, ignore_constants, set_cache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -16,20 +15,16 @@ if numba.config.DISABLE_JIT:
     raise ValueError("onecard-env runs only as compiled code: unset NUMBA_DISABLE_JIT")
 
 
-def compiled(function: _Function, cached: bool = True, **options: Any) -> _Function:
+def compiled(function: _Function, **options: Any) -> _Function:
     """``numba.njit`` with our cache, and without the GIL."""
 
     def symbol_number(arguments: tuple[Any, ...]) -> int:
-        try:
-            return int.from_bytes(fingerprint((fingerprint(dispatcher), text_of(arguments)))[:8])
-        except NoFingerprint:
-            return secrets.randbits(64)
+        return int.from_bytes(fingerprint((fingerprint(dispatcher), text_of(arguments)))[:8])
 
     is_kernel = NO_REFERENCE_COUNTS.items() <= options.items()
-    options["pipeline_class"] = compiler_class(symbol_number, is_kernel and cached)
+    options["pipeline_class"] = compiler_class(symbol_number, is_kernel)
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
-    if cached:
-        set_cache(dispatcher, Cache(dispatcher))
+    set_cache(dispatcher, Cache(dispatcher))
     return cast(_Function, dispatcher)
 
 

@@ -2,13 +2,12 @@
 
 It is taken from the objects in memory: the bytecode, and the constants and functions that the
 bytecode names, at any depth. So it describes the code that Numba will compile, also when the files
-on disk have changed since the import, lie in a zip file, or do not exist.
+on disk have changed since the import, or lie in a zip file. Kernels must not be recursive.
 """
 
-import enum
+import dis
 import functools
 import hashlib
-import os
 import sys
 import types
 from collections.abc import Iterator
@@ -19,20 +18,14 @@ from numba.types import Type
 
 from .numba_internals import Dispatcher, intrinsic_source
 
-_LIBRARIES = {"llvmlite", "numba", "numpy"}
-_PYTHON_FOLDERS = os.path.dirname(os.__file__), os.path.join(sys.base_exec_prefix, "DLLs")
+_LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}  # versions are in the key
+_CLASS_PARTS = ("_fields", "_field_defaults", "implementations")
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, slice, range, np.generic)
-_BY_ADDRESS = " at 0x"
-_MIXED = b"mixed"  # marks a function that was compiled before and after a constant changed
-
-
-class NoFingerprint(Exception):
-    """The function uses a value that cannot be described, so its machine code cannot be cached."""
 
 
 def fingerprint(value: Any) -> bytes:
     """The hash of a compiled function, or of a constant, with the values that it names now."""
-    return _Walk().hash_of(value)
+    return _hash(value, (), ())
 
 
 def text_of(value: Any) -> str:
@@ -45,110 +38,65 @@ def text_of(value: Any) -> str:
 _text_of_type = functools.lru_cache(maxsize=1024)(str)
 
 
-def is_library(name: str | None) -> bool:
-    """Whether a module is fixed by the versions in the cache's key."""
-    package = (name or "").partition(".")[0]
-    if package not in sys.stdlib_module_names:
-        return package in _LIBRARIES
-    file = getattr(sys.modules.get(package), "__file__", None)  # a user's code.py is not Python's
-    return file is None or file.startswith(_PYTHON_FOLDERS)
+def _hash(value: Any, names: tuple[str, ...], outer: tuple[int, ...]) -> bytes:
+    """`names` may be attributes of a module, and `outer` has the ids of the values around this."""
+    if id(value) in outer:
+        value = "recursion"
+    if isinstance(value, _PLAIN):
+        return hashlib.sha256(f"{type(value)} {value!r}".encode()).digest()
+    is_compiled = isinstance(value, Dispatcher) or intrinsic_source(value)
+    known = vars(value) if is_compiled else {}
+    if "_fingerprint" not in known or not outer:  # a callee is hashed again before it is compiled
+        inner = (*outer, id(value))
+        hashes = [_hash(part, names, inner) for part in _parts(value, names, inner)]
+        known["_fingerprint"] = hashlib.sha256(b"".join(hashes)).digest()
+    return bytes(known["_fingerprint"])
 
 
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names_in(constant)
+def _parts(value: Any, names: tuple[str, ...], outer: tuple[int, ...]) -> list[Any]:
+    kind = type(value).__qualname__
+    if isinstance(value, Dispatcher):
+        return [kind, value.py_func, value.targetoptions, value.locals]
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return [kind, value.dtype, value.shape, value.strides, value.tobytes()]
+    if isinstance(value, np.dtype):
+        return [repr(value)]
+    if isinstance(value, tuple | list):
+        return [kind, *getattr(value, "_fields", ()), *value]
+    if isinstance(value, dict):
+        return [kind, *value.items()]
+    if isinstance(value, types.CodeType):
+        shape = value.co_argcount, value.co_kwonlyargcount, value.co_flags, value.co_varnames
+        return [value.co_code, value.co_exceptiontable, value.co_consts, value.co_names, shape]
+    if isinstance(value, types.ModuleType):
+        used = [] if _is_library(value.__name__) else names
+        return [value.__name__, *((name, vars(value).get(name)) for name in used)]
+    if source := intrinsic_source(value):
+        return [kind, *source]
+    if isinstance(value, type) and not _is_library(value.__module__):
+        # Numba finds a type's operators in its registry, so the type lists their implementations.
+        return [value.__qualname__, *(getattr(value, name, ()) for name in _CLASS_PARTS)]
+    if isinstance(value, types.FunctionType) and not _is_library(value.__module__):
+        uses = dict.fromkeys(_names_in(value.__code__))
+        names = tuple(name for _, name in uses)
+        named = [value.__globals__.get(name) for how, name in uses if how == "LOAD_GLOBAL"]
+        named += [cell.cell_contents for cell in value.__closure__ or ()]
+        own = value.__module__, value.__qualname__, value.__defaults__, value.__kwdefaults__
+        return [own, value.__code__, *(_hash(each, names, outer) for each in named)]
+    if hasattr(value, "__qualname__") and _is_library(getattr(value, "__module__", None)):
+        return [value.__module__, value.__qualname__]
+    if _is_library(type(value).__module__) and " at 0x" not in text_of(value):
+        return [kind, text_of(value)]
+    raise TypeError(f"a kernel cannot use this {kind}, since the cache would not see it change")
 
 
-class _Walk:
-    def __init__(self) -> None:
-        self._open: list[Any] = []  # being described; meeting one of them again is recursion
-        self._done: dict[Any, bytes] = {}  # plain functions and classes
+def _names_in(code: types.CodeType) -> Iterator[tuple[str, str]]:
+    for step in dis.get_instructions(code):
+        if step.opcode in dis.hasname:
+            yield step.opname, step.argval
+        elif isinstance(step.argval, types.CodeType):
+            yield from _names_in(step.argval)
 
-    def hash_of(self, value: Any, names: tuple[str, ...] = ()) -> bytes:
-        """`names` are those that the calling code uses, which may be attributes of a module."""
-        if isinstance(value, _PLAIN):
-            return hashlib.sha256(f"{type(value)} {value!r}".encode()).digest()
-        for depth, outer in enumerate(reversed(self._open)):
-            if outer is value:
-                return self.hash_of(("recursion", depth))
-        known = vars(value).get("_fingerprint") if isinstance(value, Dispatcher) else None
-        if known == _MIXED:
-            raise NoFingerprint(value.__name__)
-        if known and self._open:  # a callee, which is described again before it is compiled
-            return bytes(known)
-        is_named = isinstance(value, types.FunctionType | type)
-        if is_named and value in self._done:
-            return self._done[value]
-        outer_done = self._done
-        if isinstance(value, Dispatcher):  # hashes within a cycle depend on where it was entered
-            self._done = {}
-        self._open.append(value)
-        hashes = [self.hash_of(part, names) for part in self._parts(value, names)]
-        self._open.pop()
-        self._done = outer_done
-        whole = hashlib.sha256(b"".join(hashes)).digest()
-        if is_named:
-            self._done[value] = whole
-        elif isinstance(value, Dispatcher):
-            is_mixed = value.overloads and known not in (None, whole)
-            vars(value)["_fingerprint"] = _MIXED if is_mixed else whole
-        return whole
 
-    def _parts(self, value: Any, names: tuple[str, ...]) -> list[Any]:
-        kind = type(value).__qualname__
-        if isinstance(value, Dispatcher):
-            return [kind, value.py_func, value.targetoptions, value.locals]
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            return [kind, value.dtype, value.shape, value.strides, value.tobytes()]
-        if isinstance(value, np.dtype):
-            return [repr(value)]
-        if isinstance(value, enum.Enum):
-            return [kind, value.name, value.value]
-        if isinstance(value, tuple | list):
-            return [kind, *getattr(value, "_fields", ()), *value]
-        if isinstance(value, dict):
-            return [kind, *value.items()]
-        if isinstance(value, set | frozenset):
-            return [kind, *sorted(map(self.hash_of, value))]
-        if isinstance(value, types.CodeType):
-            shape = value.co_argcount, value.co_kwonlyargcount, value.co_flags, value.co_varnames
-            return [value.co_code, value.co_exceptiontable, value.co_consts, value.co_names, shape]
-        if isinstance(value, types.ModuleType):
-            used = [] if is_library(value.__name__) else names
-            return [value.__name__, *((name, vars(value).get(name)) for name in used)]
-        if source := intrinsic_source(value):
-            return [kind, *source]
-        if isinstance(value, types.FunctionType | type) and not is_library(value.__module__):
-            parts = self._class_parts if isinstance(value, type) else self._function_parts
-            return [value.__module__, value.__qualname__, *parts(value)]
-        if hasattr(value, "__wrapped__") and not is_library(value.__module__):
-            return [kind, value.__wrapped__]
-        if hasattr(value, "__qualname__") and is_library(getattr(value, "__module__", None)):
-            return [value.__module__, value.__qualname__]
-        if is_library(type(value).__module__) and _BY_ADDRESS not in text_of(value):
-            return [kind, text_of(value)]
-        if any(is_library(base.__module__) for base in type(value).__mro__[1:-1]):
-            return [type(value), str(value)]  # such as a Numba type of our own
-        raise NoFingerprint(kind)
-
-    def _function_parts(self, function: Any) -> list[Any]:
-        names = tuple(dict.fromkeys(_names_in(function.__code__)))
-        values = [function.__globals__.get(name) for name in names]
-        try:
-            values += [cell.cell_contents for cell in function.__closure__ or ()]
-        except ValueError:
-            raise NoFingerprint("a closure's variable that has no value yet") from None
-        hashes = [self.hash_of(value, names) for value in values]
-        return [function.__code__, function.__defaults__, function.__kwdefaults__, *hashes]
-
-    def _class_parts(self, kind: Any) -> list[Any]:
-        """Numba finds the methods and operators of a type in its registry, not by name.
-
-        So a Numba type lists the functions that implement them as ``implementations``.
-        """
-        if issubclass(kind, enum.Enum):
-            return [(member.name, member.value) for member in kind]
-        fields = [getattr(kind, name, ()) for name in ("_fields", "_field_defaults")]
-        return [*fields, getattr(kind, "implementations", ())]
+def _is_library(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _LIBRARIES
