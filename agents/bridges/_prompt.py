@@ -9,6 +9,7 @@ from onecard_env import (
     action_name,
     card_name,
 )
+from onecard_env._words.wording import counted
 
 _MAX_EVENTS = 300  # the newest; nearly every round is shorter
 _MAX_QUOTE = 200  # characters of a bad reply, from its end
@@ -52,10 +53,6 @@ def _question(view: View) -> str:
     )
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _when_to_draw(rules: OneCardRules | UnoRules) -> str:
     if rules.free_draw:
         return "You may draw even if you can play."
@@ -67,7 +64,7 @@ def _one_card_rules(rules: OneCardRules) -> list[str]:
     if not rules.mixed_stacking:
         answers = "a card of the attack's rank that matches the top card"
     lines = [
-        f"The pack is {_count(rules.decks, 'deck')} of 52 cards, and each player is dealt "
+        f"The pack is {counted(rules.decks, 'deck')} of 52 cards, and each player is dealt "
         f"{rules.initial_cards}. The first to empty their hand wins the round.",
         "On your turn, play a card that matches the top card's suit or rank, or draw one card. "
         f"Either ends your turn. {_when_to_draw(rules)}",
@@ -137,7 +134,7 @@ def _event_text(event: Event, view: View) -> str:
     return _EVENTS[event.kind].format(
         seat=_seat_name(event.seat, view),
         card=None if event.card is None else card_name(event.card, view.rules.game),
-        cards=_count(event.cards, "card"),
+        cards=counted(event.cards, "card"),
         colour=event.colour,
         naming=f" and named {event.colour}" if event.colour else "",
     )
@@ -147,7 +144,7 @@ def _round_so_far(view: View) -> list[str]:
     history = view.history
     lines = [_event_text(event, view) for event in history[-_MAX_EVENTS:]]
     left_out = len(history) - len(lines)
-    return [f"({_count(left_out, 'earlier event')} left out)", *lines] if left_out else lines
+    return [f"({counted(left_out, 'earlier event')} left out)", *lines] if left_out else lines
 
 
 def _position(view: View) -> list[str]:
@@ -159,8 +156,8 @@ def _position(view: View) -> list[str]:
     others = [(view.seat + step * view.direction) % rules.players for step in range(1, len(sizes))]
     lines = [
         "The others, in the order of play: "
-        + ", ".join(f"seat {seat} holds {_count(sizes[seat], 'card')}" for seat in others),
-        f"Stock: {_count(view.stock_size, 'card')}",
+        + ", ".join(f"seat {seat} holds {counted(sizes[seat], 'card')}" for seat in others),
+        f"Stock: {counted(view.stock_size, 'card')}",
         f"Top card: {names([view.top_card])}",
     ]
     if rules.rounds > 1 or getattr(rules, "target_score", None):

@@ -1,7 +1,7 @@
 """An agent that asks a language model."""
 
 import copy
-import dataclasses
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -11,14 +11,7 @@ from onecard_env._play.compiled_agent import require_turn
 from onecard_env._support.validation import boolean, whole_number
 
 from ._prompt import default_prompt, retry_prompt
-from ._replies import UnreadableReply, read_move
-
-
-@dataclasses.dataclass
-class _Counts:
-    decisions: int = 0
-    bad_replies: int = 0
-    fallbacks: int = 0
+from ._replies import read_move
 
 
 class TextAgent:
@@ -61,22 +54,22 @@ class TextAgent:
         if self._batched and self._threads > 1:
             raise ValueError("a batched ask gets all the prompts in one call, so leave out threads")
         self._fallback = make_agent(fallback, seed)
-        self._counts = _Counts()
+        self._counts = Counter[str]()
 
     @property
     def decisions(self) -> int:
         """The moves that the model was asked about."""
-        return self._counts.decisions
+        return self._counts["decisions"]
 
     @property
     def bad_replies(self) -> int:
         """The replies that held no legal move."""
-        return self._counts.bad_replies
+        return self._counts["bad_replies"]
 
     @property
     def fallbacks(self) -> int:
         """The decisions that the fallback agent made."""
-        return self._counts.fallbacks
+        return self._counts["fallbacks"]
 
     def act(self, view: View) -> int:
         return self.act_views([view])[0]
@@ -90,19 +83,19 @@ class TextAgent:
                 actions[index] = view.legal_actions()[0]
             else:
                 prompts[index] = self._prompt(view)
-        self._counts.decisions += len(prompts)
+        self._counts["decisions"] += len(prompts)
 
         waiting = prompts
         for _ in range(self._retries + 1):
             replies, again = self._replies(list(waiting.values())), {}
             for index, reply in zip(waiting, replies, strict=True):
                 try:
-                    actions[index] = read_move(reply, views[index])
-                except UnreadableReply as reason:
+                    actions[index] = read_move(views[index], reply)
+                except ValueError as reason:
                     again[index] = retry_prompt(prompts[index], reply, str(reason), views[index])
-            self._counts.bad_replies += len(again)
+            self._counts["bad_replies"] += len(again)
             waiting = again
-        self._counts.fallbacks += len(waiting)
+        self._counts["fallbacks"] += len(waiting)
         actions |= {index: self._fallback.act(views[index]) for index in waiting}
         return [actions[index] for index in range(len(views))]
 

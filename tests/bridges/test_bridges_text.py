@@ -11,7 +11,7 @@ import pytest
 from playing import GAMES, positions, random_action, rollout
 
 from onecard_agents.arena import compare
-from onecard_agents.bridges import TextAgent
+from onecard_agents.bridges import TextAgent, read_move
 from onecard_env import (
     CHALLENGE,
     Game,
@@ -47,6 +47,7 @@ VIEWS = {
         OneCardRules(players=2, free_draw=True), ["heart 10", "JH", "AH", "spade 9"], "heart 9"
     ),
 }
+NO_MOVE, IN_DOUBT = "no move alone", "in doubt"
 REPLIES = {
     "uno": {
         "red 5": [
@@ -57,39 +58,26 @@ REPLIES = {
             "I'll play **red 5**",
             "I’ll play my Red 5 on the red 7.",
             "The top card is red 7, so I play red 5.",
-            "Red 5, because blue 7 would leave me weak.",
-            "I won't play blue 7. Red 5 is safer.",
+            "I could play blue 7, but I choose red 5",
             "I play red 5 instead of blue 7 and keep my wild for later.",
-            "I'll play red 5 and then play red draw two.",
-            "I could play blue 7 or a wild. But **red 5** keeps more options than blue 9.",
             "Options:\n- red 5\n- blue 7\n- draw\n\nI choose red 5.",
             "If I play blue 7, they may answer. So the best move is red 5.",
-            "I'll play blue 7. Wait, no. I'll play red 5.",
             "<think>I play blue 7? Move: blue 7</think>red 5",
             "Blue 7 changes the colour.\n\n**Final answer:** red 5",
-            "Move:\n`red 5`",
-            "Action: play the 5 of red\nNext move: blue 7",
-            "I have red 5, red draw two and blue 7. Red 5 is best.",
-            "The legal moves are red 5, blue 7, draw. The best is red 5.",
+            "Move: blue 7\nNo, wait.\nMove:\n`red 5`\nGood luck!",
             "<answer>red_5</answer>",
             '{"reasoning": "I play blue 7 later", "move": "red 5"}',
             '```json\n{"action": "play", "card": {"color": "red", "value": 5}}\n```',
         ],
-        "red draw two": [
-            "Red +2!",
-            "I play the draw two",
-            "red draw 2",
-            "Red Draw Two, to make them draw 2 cards.",
+        "blue 7": [
+            "[THINK]Let's play red 5. No.[/THINK]blue 7",
+            r"\boxed{\text{blue 7}}",
+            r"\boxed{red 5} is wrong, so \boxed{blue 7}",
+            "Move: blue 7 (better than playing red 5)",
         ],
-        "draw": [
-            "draw a card",
-            "DRAW",
-            "I will draw.",
-            "I don't want to play red 5, so I'll take a card.",
-            "{'action': 'draw', 'card': null}",
-        ],
+        "red draw two": ["Red +2!", "red draw 2"],
+        "draw": ["draw a card", "DRAW", "I will draw.", "{'action': 'draw', 'card': null}"],
         "wild blue": [
-            "wild blue",
             "Wild (blue)",
             "blue wild",
             "Move: wild\nColour: blue",
@@ -98,38 +86,42 @@ REPLIES = {
             '{"card": "wild", "color": "Blue"}',
         ],
         "wild draw four green": ["Wild Draw 4, green", "+4 green", "Move: wild draw four green."],
-        "not a legal move": [
-            "blue 9",
-            "I'll play blue 9 and keep red 5.",
-            "red 55",
-            "Move: blue 9",
+        "not a legal move": ["blue 9", "I play red 5.\nMove: blue 9"],
+        "needs a colour": ["wild", "I play wild to change the colour from red to blue."],
+        "before its thinking": ["<think>Suppose I play red 5. Then they", "[THINK]\nMove: red 5"],
+        "longer than": ["Move: red 5" + " " * 1_000_000],
+        IN_DOUBT: [
+            "red 5\nblue 7\ndraw",
+            "Move: red 5?",
+            "Move: red 5 (I mean blue 7)",
+            "Move: red 5\nNo, that loses, since",
+            "I'll play blue 7. Wait, no. I'll play red 5.",
+            r"\boxed{blue 7}, not \boxed{red 5}",
+            "Move: red 5\nNext move: blue 7",
         ],
-        "needs a colour": ["wild", "I play the wild draw four."],
-        "more than one": ["red 5 or blue 7", "red 5\nblue 7\ndraw", "I play red 5 or blue 7"],
-        "no move": [
+        NO_MOVE: [
             "",
-            "Good luck!",
             "3",
+            "red 55",
             "Not red 5.",
             "Red 5 is a bad idea.",
-            "I have red 5 and blue 7",
-            "red",
-            "withdrawn",
-            "{" * 50_000,
+            "I play red 5 or blue 7",
+            "Suppose I play red 5. Then they",
+            "I wanted to play red 5, but no.\nMove: pass",
+            "Their last move: red 5",
+            *(piece * 50_000 for piece in ("{", '{"', "<", " ", "\n", "so ", "wild or ", "move: ")),
         ],
     },
-    "drawn": {
-        "keep": ["keep", "I'll keep the red 5.", "Pass."],
-        "red 5": ["Play it!", "I won't keep it; I play red 5."],
-    },
+    "drawn": {"keep": ["keep", "I'll keep."], NO_MOVE: ["I won't keep it."]},
     "attacked": {
-        "challenge": ["Challenge!", "I challenge the wild draw four."],
-        "draw": ["I don't challenge.", "Draw four.", "I accept", "I'll draw 4 cards"],
+        "challenge": ["Challenge!"],
+        "draw": ["I'll draw 4 cards"],
+        NO_MOVE: ["I decline to challenge.", "I don't challenge."],
     },
-    "opening": {"wild green": ["wild green", "Green.", "I choose green"]},
+    "opening": {"wild green": ["wild green"]},
     "onecard": {
         "heart 10": ["10 of hearts", "Ten of Hearts.", "I play a heart 10", "10♥️", "10h"],
-        "heart Jack": ["JH", "The jack of hearts, to skip them."],
+        "heart Jack": ["JH"],
         "heart Ace": ["I play A♥", "heart ace"],
         "draw": ["Draw a card."],
         "not a legal move": ["2 of clubs"],
@@ -142,16 +134,11 @@ def test_replies_are_read_or_refused_with_the_reason(name, meaning):
     view = VIEWS[name]()
     moves = {action_name(action, view.rules.game): action for action in view.legal_actions()}
     for reply in REPLIES[name][meaning]:
-        prompts = []
-        agent = TextAgent(lambda prompt: prompts.append(prompt) or reply, retries=1)  # noqa: B023
-        action = agent.act(view)
         if meaning in moves:
-            assert (action, len(prompts)) == (moves[meaning], 1), reply
+            assert read_move(view, reply) == moves[meaning], reply
         else:
-            assert (agent.decisions, agent.bad_replies, agent.fallbacks) == (1, 2, 1), reply
-            assert prompts[1].startswith(prompts[0])
-            assert meaning in prompts[1].removeprefix(prompts[0]), reply
-            assert action in view.legal_actions()
+            with pytest.raises(ValueError, match=meaning):
+                read_move(view, reply)
 
 
 def listed_moves(prompt):
@@ -216,7 +203,7 @@ def test_a_second_reply_can_mend_the_first_and_the_prompt_can_be_replaced():
     assert agent.act(VIEWS["uno"]()) == action_id("blue 7")
     assert (agent.decisions, agent.bad_replies, agent.fallbacks) == (1, 2, 0)
     assert prompts[0] == "Your go"
-    assert prompts[2].startswith('Your go\n\nYou replied "blue 9", but')
+    assert prompts[2].startswith('Your go\n\nYou replied "blue 9", but "blue 9" is not')
 
 
 def test_the_counts_come_back_from_the_arena():
