@@ -9,12 +9,22 @@ from types import MappingProxyType
 
 import numpy as np
 
-from onecard_env._kernel.toolkit import STATE, policy_address
+from onecard_env._kernel.toolkit import (
+    CARDLESS_ACTIONS,
+    STATE,
+    State,
+    count_bits,
+    kernel,
+    lowest_bit,
+    nth_bit,
+    policy_address,
+    random_below,
+    seat_of,
+)
 from onecard_env._play.compiled_agent import CompiledAgent
 from onecard_env._support.validation import refuse_unknown
 from onecard_env.rules import Rules
 
-from ._heuristic.baselines import play_at_random, play_first_card
 from ._heuristic.scoring import CONSIDERATIONS, play_best_score, play_with_challenges
 
 __all__ = [
@@ -25,6 +35,17 @@ __all__ = [
     "HeuristicAgent",
     "RandomAgent",
 ]
+
+
+@kernel
+def play_at_random(state: State, _parameters: int) -> int:
+    own = seat_of(state, state.current_player)
+    return nth_bit(state.legal, random_below(own, count_bits(state.legal)))
+
+
+@kernel
+def play_first_card(state: State, _parameters: int) -> int:
+    return lowest_bit(state.legal & ~CARDLESS_ACTIONS or state.legal)
 
 
 class RandomAgent(CompiledAgent):

@@ -99,8 +99,10 @@ class NetworkAgent(_Network):
 class ChampionAgent(_Network):
     """A shipped network for the game in play. It reads only the vector observation."""
 
+    _name = "champion"
+
     def _network_for(self, layout: str) -> np.ndarray:
-        return champion_network("champion", layout)
+        return champion_network(self._name, layout)
 
 
 class ChampionV1Agent(ChampionAgent):
@@ -109,12 +111,10 @@ class ChampionV1Agent(ChampionAgent):
     It mixes between moves of almost equal score. In One Card it plays as `ChampionAgent`.
     """
 
-    def _network_for(self, layout: str) -> np.ndarray:
-        return champion_network("champion-v1", layout)
+    _name = "champion-v1"
 
 
 class BestAgent(ChampionAgent):
     """The strongest shipped network for the game in play. It moves on with each release."""
 
-    def _network_for(self, layout: str) -> np.ndarray:
-        return champion_network("best", layout)
+    _name = "best"

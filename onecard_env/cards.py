@@ -212,26 +212,10 @@ _COLOUR_WORDS = [f"{colour} {colour}s {colour[0]}" for colour in COLOURS]
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _DIGIT_WORDS = [f"{digit} {word}" for digit, word in enumerate(_NUMBERS)]
 _FACE_WORDS = [f"{face} {face}s {face[0]}" for face in ("jack", "queen", "king", "ace")]
-_WILD_SPELLINGS = {"wild": WILD, "w": WILD} | dict.fromkeys(
-    (
-        "wilddrawfour",
-        "wilddraw4",
-        "wild+4",
-        "drawfour",
-        "draw4",
-        "+4",
-        "w+4",
-        "wd4",
-        "w4",
-        "4+",
-        "wild4+",
-        "plus4",
-        "plusfour",
-        "wildplus4",
-        "wildplusfour",
-    ),
-    WILD_DRAW_FOUR,
-)
+_FOUR_WORDS = ("drawfour", "draw4", "+4", "4+", "plus4", "plusfour")
+_WILD_SPELLINGS = {"wild": WILD, "w": WILD, "wd4": WILD_DRAW_FOUR, "w4": WILD_DRAW_FOUR} | {
+    wild + four: WILD_DRAW_FOUR for wild in ("wild", "w", "") for four in _FOUR_WORDS
+}
 _FRENCH = _pairs(_SUIT_WORDS, [*_DIGIT_WORDS[2:], "10 ten t", *_FACE_WORDS])
 _COLOURED = _pairs(
     _COLOUR_WORDS, [*_DIGIT_WORDS, "skip", "reverse rev", "drawtwo draw2 +2 2+ plus2 plustwo"]

@@ -12,24 +12,16 @@ from onecard_env._support.files import PathLike
 
 from .weights_file import load_network
 
-# By name and observation layout.
-_FILES = {
-    "champion": {
-        "onecard": "champion-onecard",
-        "uno": "champion-uno",
-        "uno-challenge": "champion-uno-official",
-    },
-    "champion-v1": {
-        "onecard": "champion-onecard",
-        "uno": "champion-v1-uno",
-        "uno-challenge": "champion-v1-uno-official",
-    },
-}
+_UNO_NETWORKS = ("champion", "champion-v1")  # in One Card, all play as the first
 
 
 def champion_network(name: str, layout: str) -> np.ndarray:
     """Callers share the array, and must not change it."""
-    return _load(_FILES[BEST[game_of_layout(layout)] if name == "best" else name][layout])
+    if layout == "onecard":
+        return _load("champion-onecard")
+    return _load(
+        f"{BEST['uno'] if name == 'best' else name}-{layout.replace('challenge', 'official')}"
+    )
 
 
 @functools.cache
@@ -42,7 +34,7 @@ def _load(stem: str) -> np.ndarray:
 def champion_name(source: PathLike) -> str | None:
     """The champion that `source` names. A file or folder of the same name comes first."""
     name = str(source).strip().lower().removesuffix("-v0")
-    return name if name in (*_FILES, "best") and not os.path.exists(source) else None
+    return name if name in (*_UNO_NETWORKS, "best") and not os.path.exists(source) else None
 
 
 def network_for(source: PathLike, layout: str) -> np.ndarray:
