@@ -35,7 +35,7 @@ from .cards import (
 from .rules import OneCardRules, UnoRules, make_rules
 
 if TYPE_CHECKING:
-    from .agent import Agent, AgentError, make_agent
+    from .agent import Agent, AgentError, Pool, make_agent
     from .envs.aec import aec_env
     from .game import Game, IllegalAction
     from .history import Event
@@ -55,6 +55,7 @@ __all__ = [
     "Game",
     "IllegalAction",
     "OneCardRules",
+    "Pool",
     "Record",
     "RecordError",
     "UnoRules",
@@ -81,6 +82,7 @@ _HOME_OF = {
     "Event": "history",
     "Game": "game",
     "IllegalAction": "game",
+    "Pool": "agent",
     "Record": "records",
     "RecordError": "records",
     "View": "view",

@@ -1,6 +1,7 @@
 """What an agent is, and how a name, a file or a function becomes one."""
 
 from ._play.agent_making import Agent, agent_names, make_agent
+from ._play.pool import Pool
 from ._state.errors import AgentError
 
-__all__ = ["Agent", "AgentError", "agent_names", "make_agent"]
+__all__ = ["Agent", "AgentError", "Pool", "agent_names", "make_agent"]

@@ -1,6 +1,7 @@
 """A run of the arena, from its arguments to its report."""
 
 import contextlib
+import dataclasses
 import numbers
 from typing import Any
 
@@ -9,13 +10,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeRemainingColumn
 
 from onecard_env._play.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, check_opponent
+from onecard_env._play.pool import Pool, agents_of
 from onecard_env._state.settings import checked_rules
 from onecard_env._support.validation import boolean, choice, whole_number
 from onecard_env.rules import OneCardRules, Rules
 
 from ._output.report import Report
 from ._playing.entrants import Entrant, name_of, named
-from ._playing.formats import Against, RoundRobin, Tournament
+from ._playing.formats import Against, AgainstPool, RoundRobin, Tournament
 from ._playing.matches import Matches
 from ._playing.referee import Settings
 from ._statistics.standings import Standings
@@ -34,6 +36,13 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, report: Report) -> None:
         super().__init__()
         self.report = report
+
+
+@dataclasses.dataclass
+class NamedPool:
+    """A pool whose members are not loaded yet, so that each file can run in its own worker."""
+
+    weights: dict[str, float]
 
 
 def compare(
@@ -58,8 +67,8 @@ def compare(
     """Play the entrants on the same deals, and report their win rates with 95% intervals.
 
     `entrants` is a list of anything that `make_agent` takes, or a dict of them by name. Each sits
-    at a table of `against`, or without it at a table of each other entrant. With `tournament`,
-    different entrants share each table.
+    at a table of `against`, an agent or a `Pool`, or without it at a table of each other
+    entrant. With `tournament`, different entrants share each table.
 
     Each pairing, or each entrant of a tournament, plays `games` games: by default 100,000, rounded
     up to whole deals. Play stops earlier once every win rate and difference is known to within
@@ -156,11 +165,24 @@ def _matches(settings: Settings, specs: dict[str, Any], against: Any, tournament
         or_opponent = "" if tournament else ", or an agent to play against"
         raise ValueError(f"name a second entrant{or_opponent}")
     if isinstance(against, list | tuple):
-        raise TypeError("against is one agent, which takes all the other seats")
+        raise TypeError("against is one agent or a Pool, which takes all the other seats")
     entrants = [Entrant(name, spec, settings.rules) for name, spec in specs.items()]
-    if against is not None:
-        return Against(settings, [*entrants, Entrant(name_of(against), against, settings.rules)])
-    return (Tournament if tournament else RoundRobin)(settings, entrants)
+    kind: type[Matches] = Tournament if tournament else RoundRobin
+    if isinstance(against, Pool | NamedPool):
+        if settings.playouts is not None:
+            raise ValueError("the advantage estimator needs one opponent, and a pool has many")
+        weights = {name: weight for name, weight in against.weights.items() if weight}
+        agents = (
+            agents_of(against) if isinstance(against, Pool) else {name: name for name in weights}
+        )
+        entrants += [Entrant(name, agents[name], settings.rules) for name in weights]
+        chances = tuple(weight / sum(weights.values()) for weight in weights.values())
+        kind, settings = AgainstPool, dataclasses.replace(settings, pool=chances)
+    elif against is not None:
+        kind = Against
+        entrants.append(Entrant(name_of(against), against, settings.rules))
+    networks = frozenset(at for at, each in enumerate(entrants) if each.is_network)
+    return kind(dataclasses.replace(settings, networks=networks), entrants)
 
 
 def _check_opponents(matches: Matches, withdrawn: set[int]) -> None:

@@ -8,16 +8,18 @@ from collections.abc import Sequence
 
 from onecard_env import AgentError, Record, render
 from onecard_env._play.advantage import DEFAULT_PLAYOUTS
+from onecard_env._play.pool import checked_weights, weighted
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._words.rule_flags import add_rule_flags, rules_from_flags
 from onecard_env.agent import agent_names
 from onecard_env.records import RecordError
 from onecard_env.rules import Rules
 
-from ._compare import DEFAULT_GAMES, Interrupted, compare
+from ._compare import DEFAULT_GAMES, Interrupted, NamedPool, compare
 from ._output.report import Report
 from ._output.saving import checked_outputs, save_fault, save_report
 from ._output.text import show
+from ._playing.entrants import named
 from ._workers.worker import tell
 
 __all__ = ["main"]
@@ -44,7 +46,9 @@ def _parser() -> Parser:
         help=f"{', '.join(agent_names())}, saved weights, file.py:Thing, package.module:Thing, "
         "or sb3:model.zip (which is unpickled); a path may be a pattern, as in */agent.py:play",
     )
-    add("--against", metavar="AGENT", help="fills the other seats; without it, a round robin")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--against", metavar="AGENT", help="fills the other seats; without it, a round robin")
+    either("--pool", nargs="+", metavar="AGENT[=WEIGHT]", help="each other seat draws one of these")
     add("--tournament", action="store_true", help="seat different entrants at each table")
     add("--seed", type=int, default=0, metavar="S", help="chooses the deals (default 0)")
     add("--workers", type=int, metavar="W", help="cores to use (default all)")
@@ -93,6 +97,11 @@ def _run(args: argparse.Namespace) -> int:
 
 def _report(args: argparse.Namespace, rules: Rules) -> Report:
     keywords = {name: value for name, value in vars(args).items() if name in _KEYWORDS}
+    if args.pool:
+        pairs = [
+            (name, weight) for spec, weight in map(weighted, args.pool) for name in named(spec)
+        ]
+        keywords["against"] = NamedPool(checked_weights(dict(pairs)))
     try:
         return compare(rules=rules, progress=sys.stderr.isatty(), **keywords)
     except Interrupted as interruption:

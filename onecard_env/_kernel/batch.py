@@ -12,15 +12,25 @@ from numba import int64
 from .machine.bits import either, without_lowest
 from .machine.compiler import inline, kernel
 from .machine.memory import prefetch, record_viewer, row_address
+from .machine.rng import derive, fraction_of
 from .rules.moves import log_move, step
 from .rules.playout import hear_interrupts, policy_action
-from .rules.rounds import start_game, win_share
+from .rules.rounds import POOL_PURPOSE, start_game, win_share
 from .rules.state import NONE, State, seat_of, state_in
 
 CALLER, PYTHON_AGENT = 0, 1  # in place of a compiled policy's address
 READY, NEEDS_AGENT, NEEDS_LOG, PLAYING = range(4)  # an exception leaves PLAYING
 
-MEMBER = np.dtype([("policy", "i8"), ("parameters", "i8"), ("observes", "?")], align=True)
+MEMBER = np.dtype(
+    [
+        ("policy", "i8"),
+        ("parameters", "i8"),
+        ("edge", "f8"),  # in a pool: the chance of drawing this member or an earlier one
+        ("observes", "?"),
+        ("skips_forced", "?"),  # a Python agent that need not be asked about a forced move
+    ],
+    align=True,
+)
 PLACE = np.dtype([("member", "i2")])
 _MEMBER_BYTES, _PLACE_BYTES = MEMBER.itemsize, PLACE.itemsize
 _member_at, _place_at = record_viewer(MEMBER), record_viewer(PLACE)
@@ -29,6 +39,7 @@ PLAN = np.dtype(
     [
         ("members", "i8"),  # the address of an array of MEMBER
         ("lineups", "i8"),  # and of a PLACE for each game and seat, upward from the learner's
+        ("pool_size", "i8"),  # if above 0, each deal draws the opponents from so many members
         ("encoder", "i8"),  # the address of the kernel that writes an observation
         ("forfeit_reward", "f8"),
         ("max_steps", "i8"),  # of an episode
@@ -51,11 +62,12 @@ EPISODE = np.dtype(
         ("learner", "i1"),
         ("pause", "i1"),
         ("has_moved", "?"),  # the caller, in this episode
+        ("has_position", "?"),  # the row holds the position that the next episode starts from
+        ("from_position", "?"),
         ("next_seed", "u8"),
         ("steps", "i8"),
         ("asked", "u4"),  # the set of seats for which a Python agent has seen this game
-        ("has_position", "?"),  # the row holds the position that the next episode starts from
-        ("from_position", "?"),
+        ("win_share", "f4"),  # the learner's, in the last game that ended; a new deal leaves it
     ],
     align=True,
 )
@@ -65,6 +77,18 @@ EPISODE = np.dtype(
 def _place_of(state: State, episode: Any, seat: int) -> int:
     place = seat - episode.learner
     return either(place < 0, place + state.players, place)
+
+
+@inline
+def draw_opponents(state: State, plan: Any, index: int, seed: Any) -> None:
+    """Fill every place but the learner's from the pool, as the game's seed decides."""
+    for place in range(1, state.players):
+        point, number, count = fraction_of(derive(seed, POOL_PURPOSE + place)), 0, plan.pool_size
+        while count > 1:
+            half = count >> 1
+            edge = _member_at(plan.members + _MEMBER_BYTES * (number + half - 1)).edge
+            number, count = number + half * (point >= edge), count - half
+        _place_at(plan.lineups + _PLACE_BYTES * (index * state.players + place)).member = number
 
 
 @inline
@@ -84,7 +108,7 @@ def advance(state: State, logs: Any, index: int, plan: Any, episode: Any, action
         number = _place_at(plan.lineups + _PLACE_BYTES * place).member
         member = _member_at(plan.members + _MEMBER_BYTES * number)
         policy = member.policy
-        if policy == PYTHON_AGENT:
+        if policy == PYTHON_AGENT and (not member.skips_forced or without_lowest(state.legal)):
             return NEEDS_AGENT
         if policy == CALLER and (not skip_forced or without_lowest(state.legal)):
             return READY

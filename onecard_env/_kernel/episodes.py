@@ -5,7 +5,7 @@ from typing import Any
 from numba import int64
 
 from ..cards import DRAW
-from .batch import PLAYING, READY, advance
+from .batch import PLAYING, READY, advance, draw_opponents
 from .knowledge.vector_encoder import encode_mask
 from .machine.bits import either, lowest_bit, without_lowest
 from .machine.compiler import inline, kernel, subroutine
@@ -45,7 +45,7 @@ _STATE_BYTES, _SEAT_BYTES, _SHOWN_BYTES = STATE.itemsize, SEAT.itemsize, SHOWN.i
 
 
 @subroutine
-def _start_next(state: State, plan: Any, episode: Any) -> None:
+def _start_next(state: State, index: int, plan: Any, episode: Any) -> None:
     """Deal the next game, or take up the position that Python has put in the row."""
     keep_out_of_line()
     seed = episode.next_seed
@@ -57,6 +57,8 @@ def _start_next(state: State, plan: Any, episode: Any) -> None:
         start_game(state, seed)
         seat = scale_word(derive(seed, LEARNER_PURPOSE), state.players)
     episode.learner = seat if plan.seat == NONE else plan.seat
+    if plan.pool_size:
+        draw_opponents(state, plan, index, seed)
     episode.next_seed = derive(seed, NEXT_GAME_PURPOSE)
     episode.asked = 0
 
@@ -124,6 +126,7 @@ def _play_on(
     if episode.has_moved and (state.is_over or state.round > 1):
         _pay(state, plan, rewards, index)
         episode.reward = rewards[index, episode.seat]
+        episode.win_share = win_share(state, int64(episode.learner))
         # At the turn limit the points are final, so no learner may bootstrap on top of them.
         episode.truncated = state.truncated and plan.reward == WIN
         episode.terminated = state.is_over and not episode.truncated
@@ -177,7 +180,7 @@ def _carry_out(
     elif command != RESUME and command != _SETTLE:
         episode.reward, episode.has_moved, episode.steps = 0.0, False, 0
         episode.terminated = episode.truncated = episode.illegal = False
-        _start_next(state, plan, episode)
+        _start_next(state, index, plan, episode)
         action = NONE
     _play_on(state, logs, index, plan, episode, action, rewards)
     return illegal | (_OBSERVE if episode.pause == READY else _PAUSED)

@@ -55,6 +55,7 @@ class Batch:
         self.rows[:] = blank_row(rules)
         self.plans, self.episodes = np.zeros(1, batch.PLAN), np.zeros(games, batch.EPISODE)
         self.lineups = np.zeros((games, rules.players), batch.PLACE["member"])
+        self._edges = np.zeros(len(self.members))
         self._bind()
         self.states["keeps_whole_log"] = record
         self.logs = empty_log(games, 0)
@@ -68,7 +69,9 @@ class Batch:
         """Make what holds only within this process: the addresses that the kernels follow."""
         self.states = self.rows.view(dtype_for(self.rules))[:, 0]  # the games' fields by name
         self._parameters = []  # kept alive
-        table = [(batch.CALLER, 0, True)]  # it lies before the first member, so its number is NONE
+        table = [
+            (batch.CALLER, 0, 0, True, False)
+        ]  # before the first member, so its number is NONE
         for member in self.members:
             if member.form.method == "compiled":
                 policy, parameters = bind(member.agent, self.rules)
@@ -76,11 +79,12 @@ class Batch:
                 if isinstance(parameters, WatchedParameters) and not member.has_played:
                     parameters.begin_run()
                 member.has_played = True
-                table.append((policy, parameters.ctypes.data, member.agent._observes))
+                table.append((policy, parameters.ctypes.data, 0, member.agent._observes, False))
             else:
-                table.append((batch.PYTHON_AGENT, 0, True))
+                table.append((batch.PYTHON_AGENT, 0, 0, True, member.form.skips_forced))
         self.watched = [each for each in self._parameters if isinstance(each, WatchedParameters)]
         self._table = np.array(table, batch.MEMBER)
+        self._table["edge"][1:] = self._edges
         self.plans["members"] = self._table.ctypes.data + batch.MEMBER.itemsize
         self.plans["lineups"] = self.lineups.ctypes.data
 
@@ -116,6 +120,15 @@ class Batch:
         self.lineups[: len(lineups)] = lineups
         observes = self._table["observes"] | self.record
         self.states["unobserved"][: len(lineups)] = ~observes[lineups + 1].any(1)
+
+    def draw_from(self, members: list[Member], weights: np.ndarray) -> None:
+        """From the next deal on, draw every place but the learner's from these members."""
+        totals = np.cumsum(weights / weights.max())
+        self._edges = totals / totals[-1]
+        if members != self.members:
+            self.members = members
+            self._bind()
+        self._table["edge"][1:], self.plans["pool_size"] = self._edges, len(members)
 
     def place_on_turn(self, indices: Any) -> Any:
         seats = self.states["current_player"][indices]

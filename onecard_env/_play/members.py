@@ -30,6 +30,7 @@ class Form(NamedTuple):
     method: str
     observer: Observer | None = None  # for "act_batch"
     wants_info: bool = False
+    skips_forced: bool = False  # one of ours, which is known to remember nothing
 
     @property
     def is_batched(self) -> bool:
@@ -151,7 +152,8 @@ def _form_of(agent: Any, rules: Rules) -> Form:
     if is_compiled(agent):
         return Form("compiled")
     if hasattr(agent, "act_batch"):
-        return Form("act_batch", observer_for(agent, rules), wants_info(agent))
+        skips_forced = getattr(agent, "_skips_forced", False)
+        return Form("act_batch", observer_for(agent, rules), wants_info(agent), skips_forced)
     if hasattr(agent, "act_views"):
         return Form("act_views")
     return Form("function" if is_function(agent) else "act")

@@ -14,6 +14,7 @@ from .._kernel.batch import READY
 from .._kernel.machine.compiler import entry_point
 from .._kernel.observe import write_hands
 from .._play.batch import Batch
+from .._play.pool import Pool
 from .._state.errors import IllegalAction, action_array, action_number, refusal
 from .._state.observers import Observer
 from .._support.seeding import seed_word
@@ -23,6 +24,7 @@ from ..observation import observation_space
 from ..records import Record
 from ._arrays import Arrays, Outcomes, Supply
 from ._keywords import lineup_of, read_keywords, reset_options, write_plan
+from ._pool_seats import PoolSeats
 from ._start_positions import Origin, StartPosition, start_position
 from ._threads import SharedWork
 
@@ -61,11 +63,13 @@ class Episodes(Batch):
         self.curriculum, self.plays_all = given.curriculum, given.opponents is None
         self.show_hands = boolean("show_hands", given.show_hands)
         self.observer = observer = Observer(rules, given.observation, given.history)
-        lineup = lineup_of(given.opponents, rules.players)
+        self.pooled = PoolSeats(given.opponents) if isinstance(given.opponents, Pool) else None
+        lineup = lineup_of(None if self.pooled else given.opponents, rules.players)
         super().__init__(rules, games, lineup, boolean("record", given.record), observer.nbytes)
         write_plan(self.plans, rules, given)
-        if observer.history:
+        if observer.history or self.pooled:  # a member that joins later may read the history
             self.keep_history()
+        self._follow_pool()
 
         fewest = _GAMES_PER_THREAD_ALONE if self.plays_all else _GAMES_PER_THREAD
         shares = max(1, min(threads, games // fewest))
@@ -99,6 +103,10 @@ class Episodes(Batch):
         super().__setstate__(saved)
         self._prepare_process()
 
+    def _follow_pool(self) -> None:
+        if self.pooled:
+            self.pooled.follow(self, int(self.episodes["next_seed"][0]) >> 32)
+
     def _games(self) -> tuple[np.ndarray, ...]:
         return self.rows, self.logs, self.plans, self.episodes
 
@@ -120,6 +128,7 @@ class Episodes(Batch):
         `games` are positions to start from, by index. What is refused changes nothing.
         """
         count = len(self.rows)
+        self._follow_pool()
         if chosen is not None and not chosen.all():
             self.require_play()
         marks = np.ones(count, np.int64) if chosen is None else chosen.astype(np.int64)
@@ -152,6 +161,8 @@ class Episodes(Batch):
         """One action a game. A game that had ended ignores its action and starts again."""
         if not self.in_play:
             self.require_play()
+        if self.pooled:
+            self._follow_pool()
         checked = actions
         if not (
             type(actions) is _ARRAY and actions.dtype is _INT64 and actions.shape == self._shape

@@ -11,6 +11,7 @@ import numpy as np
 from .._kernel import episodes
 from .._kernel.rules.card_sets import UNO_POINTS
 from .._kernel.rules.state import NONE
+from .._play.pool import Pool
 from .._support.validation import boolean, choice, suggestion, whole_number
 from ..game import Game
 from ..rules import Rules, UnoRules, make_rules
@@ -99,6 +100,8 @@ def lineup_of(opponents: Any, players: int) -> list[Any]:
         )
     if any(opponent is None for opponent in opponents):
         raise ValueError("a list of opponents cannot hold None; opponents=None plays every seat")
+    if any(isinstance(opponent, Pool) for opponent in opponents):
+        raise ValueError("a pool fills all other seats, so give opponents=pool and no list")
     return [None, *opponents]
 
 

@@ -82,6 +82,8 @@ class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
         info = {"action_mask": masks[0], "seat": seat, "illegal_action": illegal}
         if batch.plays_all:
             info["rewards"] = rewards[0]
+        if batch.pooled:
+            info["opponents"] = batch.pooled.opponents(batch)[0]
         if batch.show_hands:
             info["hands"] = batch.hands(batch.indices, batch.seats())[0]
         if batch.observer.history:

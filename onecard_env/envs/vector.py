@@ -166,6 +166,8 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         }  # fmt: skip
         if batch.plays_all:
             infos["rewards"], infos["_rewards"] = rewards, present()
+        if batch.pooled:
+            infos["opponents"], infos["_opponents"] = batch.pooled.opponents(batch), present()
         if batch.show_hands:
             hands = out["hands"] if "hands" in out else batch.new.empty["hands"]()
             infos["hands"], infos["_hands"] = batch.hands(batch.indices, seats, hands), present()
@@ -193,6 +195,8 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
             del infos["record"], infos["_record"]
         batch.begin_restart(*arrays[:2])
         infos["seat"][:] = batch.episodes["seat"]
+        if batch.pooled:
+            infos["opponents"] = batch.pooled.opponents(batch)
         batch.observe_again(indices, observations, infos.get("hands"))
         infos.update(final_obs=final_obs, _final_obs=ended)
         infos.update(final_info=final_info, _final_info=ended.copy())

@@ -29,15 +29,23 @@ def checked_outputs(flags: dict[str, str | None]) -> dict[str, Path]:
         raise ValueError("only one of --json and --csv can go to standard output")
     wanted = {form: flags[form] for form in ("json", "csv") if flags[form] != "-"}
     if (plot := flags["plot"]) is not None:
-        if (suffix := Path(plot).suffix[1:].lower()) not in ("png", "svg", "pdf"):
-            raise ValueError(f"--plot needs a name that ends in .png, .svg or .pdf: {plot}")
-        require_extra("plot", "matplotlib")
-        wanted[suffix] = plot
+        wanted[_plot_form(plot)] = plot
     paths: dict[str, Path] = {}
     for form, path in wanted.items():
         if path is not None:
             paths[form] = check_output(path, *_KINDS[form], paths.values())
     return paths
+
+
+def checked_plot(path: str) -> Path:
+    return check_output(path, *_KINDS[_plot_form(path)])
+
+
+def _plot_form(path: str) -> str:
+    if (suffix := Path(path).suffix[1:].lower()) not in ("png", "svg", "pdf"):
+        raise ValueError(f"--plot needs a name that ends in .png, .svg or .pdf: {path}")
+    require_extra("plot", "matplotlib")
+    return suffix
 
 
 def save_report(report: Report, form: str, path: Path) -> Path:

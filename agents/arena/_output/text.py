@@ -43,11 +43,11 @@ def show(report: Findings, file: TextIO) -> None:
 
 def markdown(report: Findings) -> str:
     return "\n\n".join(
-        [title(report), *map(_markdown_table, _tables(report)), "\n".join(_notes(report))]
+        [title(report), *map(markdown_table, _tables(report)), "\n".join(_notes(report))]
     )
 
 
-def _markdown_table(rows: _Rows) -> str:
+def markdown_table(rows: _Rows) -> str:
     escaped = [
         [html.escape(_MARKUP.sub(r"\\\g<0>", printable(cell)), quote=False) for cell in row]
         for row in rows

@@ -107,6 +107,12 @@ class Entrant:
         return not (is_ours and isinstance(self.spec, CompiledAgent))
 
     @property
+    def is_network(self) -> bool:
+        """Whether it is a torch or Stable-Baselines3 model, which is quick in large batches."""
+        is_named = str(self.spec).strip().lower().startswith(("torch:", "sb3:"))
+        return is_named if isinstance(self.spec, str) else hasattr(self.spec, "_skips_forced")
+
+    @property
     def is_compiled(self) -> bool:
         return self.member is not None and self.member.form.method == "compiled"
 

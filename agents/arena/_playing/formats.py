@@ -5,7 +5,9 @@ import itertools
 
 import numpy as np
 
-from .matches import NO_COLUMN, Column, Matches, Tables
+from onecard_env._support.seeding import stream
+
+from .matches import NO_COLUMN, POOL, Column, Matches, Tables
 
 _BLOCK_GAMES = 16_384  # bounds the memory of a tournament's block with many entrants
 _SHORTEST_CYCLE = 240  # deals after which a tournament's offsets repeat
@@ -20,6 +22,9 @@ class Pairings(Matches):
     is_mirrored = False  # whether A's games against B also serve as B's against A
 
     def block_end(self, start: int) -> int:
+        in_python = {at for at, each in enumerate(self.entrants) if not each.is_compiled}
+        if in_python <= self.settings.networks and not self.settings.is_strict:
+            return start + max(1, 4 * self._python_deals)
         return start + max(1, min(start // 8, self._python_deals))
 
     def _tables(self, absent: frozenset[int]) -> list[Tables]:
@@ -49,6 +54,40 @@ class Against(Pairings):
     def _columns(self) -> list[Column]:
         opponent = len(self.entrants) - 1
         return [(entrant, opponent) for entrant in range(opponent)]
+
+
+class AgainstPool(Against):
+    """The last agents are a pool. Each deal draws their places, the same for every entrant."""
+
+    field = "the pool"
+
+    def _columns(self) -> list[Column]:
+        return [(entrant, None) for entrant in range(len(self.entrants) - len(self.settings.pool))]
+
+    def _tables(self, absent: frozenset[int]) -> list[Tables]:
+        players, members = self.rules.players, range(len(self.columns), len(self.entrants))
+        tables = []
+        for entrant in self.live_columns(absent):
+            columns = np.full((1, players, players), NO_COLUMN)
+            columns[..., 0] = entrant
+            tables.append(Tables([entrant, *members], 0 * columns, columns, np.arange(players)))
+        return tables
+
+    def _seats_a_deal(self, tables: Tables, at: int) -> float:
+        players = self.rules.players
+        return players * (players - 1) * self.settings.pool[at - 1] if at else players
+
+    def _lineups(self, tables: Tables, start: int, end: int) -> np.ndarray:
+        players, generator = (
+            self.rules.players,
+            np.random.PCG64(stream("arena", self.settings.seed, POOL)),
+        )
+        points = np.random.Generator(generator.advance(start * players)).random(
+            (end - start, players)
+        )
+        lineups = 1 + np.cumsum(self.settings.pool)[:-1].searchsorted(points, "right")
+        lineups[:, 0] = 0
+        return lineups.repeat(players, 0)
 
 
 class RoundRobin(Pairings):

@@ -15,7 +15,7 @@ from onecard_env._support.seeding import stream
 from .entrants import Entrant
 from .referee import MEASURES, Games, Ledger, Referee, RemoteMember, Settings
 
-DEALS, AGENTS = 0, 1  # the two random streams of a run
+DEALS, AGENTS, POOL = range(3)  # the random streams of a run
 NO_COLUMN = -1
 _COMPILED_GAMES = 4096  # at once in a kernel call, unless one deal has more
 _PYTHON_GAMES = 1024  # at once for one copy of a Python agent
@@ -51,6 +51,8 @@ class Matches:
     Entrants are known by their numbers. Those in `absent` have been withdrawn.
     """
 
+    field = "the field"  # what a column without one opponent is against
+
     def __init__(self, settings: Settings, entrants: Sequence[Entrant]) -> None:
         self.settings, self.rules, self.entrants = settings, settings.rules, entrants
         self.columns = self._columns()
@@ -62,6 +64,14 @@ class Matches:
 
     def _tables(self, absent: frozenset[int]) -> list[Tables]:
         raise NotImplementedError
+
+    def _seats_a_deal(self, tables: Tables, at: int) -> float:
+        return int(np.count_nonzero(tables.lineups[0] == at))
+
+    def _lineups(self, tables: Tables, start: int, end: int) -> np.ndarray:
+        """By game and place, for these deals."""
+        turns = np.arange(start, end) % len(tables.lineups)
+        return tables.lineups[turns].reshape(-1, self.rules.players)
 
     def block_end(self, start: int) -> int:
         """Python agents are made afresh for each block of deals, so blocks are part of the results.
@@ -103,8 +113,8 @@ class Matches:
         for tables in self._cached_tables(absent):
             for at, number in enumerate(tables.numbers):
                 if not self.entrants[number].is_compiled:
-                    seats = np.count_nonzero(tables.lineups[0] == at)
-                    ledgers.setdefault(number, Ledger()).games += last * int(seats)
+                    seats = self._seats_a_deal(tables, at)
+                    ledgers.setdefault(number, Ledger()).games += int(last * seats)
         generator = np.random.PCG64(stream("arena", self.settings.seed, DEALS))
         seeds = generator.advance(first).random_raw(last - first)
         totals = np.zeros((MEASURES, last - first, len(self.columns)))
@@ -116,7 +126,7 @@ class Matches:
                 block = slice(start - first, end - first)
                 turns = np.arange(start, end) % len(tables.lineups)
                 games = Games(
-                    tables.lineups[turns].reshape(-1, self.rules.players),
+                    self._lineups(tables, start, end),
                     seeds[block].repeat(len(tables.first_seats)),
                     np.tile(tables.first_seats, end - start),
                 )

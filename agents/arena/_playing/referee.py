@@ -38,6 +38,8 @@ class Settings:
     move_time: float | None = None
     forfeits: bool = False
     memory_limit: float | None = None  # GiB for a worker; a move time and forfeits imply one
+    networks: frozenset[int] = frozenset()  # the entrants that are quick only in large batches
+    pool: tuple[float, ...] = ()  # the chances of the last entrants, if they form a pool
 
     @property
     def is_strict(self) -> bool:

@@ -7,8 +7,6 @@ import numpy as np
 from onecard_env.records import Record
 from onecard_env.rules import Rules
 
-FIELD = "the field"  # what a tournament's results have as `against`
-
 
 @dataclass(frozen=True)
 class Result:

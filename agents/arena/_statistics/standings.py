@@ -10,7 +10,7 @@ from .._playing.formats import Against, RoundRobin, Tournament
 from .._playing.matches import Matches, Played
 from .._playing.referee import FAULT, LEAD, PLAIN_WIN, SAME, SCORE, TRUNCATED, WIN, Ledger
 from .ratings import rate
-from .results import FIELD, Conduct, Difference, Findings, Rating, Result
+from .results import Conduct, Difference, Findings, Rating, Result
 from .tally import ALPHA, Intervals, Sums, Tally
 
 _EARLY_ALPHA = 0.01  # of ALPHA, for all the looks before the last game; the rest is for that one
@@ -54,8 +54,8 @@ class Standings:
             self._withdraw(leaving)
 
     def _withdraw(self, reasons: dict[int, str]) -> None:
-        matches, opponent = self._matches, len(self._matches.entrants) - 1
-        if isinstance(matches, Against) and opponent in reasons:
+        matches, opponent = self._matches, max(reasons, default=0)
+        if isinstance(matches, Against) and opponent >= len(matches.columns):
             name = matches.entrants[opponent].name
             raise ValueError(f"the opponent {name} cannot play: {reasons[opponent]}")
         self.withdrawn.update(reasons)
@@ -127,7 +127,7 @@ class Standings:
             luck = self._plain_figure(sums, at, margin) if self._intervals.is_advantage else {}
         return Result(
             agent=entrants[agent].name,
-            against=FIELD if opponent is None else entrants[opponent].name,
+            against=self._matches.field if opponent is None else entrants[opponent].name,
             games=games,
             win_rate=win_rate,
             ci95=_interval(win_rate, margin, 0, 1),

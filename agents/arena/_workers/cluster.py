@@ -1,13 +1,9 @@
-"""Playing a run's deals on a Ray cluster. Only this file imports Ray."""
+"""Playing a run's deals on a Ray cluster."""
 
-import contextlib
 import functools
 import itertools
-import logging
 import os
-import socket
 import tempfile
-import urllib.parse
 import zipfile
 from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
@@ -15,23 +11,15 @@ from typing import Any
 
 import onecard_env
 from onecard_agents.training._model_files import model_files
-from onecard_env._support.extras import require_extra
 
+from ..._cluster import connected, ray
 from .._playing.entrants import Entrant, load_member, split_spec
 from .._playing.matches import Matches, Played
 from .._playing.referee import Settings
 from .crew import Crew, Outcomes, play_on
 from .sources import Source, mirrored, source_of
 
-require_extra("ray", "ray")
-
-import ray
-
-# Ray's public calls upload a folder only while they connect, and the caller may be connected.
-from ray._private.runtime_env.working_dir import upload_working_dir_if_needed
-
 _RETRIES = 5  # of a task whose actor or node died
-_CONNECT_SECONDS = 5
 _MAX_BYTES = 500 * 2**20  # of files; Ray takes no more
 
 
@@ -64,8 +52,11 @@ def play_on_ray(
     crew: Crew, deals: int, workers: int | None, withdrawn: Set[int], address: str
 ) -> Outcomes:
     matches = crew.matches
+    # Ray's public calls upload a folder only while they connect, and the caller may be connected.
+    from ray._private.runtime_env.working_dir import upload_working_dir_if_needed
+
     crew.dismiss()
-    with tempfile.TemporaryDirectory() as folder, _connected(address.strip()):
+    with tempfile.TemporaryDirectory() as folder, connected(address):
         archive = Path(folder, "entrants.zip")
         agents = _pack(matches.entrants, withdrawn, crew.start, archive)
         files = upload_working_dir_if_needed({"working_dir": archive}, include_gitignore=False)
@@ -98,34 +89,6 @@ def play_on_ray(
                 ray.cancel(reference)
             for table in tables:
                 ray.kill(table)
-
-
-@contextlib.contextmanager
-def _connected(address: str) -> Iterator[None]:
-    """Join the cluster for a while. A connection that the caller has made is used as it is."""
-    if ray.is_initialized():
-        yield
-        return
-    try:
-        if address != "auto":
-            _knock(address)
-        ray.init(address, logging_level=logging.ERROR)
-    except (OSError, RuntimeError, ray.exceptions.RayError) as error:
-        raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from error
-    try:
-        yield
-    finally:
-        ray.shutdown()
-
-
-def _knock(address: str) -> None:
-    """Fail at once where Ray would retry for many minutes."""
-    parts = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
-    with contextlib.suppress(ValueError):  # a port that is no number
-        if parts.hostname and parts.port:
-            socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
-            return
-    raise ValueError(f"a Ray address is auto, HOST:PORT or ray://HOST:PORT, not {address!r}")
 
 
 def _pack(

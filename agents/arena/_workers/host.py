@@ -17,13 +17,14 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
+from onecard_env._play.by_value import users_modules
 from onecard_env._play.members import Form, Member, Question
 from onecard_env.agent import AgentError
 
 from .._playing.entrants import LoadFailure, load_member, source_line
 from .._playing.generators import seed_generators
 from .._playing.referee import MAX_ROWS, Answers, Games, Referee, Settings
-from .sources import Source, pickled, send_users_modules_by_value
+from .sources import Source, pickled
 
 # Both processes share an array of floats, so the run sees how a worker is getting on even when it
 # is stuck or dead. It holds a count of the agent's steps, the row that it is deciding or IDLE,
@@ -122,8 +123,9 @@ class _Host(event.Listener):
 
     def compiled_agent(self) -> bytes:
         """A pickle that another process can load without running the agent's files."""
-        send_users_modules_by_value()
-        return pickled(self._loaded.name, self._loaded.agent if self._is_compiled else None)
+        return pickled(
+            self._loaded.name, self._loaded.agent if self._is_compiled else None, users_modules()
+        )
 
     def start(self, seed: int) -> None:
         _begin_step()

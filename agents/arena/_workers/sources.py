@@ -2,17 +2,15 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
-
 from onecard_env._play import agent_folders
+from onecard_env._play.by_value import NOT_USERS, pickled_by_value
 
 from .._playing.entrants import Entrant, LoadFailure, split_spec
-
-_NOT_USERS = {*sys.stdlib_module_names, "onecard_env", "onecard_agents"}
 
 
 class Source(NamedTuple):
@@ -54,7 +52,7 @@ def source_of(entrant: Entrant, start: Path) -> Source:
 
 def _folder_holding(module: str, start: Path) -> Path | None:
     """Where this module's top package is, found without running it. None if it is installed."""
-    if (top := module.partition(".")[0]) in _NOT_USERS:
+    if (top := module.partition(".")[0]) in NOT_USERS:
         return agent_folders.folder_of(module)
     found = PathFinder.find_spec(top, [*sys.path, str(start)])
     places = found and (found.submodule_search_locations or [str(found.origin)])
@@ -62,21 +60,10 @@ def _folder_holding(module: str, start: Path) -> Path | None:
     return None if not place or agent_folders.is_installed(place) else Path(place).resolve().parent
 
 
-def send_users_modules_by_value() -> None:
-    """From now on, pickles hold the code of modules that are not Python's, ours or installed."""
-    for name, module in list(sys.modules.items()):
-        file = name.partition(".")[0] not in _NOT_USERS and getattr(module, "__file__", None)
-        if file and module.__name__ == name and not agent_folders.is_installed(file):
-            cloudpickle.register_pickle_by_value(module)
-
-
-def pickled(name: str, agent: Any) -> bytes:
-    """The agent, with the code that it uses from agents' files, which may since have changed."""
-    cloudpickle.register_pickle_by_value(agent_folders)
+def pickled(name: str, agent: Any, by_value: Sequence[Any] = (agent_folders,)) -> bytes:
+    """By default with the code that it uses from agents' files, which may since have changed."""
     try:
-        return bytes(cloudpickle.dumps(agent))
+        return pickled_by_value(agent, by_value)
     except Exception as error:  # whatever the agent's own code raises
         reason = f"it cannot be sent to another process ({error}); name it as 'file.py:Thing'"
         raise LoadFailure(name, reason) from error
-    finally:
-        cloudpickle.unregister_pickle_by_value(agent_folders)

@@ -44,6 +44,11 @@ def random_below(stream: Any, count: int) -> Any:
 
 
 @inline
+def fraction_of(word: Any) -> Any:
+    """A random word as a number from 0 up to but not including 1."""
+    return int64(word >> uint64(11)) * 2.0**-53
+
+
+@inline
 def random_fraction(stream: Any) -> Any:
-    """Uniform, from 0 up to but not including 1."""
-    return int64(random_word(stream) >> uint64(11)) * 2.0**-53
+    return fraction_of(random_word(stream))

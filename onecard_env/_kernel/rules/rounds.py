@@ -25,6 +25,7 @@ from .state import NONE, State, seat_after, seat_of, shown_of
 # What a game's seed is used for. Round r is shuffled by purpose r, so that its deal does not
 # depend on how the rounds before it were played.
 SEAT_PURPOSE, LEARNER_PURPOSE, NEXT_GAME_PURPOSE, SAMPLE_PURPOSE = -100, -1, -2, -3
+POOL_PURPOSE = -200  # and upward, one for each place at the table
 SUGGESTION_PURPOSE = -1000  # and downward, one for each step of an episode
 
 

@@ -1,0 +1,40 @@
+"""Pickles that carry the user's own code, for a process that cannot import it."""
+
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import cloudpickle
+
+from . import agent_folders
+
+NOT_USERS = {*sys.stdlib_module_names, "onecard_env", "onecard_agents"}
+_PICKLING = threading.Lock()
+
+
+def users_modules() -> list[Any]:
+    """The imported modules that are neither Python's, nor ours, nor installed."""
+    return [agent_folders] + [
+        module
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in NOT_USERS
+        and (spec := getattr(module, "__spec__", None))
+        and spec.has_location
+        and module.__name__ == name
+        and not agent_folders.is_installed(spec.origin)
+    ]
+
+
+def pickled_by_value(thing: Any, modules: Sequence[Any]) -> bytes:
+    """The thing, with the code that it uses from these modules and those below them."""
+    with _PICKLING:
+        registered = cloudpickle.list_registry_pickle_by_value()
+        added = {each for each in modules if each.__name__ not in registered}
+        try:
+            for module in added:
+                cloudpickle.register_pickle_by_value(module)
+            return bytes(cloudpickle.dumps(thing))
+        finally:
+            for module in added:
+                cloudpickle.unregister_pickle_by_value(module)
