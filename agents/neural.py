@@ -96,6 +96,14 @@ class NetworkAgent(_Network):
         return self._network
 
 
+def agent_of(game: str, network: np.ndarray) -> NetworkAgent:
+    """An agent that plays an array of one `NETWORK`, and follows any change to it."""
+    agent = object.__new__(NetworkAgent)
+    CompiledAgent.__init__(agent, 0)
+    agent.game, agent._network, agent._source = game, network, "the trained network"
+    return agent
+
+
 class ChampionAgent(_Network):
     """A shipped network for the game in play. It reads only the vector observation."""
 

@@ -5,19 +5,20 @@ import contextlib
 import dataclasses
 import os
 import platform
+from importlib import resources
 from importlib.metadata import version
 
 import numpy as np
 from llvmlite.binding import get_host_cpu_name
 
-from onecard_env import UnoRules
+from onecard_env import Pool, UnoRules
 from onecard_env._support.commands import run_command
 from onecard_env._support.extras import require_extra
 
 from . import growth, ours, release, startup
 from .timing import Clock, Ratio
 
-PARTS = ["steps", "arena", "threads", "training", "release", "start-up", "growth"]
+PARTS = ["steps", "arena", "threads", "pool", "training", "release", "start-up", "growth"]
 COMPACT = {"opponents": None, "observation": "compact"}
 
 
@@ -103,14 +104,29 @@ def threads(clock):
 
 def training(clock):
     require_extra("train", "sb3_contrib")
-    from .training import our_updates, rlcard_updates
+    from .training import MLP, bare_passes, our_updates, rlcard_updates
 
+    duel = {"rules": UnoRules(players=2), "opponents": ("random",)}
     rivals = {
-        "train.py decisions, UNO": our_updates(rules=UnoRules(players=2), opponents=("random",)),
+        "train.py decisions, UNO": our_updates(**duel),
         "RLCard with MaskablePPO": rlcard_updates(),
+        "an MLP of 256 × 256 in train": our_updates(MLP, **duel),
+        "its bare passes": bare_passes(MLP),
     }
     few_turns = dataclasses.replace(clock, turns=min(clock.turns, 5))
-    return compare(few_turns.race(rivals), [tuple(rivals)])
+    names = list(rivals)
+    return compare(few_turns.race(rivals), list(zip(names[::2], names[1::2], strict=True)))
+
+
+def pool(clock):
+    """Each member has weights of its own, as checkpoints do."""
+    weights = resources.files("onecard_agents") / "weights" / "champion-onecard.safetensors"
+    members = {f"network {number}": weights for number in range(20)}
+    rivals = {
+        "against a pool of 20 networks": ours.vector_steps("OneCard-v0", opponents=Pool(members)),
+        "against one network": ours.vector_steps("OneCard-v0", opponents=weights),
+    }
+    return compare(clock.race(rivals), [tuple(rivals)])
 
 
 def beside_release(clock, folder, commit):
@@ -168,7 +184,7 @@ def main():
     )
 
     comparisons = []
-    for part in (steps, arena, threads, training):
+    for part in (steps, arena, threads, pool, training):
         if part.__name__ in flags.only:
             comparisons += part(clock)
     if {"release", "start-up"} & set(flags.only):

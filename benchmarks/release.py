@@ -50,10 +50,6 @@ class Remote:
 def _work(name: str):
     from . import ours
 
-    if name == "train.py decisions":
-        from .training import our_updates
-
-        return our_updates()
     return {
         "vector steps": lambda: ours.vector_steps("OneCard-v0", opponents=None, numpy_choice=True),
         "vector steps against heuristic": lambda: ours.vector_steps(
@@ -74,7 +70,7 @@ def _work(name: str):
 WORKS = [
     *("vector steps", "vector steps against heuristic", "Uno-v0 vector steps", "single steps"),
     *("arena games of four heuristics", "arena games of four champions"),
-    *("arena games of a Python strategy", "train.py decisions"),
+    "arena games of a Python strategy",
 ]
 
 if __name__ == "__main__":

@@ -1,31 +1,22 @@
-"""Self-play PPO for UNO for two in plain PyTorch, measured in the arena.
+"""Self-play PPO for UNO for two, with a network of your own.
 
-One network plays both seats. Its policy reads the compact observation and the last public events.
-Two more parts serve only the training: a critic that sees both hands, and a head that predicts the
-opponent's hand. The colours are interchangeable, so all four go through the same weights.
+The policy reads the compact observation and the last public events. Two more parts serve only the
+training: a critic that sees both hands, and a head that predicts the opponent's hand. The colours
+are interchangeable, so all four go through the same weights.
 """
 
 import argparse
-import time
 
-import gymnasium
-import numpy as np
 import torch
 from torch import nn
 from torch.nn.functional import cross_entropy, one_hot, pad
 
-from onecard_agents.arena import compare
+from onecard_agents.training import train
 from onecard_env import DRAW, KEEP, UnoRules, action_card, action_suit, observation_slices
-from onecard_env.selfplay import seat_advantages
 
-RULES = UnoRules(players=2)
-OBSERVATION_OPTIONS = {"observation": "compact", "history": 12}
 PARTS = observation_slices("uno", observation="compact")
 PLAY_EVENT, DRAW_EVENT = 1, 2  # kinds of event in the history
-
-ROLLOUT, MINIBATCH, GAE_LAMBDA, CLIP = 16, 2048, 0.8, 0.2
-LEARNING_RATE, ENTROPY_WEIGHT, BELIEF_WEIGHT = 3e-3, 0.02, 0.5
-WIDTH = 48
+HISTORY, WIDTH, BELIEF_WEIGHT = 12, 48, 0.5
 
 
 def kind_of(card):
@@ -50,24 +41,24 @@ def size_features(sizes):
 
 
 class Network(nn.Module):
-    observation_options = OBSERVATION_OPTIONS  # what the arena gives to act_batch
+    observation_options = {"observation": "compact", "history": HISTORY}  # noqa: RUF012
 
-    def __init__(self):
+    def __init__(self, observation_space, action_space):
         super().__init__()
-        actions = range(RULES.num_actions)
+        actions = range(action_space.n)
         colours = [4 if action_suit(action) is None else action_suit(action) for action in actions]
         kinds = [kind_of(action_card(action)) for action in actions]
         self.register_buffer("colour_of", torch.tensor(colours))
         self.register_buffer("kind_of", torch.tensor(kinds))
 
-        self.read_colour = nn.Linear(13 + 13 + 3 + 3 * OBSERVATION_OPTIONS["history"], WIDTH)
+        self.read_colour = nn.Linear(13 + 13 + 3 + 3 * HISTORY, WIDTH)
         self.read_position = nn.Linear(WIDTH + 10 + 4 + 1, WIDTH)
         self.kind_embedding = nn.Embedding(16, WIDTH)
         self.read_move = nn.Linear(WIDTH + 2, WIDTH)
         self.score = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, 32), nn.ReLU(), nn.Linear(32, 1))
         self.predict_colour, self.predict_wilds = nn.Linear(WIDTH, 13), nn.Linear(WIDTH, 2)
         self.critic_colour = nn.Linear(2 * 13 + 1, 24)
-        self.critic = nn.Sequential(nn.Linear(24 + 10 + 4 + 3, 48), nn.ReLU(), nn.Linear(48, 1))
+        self.value = nn.Sequential(nn.Linear(24 + 10 + 4 + 3, 48), nn.ReLU(), nn.Linear(48, 1))
         nn.init.normal_(self.kind_embedding.weight, std=0.3)
 
     def timelines(self, history):
@@ -82,8 +73,9 @@ class Network(nn.Module):
         colours = colour_in_force[:, None] == torch.arange(4, device=history.device)[:, None]
         return (colours[:, :, None] & events[:, None]).flatten(2)
 
-    def forward(self, observation, history, mask):
-        """The log-probabilities of the actions, and logits for a card of the opponent's hand."""
+    def forward(self, observations, mask):
+        """The logits of the actions. The values come from `critic`."""
+        observation, history = observations["observation"], observations["history"]
         seen = {name: observation[:, where].float() for name, where in PARTS.items()}
         hand, unseen, opponent_size = seen["hand"], seen["unseen"], seen["hand_sizes"][:, :1]
         per_colour = [
@@ -111,14 +103,20 @@ class Network(nn.Module):
         ]
         moves = self.read_move(torch.cat(move, 1)) + self.kind_embedding(kind)
         scores = self.score(moves + position.index_select(0, game))[:, 0]
-        logits = scores.new_full(mask.shape, -1e9).index_put((game, action), scores)
+        logits = scores.new_zeros(mask.shape).index_put((game, action), scores)
+        self.hidden = colours, position, unseen  # for the auxiliary loss, which is asked for next
+        return logits, None
 
-        # The belief is learned as a correction to a uniform draw from the unseen cards.
+    def auxiliary_loss(self, observations, hands):
+        """Predict a card of the opponent's hand, as a correction to a uniform draw."""
+        colours, position, unseen = self.hidden
         belief = [self.predict_colour(colours).flatten(1), self.predict_wilds(position)]
-        return logits.log_softmax(1), torch.cat(belief, 1) + (unseen + 1e-6).log()
+        logits = torch.cat(belief, 1) + (unseen + 1e-6).log()
+        return BELIEF_WEIGHT * cross_entropy(logits, hands[:, 1] / hands[:, 1].sum(1, True))
 
-    def value(self, observation, hands):
+    def critic(self, observations, hands):
         """The chance that the seat on turn wins, from both hands."""
+        observation = observations["observation"]
         own, other = hands.float().unbind(1)
         suit = one_hot(observation[:, PARTS["suit"]][:, 0].long(), 4)[..., None]
         colours = self.critic_colour(torch.cat([by_colour(own), by_colour(other), suit], 2))
@@ -131,113 +129,14 @@ class Network(nn.Module):
             (by_kind(own) * by_kind(other)).sum(1, keepdim=True) / 4,
             observation[:, PARTS["drawn_card"]] > 0,
         ]
-        return self.critic(torch.cat(overall, 1))[:, 0].sigmoid()
-
-    @torch.no_grad()
-    def act_batch(self, observations, masks):
-        """With this method the network is an agent, for the arena or as an opponent."""
-        arrays = observations["observation"], observations["history"], masks
-        log_probs, _ = self(*map(torch.from_numpy, arrays))
-        return log_probs.masked_fill(torch.from_numpy(masks) == 0, -torch.inf).argmax(1).numpy()
-
-
-@torch.no_grad()
-def collect(envs, network, observations, info, device):
-    """Play ROLLOUT steps in every game. Returns the samples, and where the games now stand."""
-    steps, seats, values, outcomes = [], [], [], []
-    while True:
-        observation, history, mask, hands = (
-            torch.as_tensor((observations | info)[key], device=device)
-            for key in ("observation", "history", "action_mask", "hands")
-        )
-        # One seat's loss is the other's win, so one value serves both.
-        value = network.value(observation, hands).cpu().numpy()[:, None]
-        values.append(np.where(info["seat"][:, None] == np.arange(2), value, 1 - value))
-        seats.append(info["seat"])
-        if len(steps) == ROLLOUT:
-            break
-        log_probs, _ = network(observation, history, mask)
-        action = sample(log_probs, mask)
-        steps.append((observation, history, mask, hands, action, log_probs.gather(1, action)))
-        observations, _, terminated, truncated, info = envs.step(action[:, 0].cpu().numpy())
-        outcomes.append((info["rewards"], terminated, truncated))
-
-    advantages, returns, valid = seat_advantages(
-        seats,
-        values,
-        *zip(*outcomes, strict=True),
-        autoreset_mode="same_step",
-        gae_lambda=GAE_LAMBDA,
-    )
-    targets = [torch.as_tensor(array.ravel(), device=device) for array in (advantages, returns)]
-    samples = [*map(torch.cat, zip(*steps, strict=True)), *targets]
-    return samples, torch.as_tensor(np.flatnonzero(valid), device=device), observations, info
-
-
-def sample(log_probs, mask):
-    """One legal action for each game, with one random number each."""
-    totals = (log_probs.exp() * mask).cumsum(1)
-    return torch.searchsorted(totals, (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:])
-
-
-def losses(network, observation, history, mask, hands, action, old_log_prob, advantage, returns):
-    """PPO's clipped loss, the policy's entropy, the critic's loss and the belief's."""
-    log_probs, belief = network(observation, history, mask)
-    ratio = (log_probs.gather(1, action) - old_log_prob)[:, 0].exp()
-    advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
-    policy = -torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage).mean()
-    entropy = -(log_probs.exp() * log_probs).sum(1).mean()
-    critic = (network.value(observation, hands) - returns).square().mean()
-    return policy, entropy, critic, cross_entropy(belief, hands[:, 1] / hands[:, 1].sum(1, True))
-
-
-def train(network, args):
-    envs = gymnasium.make_vec(
-        "onecard_env:Uno-v0",
-        num_envs=args.envs,
-        rules=RULES,
-        opponents=None,  # the network plays every seat
-        skip_forced=True,
-        show_hands=True,
-        autoreset_mode="same_step",
-        **OBSERVATION_OPTIONS,
-    )
-    observations, info = envs.reset(seed=args.seed)
-    optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
-    for update in range(1, args.updates + 1):
-        remaining = 1 - (update - 1) / args.updates
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * remaining
-        samples, valid, observations, info = collect(envs, network, observations, info, args.device)
-        for rows in valid[torch.randperm(len(valid))].chunk(max(1, len(valid) // MINIBATCH)):
-            policy, entropy, critic, belief = losses(network, *(each[rows] for each in samples))
-            optimiser.zero_grad()
-            (
-                policy - ENTROPY_WEIGHT * remaining * entropy + critic + BELIEF_WEIGHT * belief
-            ).backward()
-            optimiser.step()
-        if update % max(1, args.updates // 10) == 0:
-            print(
-                f"{update * ROLLOUT * args.envs:,} decisions, {time.process_time():.0f} s of CPU: "
-                f"entropy {entropy:.3f}, critic loss {critic:.4f}, belief loss {belief:.3f}",
-                flush=True,
-            )
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--updates", type=int, default=200)
-    parser.add_argument("--envs", type=int, default=2048, help="games played at once")
-    parser.add_argument("--games", type=int, default=100_000, help="for the evaluation")
-    parser.add_argument("--device", default="cpu", help="for training, such as cuda")
-    parser.add_argument("--seed", type=int, default=1)
-    args = parser.parse_args()
-
-    torch.manual_seed(args.seed)
-    network = Network().to(args.device)
-    train(network, args)
-    entrants = {"self-play": network.cpu()}
-    print(compare(entrants, "heuristic", rules=RULES, games=args.games, seed=args.seed, workers=1))
+        return self.value(torch.cat(overall, 1))[:, 0].sigmoid()
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--steps", type=int, default=5_500_000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--device", default="cpu", help="such as cuda")
+    settings = {"learning_rate": 0.006, "gae_lambda": 0.8, "entropy": 0.01}
+    flags = vars(parser.parse_args())
+    print(train(Network, rules=UnoRules(players=2), opponents="self", **settings, **flags))

@@ -84,13 +84,14 @@ def seat_advantages(
             raise ValueError(f"{name} must be from 0 to 1, not {number}")
 
     by_seat, known = _by_seat(values, seats, players)
-    if _is_next_step(autoreset_mode):
+    if (mode := _mode_name(autoreset_mode)) == "next_step":
         if final_values is not None or final_seats is not None:
             raise ValueError("in next-step mode `values` holds the final values; leave them out")
         only_deals = _deal_steps(ended, ended_before)
         final, final_known = by_seat[1:], known[1:]
     else:
-        if terminated.sum() >= _SURE_OF_LOSS and not rewards[terminated].any():
+        is_unpaid = terminated.sum() >= _SURE_OF_LOSS and not rewards[terminated].any()
+        if is_unpaid and mode == "same_step":
             raise ValueError(
                 "no game pays anything at its end; take each step's rewards from "
                 "seat_rewards(info), since they may lie in info['final_info']"
@@ -122,12 +123,12 @@ def seat_advantages(
     return Advantages(advantages, returns, valid)
 
 
-def _is_next_step(mode: Any) -> bool:
+def _mode_name(mode: Any) -> str:
     if mode in [known.value for known in AutoresetMode]:
         mode = AutoresetMode(mode)
     name = mode.name if isinstance(mode, AutoresetMode) else mode
     names = [known.name.lower() for known in AutoresetMode]
-    return choice("autoreset_mode", name, names) == "next_step"
+    return choice("autoreset_mode", name, names)
 
 
 def _deal_steps(ended: np.ndarray, ended_before: ArrayLike | None) -> np.ndarray:

@@ -14,7 +14,16 @@ from onecard_env._support.files import PathLike, write_atomically
 
 _KEY = "onecard"  # one entry, since safetensors writes several in no fixed order
 
+MODULE_KIND = "module"  # a user's network, whose file also holds its code
+
 Tensors = dict[str, np.ndarray]
+
+
+class TensorFile(NamedTuple):
+    game: str
+    version: int
+    tensors: Tensors
+    facts: dict[str, str]  # those of the label that only its kind has
 
 
 class TensorFormat(NamedTuple):
@@ -23,29 +32,34 @@ class TensorFormat(NamedTuple):
     checked_since: int  # the first version with a checksum
     max_mib: int
 
-    def save(self, path: PathLike, game: str, tensors: Mapping[str, np.ndarray]) -> None:
-        """The same tensors give the same bytes."""
+    def save(
+        self,
+        path: PathLike,
+        game: str,
+        tensors: Mapping[str, np.ndarray],
+        facts: dict[str, str] | None = None,
+    ) -> None:
+        """The same tensors give the same bytes. No fact may hold a space."""
         arrays = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
-        label = f"format=onecard-{self.kind} version={self.version} game={game}"
-        metadata = {_KEY: f"{label} sha256={_checksum(game, arrays)}"}
+        if sum(array.nbytes for array in arrays.values()) > self.max_mib * 2**20:
+            raise ValueError(f"{path} would be larger than the limit of {self.max_mib:,} MiB")
+        label = {"format": f"onecard-{self.kind}", "version": self.version, "game": game}
+        label |= {"sha256": _checksum(game, arrays, facts or {}), **(facts or {})}
+        metadata = {_KEY: " ".join(f"{name}={value}" for name, value in label.items())}
         write_atomically(path, safetensors.numpy.save(arrays, metadata))
 
-    def load(self, path: Path) -> tuple[str, int, Tensors]:
-        """The file's game, version and tensors."""
-        if path.stat().st_size > self.max_mib * 2**20 or not path.is_file():
-            raise ValueError(
-                f"{path} holds no {self.kind}: that is a file of at most {self.max_mib:,} MiB"
-            )
+    def load(self, path: Path) -> TensorFile:
+        if (size := path.stat().st_size) == 0 or not path.is_file():
+            raise ValueError(f"{path} is damaged, or no safetensors file")
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 entries = (file.metadata() or {}).get(_KEY, "").split()
                 facts = dict(entry.partition("=")[::2] for entry in entries)
-                if facts.get("format") != f"onecard-{self.kind}":
-                    raise ValueError(f"{path} holds no onecard-env {self.kind}")
+                self._check_kind(path, facts.pop("format", ""), size)
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (safetensors.SafetensorError, TypeError) as error:
             raise ValueError(f"{path} is damaged, or no safetensors file: {error}") from None
-        game, version = facts.get("game", ""), facts.get("version", "")
+        game, version, checksum = (facts.pop(name, "") for name in ("game", "version", "sha256"))
         if version not in map(str, range(1, self.version + 1)):
             raise ValueError(
                 f"{path} has format version {version}, and this onecard-env reads "
@@ -53,15 +67,28 @@ class TensorFormat(NamedTuple):
             )
         if game not in TITLES:
             raise ValueError(f"{path} is for the unknown game {game!r}")
-        has_checksum = int(version) >= self.checked_since or "sha256" in facts
-        if has_checksum and facts.get("sha256") != _checksum(game, tensors):
+        has_checksum = checksum or int(version) >= self.checked_since
+        if has_checksum and checksum != _checksum(game, tensors, facts):
             raise ValueError(f"{path} is damaged: its content does not fit its checksum")
-        return game, int(version), tensors
+        return TensorFile(game, int(version), tensors, facts)
+
+    def _check_kind(self, path: Path, stated: str, size: int) -> None:
+        if stated == f"onecard-{MODULE_KIND}" and self.kind != MODULE_KIND:
+            raise ValueError(
+                f"{path} holds a torch network, and playing it runs its code; "
+                f"if you trust it, write 'torch:{path}'"
+            )
+        if stated != f"onecard-{self.kind}":
+            raise ValueError(f"{path} holds no onecard-env {self.kind}")
+        if size > (self.max_mib + 1) * 2**20:  # with room for the header
+            raise ValueError(f"{path} is larger than the limit of {self.max_mib:,} MiB")
 
 
-def _checksum(game: str, tensors: Tensors) -> str:
+def _checksum(game: str, tensors: Tensors, facts: dict[str, str]) -> str:
     digest = hashlib.sha256(game.encode())
     for name in sorted(tensors):
         digest.update(name.encode())
         digest.update(tensors[name].tobytes())
+    for name in sorted(facts):
+        digest.update(f"{name}={facts[name]}".encode())
     return digest.hexdigest()

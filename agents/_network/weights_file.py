@@ -9,7 +9,7 @@ from onecard_env._support.files import PathLike
 
 from .belief import BELIEF_TENSORS
 from .inference import NETWORK, TENSORS, blank_networks
-from .tensor_file import TensorFormat
+from .tensor_file import TensorFormat, Tensors
 
 _FORMAT = TensorFormat("network", version=3, checked_since=3, max_mib=1)
 # Version 1 holds `TENSORS`. Later ones add the temperatures, and may add each group of this table.
@@ -26,6 +26,21 @@ def optional_tensors(network: np.ndarray) -> list[str]:
     return [name for flag, names in _OPTIONAL.items() if network[flag][0] for name in names]
 
 
+def tensors_of(network: np.ndarray) -> Tensors:
+    """Those that an array of one `NETWORK` uses. `network_of` undoes this."""
+    names = [*TENSORS, *["temperatures"] * network["temperatures"].any().item()]
+    return {name: network[name][0] for name in names + optional_tensors(network)}
+
+
+def network_of(tensors: Tensors) -> np.ndarray:
+    network = blank_networks()
+    for flag, names in _OPTIONAL.items():
+        network[flag] = names[0] in tensors
+    for name, tensor in tensors.items():
+        network[name] = tensor
+    return network
+
+
 def save_network(path: PathLike, game: str, network: np.ndarray) -> None:
     """Write an array of one `NETWORK`."""
     _FORMAT.save(path, game, {name: network[name][0] for name in _names(network, _FORMAT.version)})
@@ -38,7 +53,7 @@ def _names(network: np.ndarray, version: int) -> list[str]:
 def load_network(path: PathLike) -> tuple[str, np.ndarray]:
     """The game and the weights in a file, or in a training run's folder."""
     path = Path(path) / FILE_IN_RUN if os.path.isdir(path) else Path(path)
-    game, version, tensors = _FORMAT.load(path)
+    game, version, tensors, _ = _FORMAT.load(path)
     network = blank_networks()
     for flag, names in _OPTIONAL.items():
         network[flag] = game == "uno" and not tensors.keys().isdisjoint(names)

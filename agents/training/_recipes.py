@@ -51,22 +51,19 @@ class Recipe:
         """The rules of the evaluations."""
         return next(iter(self.rules))
 
+    @property
+    def pool(self) -> dict[str, float]:
+        """All its opponents, with their shares under the main rules."""
+        return dict.fromkeys(self.opponents, 0.0) | dict(self.shares(self.main_rules))
+
+    def shares(self, rules: Rules) -> Mapping[str, float]:
+        return self.duel_opponents if self.duel_opponents and rules.players == 2 else self.opponents
+
 
 def schedule_for(init: str | None, recent_moves: bool) -> Schedule:
     if init is None:
         return FROM_SCRATCH
     return LEARNING_TO_READ if recent_moves else FINE_TUNING
-
-
-def opponent_shares(recipe: str | None, opponent: str, rules: Rules) -> Mapping[str, float]:
-    if opponent != "league":
-        return {opponent: 1.0}
-    if recipe is None:
-        return MIXED_OPPONENTS
-    chosen = RECIPES[recipe]
-    return (
-        chosen.duel_opponents if chosen.duel_opponents and rules.players == 2 else chosen.opponents
-    )
 
 
 _TURNS = 600  # an untrained network that may draw freely can make a round very long

@@ -3,39 +3,63 @@
 import dataclasses
 import json
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from onecard_env._support.files import PathLike, read_text, write_atomically
 from onecard_env._support.validation import boolean, refuse_unknown, whole_number
 from onecard_env.rules import OneCardRules, Rules, make_rules
 
-from ._recipes import RECIPES
+from ._recipes import MIXED_OPPONENTS, RECIPES
 
-FORMAT, VERSION = "onecard-run", 2
-_SINCE_VERSION_2 = ("method", "recipe", "recent_moves")
+FORMAT, VERSION = "onecard-run", 3
+_ADDED_IN = {
+    2: ("method", "recipe", "recent_moves"),
+    3: (
+        *("weights", "network", "wrapper", "callback", "reward", "gamma", "epochs"),
+        *("curve_games", "snapshot_steps"),
+    ),
+}
 METHODS = ("ppo", "champion")
-PPO_ONLY = ("envs", "rollout_steps", "gae_lambda", "entropy", "device")
+PPO_ONLY = (
+    *("network", "wrapper", "reward", "envs", "rollout_steps", "epochs"),
+    *("gamma", "gae_lambda", "entropy", "device"),
+)
 MAX_BYTES = 2**20
 MAX_ROLLOUT = 2**21  # decisions; each keeps about 2 KB of features
 DEFAULT_STEPS = 10_000_000
-SELF_PLAY = ("self", "league")
+SELF_PLAY = SELF, LEAGUE = ("self", "league")
 
 _WHOLE = {
     "seed": (0, 2**64 - 1),
     "steps": (1, 10**15),
-    "envs": (2, 2**17),  # advantages are normalised over one step of all games
+    "envs": (2, 2**17),
     "rollout_steps": (1, 1024),
+    "epochs": (1, 100),
     "threads": (1, 256),
+    "curve_games": (1, 10**9),
+    "snapshot_steps": (1, 10**15),
     "eval_games": (1, 10**9),
 }
 _REAL = {
     "minutes": (0.001, 1e6),
     "learning_rate": (0, 1),
     "gae_lambda": (0, 1),
+    "gamma": (0, 1),
     "entropy": (0, 1),
     "checkpoint_seconds": (0, 1e6),
 }
+_TEXT = ("init", "device", "method", "recipe", "network", "wrapper", "callback", "reward")
+
+
+class Objects(NamedTuple):
+    """The user's code for a run, of which the settings hold only the names."""
+
+    network: Any = None
+    wrapper: Callable[[Any], Any] | None = None
+    callback: Callable[[Any], Any] | None = None
+    agents: Mapping[str, Any] = {}  # by their names among the opponents
 
 
 @dataclass(frozen=True)
@@ -61,6 +85,15 @@ class Settings:
     method: str = "ppo"
     recipe: str | None = None  # the champion's method then trains on that recipe's mix of rules
     recent_moves: bool = False  # whether the champion's method trains a network that reads them
+    weights: tuple[float, ...] | None = None  # makes the opponents a pool
+    network: str | None = None
+    wrapper: str | None = None
+    callback: str | None = None
+    reward: str = "win"
+    gamma: float = 1.0
+    epochs: int = 1
+    curve_games: int | None = None
+    snapshot_steps: int | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -71,14 +104,23 @@ class Settings:
             object.__setattr__(self, "steps", DEFAULT_STEPS)
         if self.envs * self.rollout_steps > MAX_ROLLOUT:
             raise ValueError(f"envs times rollout_steps must be at most {MAX_ROLLOUT:,}")
+        self._check_opponents()
+        self._check_method()
+
+    def _check_opponents(self) -> None:
         count, others = len(self.opponents), self.rules.players - 1
+        if self.weights is not None:
+            if not isinstance(self.weights, tuple) or len(self.weights) != count:
+                raise ValueError("weights must be a list with a number for each opponent")
+            if LEAGUE in self.opponents or len(set(self.opponents)) < count:
+                raise ValueError("a pool names each agent once, and cannot hold the league")
+            return
         if count not in (1, others):
             raise ValueError(f"{count} opponents for {others} other seats: name one, or one a seat")
         if count > 1 and set(self.opponents) & set(SELF_PLAY):
             raise ValueError("'self' and 'league' fill all other seats, so name no other opponent")
         if self.exploit and (count > 1 or self.opponents[0] in SELF_PLAY):
             raise ValueError("exploit needs one frozen agent as the opponent")
-        self._check_method()
 
     def _check_method(self) -> None:
         if self.method not in METHODS:
@@ -96,8 +138,8 @@ class Settings:
                 raise ValueError(f"the recipe {self.recipe!r} has its own rules")
         if changed := [name for name in PPO_ONLY if getattr(self, name) != getattr(Settings, name)]:
             raise ValueError(f"{changed[0]} is a setting of the method 'ppo' only")
-        if len(self.opponents) > 1:
-            raise ValueError("the champion's method takes one opponent, for all other seats")
+        if len(self.opponents) > 1 and self.weights is None:
+            raise ValueError("the champion's method takes one opponent or a pool, for all seats")
         if self.recent_moves and self.rules.game != "uno":
             raise ValueError("only a network for UNO can read the recent moves")
 
@@ -112,12 +154,17 @@ class Settings:
                 low, high = _REAL[name]
                 if type(value) not in (int, float) or not low <= value <= high:
                     raise ValueError(f"{name} must be from {low} to {high:,.0f}, not {value!r}")
-            elif name in ("init", "device", "method", "recipe") and not isinstance(value, str):
+            elif name in _TEXT and not isinstance(value, str):
                 raise ValueError(f"{name} must be text, not {value!r}")
         boolean("exploit", self.exploit)
         boolean("recent_moves", self.recent_moves)
         if not isinstance(self.opponents, tuple) or set(map(type, self.opponents)) != {str}:
             raise ValueError('opponents must be a list of agents, such as ["heuristic"]')
+
+    @property
+    def fixed_opponents(self) -> tuple[str, ...]:
+        """Those that the last evaluation plays against too."""
+        return tuple(name for name in self.opponents if name not in SELF_PLAY and not self.weights)
 
     def share_done(self, steps: int, seconds: float) -> float:
         """How much of the budget is spent, from 0 to 1."""
@@ -162,13 +209,17 @@ def _from_content(content: Any) -> Settings:
             f"the format's version is {version}, and this onecard-env reads up to version {VERSION}"
         )
     names = [field.name for field in dataclasses.fields(Settings)]
-    names = [name for name in names if version > 1 or name not in _SINCE_VERSION_2]
+    later = [name for since, added in _ADDED_IN.items() if since > version for name in added]
+    names = [name for name in names if name not in later]
     refuse_unknown(content, names, "a run")
     if missing := [name for name in names if name not in content]:
         raise ValueError(f"{missing[0]!r} is missing")
     if not isinstance(content["rules"], dict):
         raise ValueError('rules must be an object, such as {"game": "uno"}')
     content["rules"] = make_rules(**content["rules"])
-    if isinstance(content["opponents"], list):
-        content["opponents"] = tuple(content["opponents"])
+    if version == 2 and (content["method"], content["opponents"]) == ("champion", [LEAGUE]):
+        recipe = RECIPES.get(content["recipe"])  # there, "league" stood for a fixed mix
+        pool = recipe.pool if recipe else MIXED_OPPONENTS
+        content |= {"opponents": list(pool), "weights": list(pool.values())}
+    content |= {name: tuple(value) for name, value in content.items() if isinstance(value, list)}
     return Settings(**content)

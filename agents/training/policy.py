@@ -17,11 +17,12 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 
-from .._network.shipped import game_of_layout, network_for
+from .._network.shipped import game_of_layout
 from .._network.weights_file import save_network
 from ._networks.choices import Choices
 from ._networks.scorer import Scorer
 from ._networks.spaces import RULES, observer_of
+from ._networks.trainee import without_history
 
 __all__ = ["CardPolicy"]
 
@@ -65,13 +66,7 @@ class CardPolicy(MaskableActorCriticPolicy):
 
         The critic stays as it is.
         """
-        network = network_for(path, self._layout)
-        if network["reads_history"][0]:
-            raise ValueError(
-                f"{path} reads the recent moves, which the observation lacks; "
-                "only the champion's method can train it"
-            )
-        self._actor.load_network(network)
+        self._actor.load_network(without_history(path, self._layout))
 
     def forward(
         self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
@@ -84,12 +79,12 @@ class CardPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Any, actions: torch.Tensor, action_masks: Any = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        choices = obs if isinstance(obs, Choices) else self._choices(obs, action_masks)
+        choices = self._choices(obs, action_masks)
         log_probs = self._log_probs(choices)
-        taken = choices.actions == actions.index_select(0, choices.decision_index)
+        taken = choices.among(actions)
         is_legal = choices.total(taken.float()) > 0
         log_prob = choices.total(log_probs * taken).where(is_legal, _ILLEGAL_LOGIT)
-        return self._values(choices), log_prob, -choices.total(log_probs.exp() * log_probs)
+        return self._values(choices), log_prob, choices.entropy(log_probs)
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         return self._distribution(self._choices(obs, action_masks))
@@ -112,18 +107,18 @@ class CardPolicy(MaskableActorCriticPolicy):
         if masks is None:
             masks = observations[:, self._legal] > 0.5
         masks = masks.cpu().numpy() if isinstance(masks, torch.Tensor) else masks
-        return Choices.describe(self._layout, observations, np.atleast_2d(masks), self.device)
+        return Choices.with_features(self._layout, observations, np.atleast_2d(masks), self.device)
 
     def _log_probs(self, choices: Choices) -> torch.Tensor:
-        return choices.log_softmax(self._actor(choices.moves))
+        return choices.log_softmax(self._actor(choices.inputs[1]))
 
     def _values(self, choices: Choices) -> torch.Tensor:
-        values: torch.Tensor = self._critic(choices.positions)
+        values: torch.Tensor = self._critic(choices.inputs[0])
         return values[:, None]
 
     def _distribution(self, choices: Choices) -> MaskableDistribution:
         log_probs, width = self._log_probs(choices), self._legal.stop - self._legal.start
-        logits = log_probs.new_full((len(choices.positions), width), _ILLEGAL_LOGIT)
+        logits = log_probs.new_full((choices.decisions, width), _ILLEGAL_LOGIT)
         return self.action_dist.proba_distribution(
             logits.index_put((choices.decision_index, choices.actions), log_probs)
         )

@@ -28,11 +28,9 @@ from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from ._model_files import model_files, statistics_beside
-from ._networks.spaces import RULES, observer_of
+from ._networks.spaces import RULES, observer_of, require_layout
 
 __all__ = ["SavedModelAgent"]
-
-_TITLES = {"onecard": "One Card", "uno": "UNO", "uno-challenge": "UNO with challenges"}
 
 
 class SavedModelAgent:
@@ -42,6 +40,8 @@ class SavedModelAgent:
     Give it as `statistics`, or write `path` as "model.zip+vecnormalize.pkl".
     Loading unpickles both files, which can run any code. `game` is the game that it plays.
     """
+
+    _skips_forced = True
 
     def __init__(self, path: PathLike, statistics: PathLike | None = None) -> None:
         self._path, named = model_files(path)
@@ -74,10 +74,7 @@ class SavedModelAgent:
 
     @torch.no_grad()
     def act_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
-        if (count := np.shape(masks)[-1]) != self._policy.action_space.n:
-            given = next((name for name in RULES if RULES[name].num_actions == count), None)
-            other = _TITLES[given] if given else f"a game of {count} actions"
-            raise ValueError(f"{self._path} plays {_TITLES[self._layout]}, not {other}")
+        require_layout(self._path, self._layout, masks)
         if self._normaliser is not None:
             observations = self._normaliser.normalize_obs(observations)
         scores = self._scores(self._policy.obs_to_tensor(observations)[0], masks).numpy()

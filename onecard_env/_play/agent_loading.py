@@ -34,6 +34,7 @@ BUNDLED = {
         "safetensors": "onecard_agents.neural:NetworkAgent",
         "lbr": "onecard_agents.search:LocalBestResponse",
         "sb3": "onecard_agents.training.saved_model:SavedModelAgent",
+        "torch": "onecard_agents.training.saved_network:SavedNetworkAgent",
     },
 }
 # The strongest bundled network for each game, which "best" stands for in this release.

@@ -23,7 +23,7 @@ from onecard_agents._network.situation import new_situation
 from onecard_agents._network.weights_file import load_network, save_network
 from onecard_agents.arena import compare
 from onecard_agents.training._methods.champion import ChampionLearner
-from onecard_agents.training._settings import Settings
+from onecard_agents.training._settings import Objects, Settings
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, action_id, make_agent
 from onecard_env._kernel.toolkit import NONE, kernel, seat_of, state_in
 from onecard_env.cards import WILD, action_card
@@ -46,7 +46,7 @@ def test_it_avoids_the_colour_that_an_opponent_named_for_its_last_card():
 @pytest.fixture(scope="module")
 def learner():
     settings = Settings(UnoRules(2), ("champion",), method="champion", recent_moves=True)
-    learner = ChampionLearner(settings)
+    learner = ChampionLearner(settings, Objects())
     learner.load_agent("champion-v1")
     learner.deal()
     return learner

@@ -62,10 +62,15 @@ def row(output, agent):
 
 @pytest.mark.slow
 def test_self_play_learns(run):
-    output = run("self_play_ppo.py", "--updates", 12, "--envs", 1024, "--games", 2000)
-    assert row(output, "self-play")[1] > 31  # random play wins 28% against this opponent
-    beliefs = [float(loss) for loss in re.findall(r"belief loss (\S+)", output)]
-    assert beliefs[-1] < beliefs[0]
+    output = run("self_play_ppo.py", "--steps", 200_000)
+    low = re.search(r"against heuristic \(95% interval ([\d.]+)%", output)[1]
+    assert float(low) > 31  # random play wins 28% against this opponent
+
+
+@pytest.mark.slow
+def test_prioritised_self_play_learns(run):
+    output = run("prioritised_self_play.py", "--steps", 100_000)
+    assert float(re.search(r"against heuristic \(95% interval ([\d.]+)%", output)[1]) > 40
 
 
 @pytest.mark.slow

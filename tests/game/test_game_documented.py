@@ -18,7 +18,7 @@ def page(name):
 
 
 def slice_table(form):
-    """The lines of a table in observations.md."""
+    """The lines of a table in environments.md."""
     layouts = {"onecard": "onecard", "uno": "uno", "uno-challenge": "UnoOfficial-v0"}
     parts = {layout: {part.name: part for part in SLICES_OF[form][layout]} for layout in layouts}
 
@@ -51,22 +51,22 @@ def slice_table(form):
 
 @pytest.mark.parametrize("form", SLICES_OF)
 def test_the_observation_tables(form):
-    text, table = page("observations.md"), "\n".join(slice_table(form))
+    text, table = page("environments.md"), "\n".join(slice_table(form))
     assert f"\n\n{table}\n\n" in text, f"the table should be:\n{table}"
     ids = "OneCard-v0", "Uno-v0", "UnoOfficial-v0"
     sizes = [observation_space(env_id, form).shape[0] for env_id in ids]
     assert "{}, {} or {} ".format(*sizes) in text
 
 
-@pytest.mark.parametrize(("name", "rules"), [("one-card.md", OneCardRules), ("uno.md", UnoRules)])
-def test_the_tables_of_settings(name, rules):
-    rows = re.findall(r"^\| `(\w+)` \| (\w+) \|(.*?)\|", page(name), re.MULTILINE)
-    fields = settings_of(rules)
-    assert [row[:2] for row in rows] == [(field.name, str(field.default)) for field in fields]
-    for (*_, limits), setting in zip(rows, settings_of(rules), strict=True):
-        if setting.limits and setting.name != "initial_cards":
-            low, high = setting.limits
-            assert limits.strip() == f"{low}–{'2⁶²' if high == 2**62 else f'{high:,}'}"
+@pytest.mark.parametrize("rules", [OneCardRules, UnoRules])
+def test_the_settings_have_their_defaults_and_limits(rules):
+    lines = page("rules.md").splitlines()
+    for setting in settings_of(rules):
+        line = next(line for line in lines if line.startswith(f"| `{setting.name}` |"))
+        common, _, of_uno = line.split("|")[2].strip().partition("; UNO ")
+        assert str(setting.default) == (of_uno if of_uno and rules is UnoRules else common)
+        if setting.limits and setting.name not in ("initial_cards", "max_turns"):
+            assert f"{setting.limits[1]:,}" in line
 
 
 def test_every_member_of_game_and_view_is_described():

@@ -149,9 +149,12 @@ def check_training():
     if importlib.util.find_spec("torch") is None:
         print("  torch is not installed, so nothing is trained")
         run("onecard-train", status=1)
+        run("onecard-compare nowhere", status=1)
         return
     run("onecard-train --envs 8 --rollout-steps 16 --steps 256 --eval-games 100 --out run")
     run("onecard --auto --bots run")
+    run("onecard-train --envs 8 --rollout-steps 16 --steps 128 --eval-games 8 --seeds 2 --out two")
+    run("onecard-compare two")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def test_it_is_stored_small_and_from_one_clean_run(path):
 
 def test_it_uses_only_public_names(path):
     source = "\n".join(cell.source for cell in code_cells(nbformat.read(path, as_version=4)))
-    assert not re.search(r"\._", source)
+    assert not re.search(r"\._(?!_init__)", source)
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("onecard_"):
             module = importlib.import_module(node.module)

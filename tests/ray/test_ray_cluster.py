@@ -217,3 +217,16 @@ def test_the_rllib_example_trains(form):
     rows = [row.split("|") for row in run.stdout.splitlines() if "| random" in row]
     assert {row[1].strip() for row in rows} == {"trained", "untrained"}
     assert rows[0][3:] != rows[1][3:]
+
+
+def test_seeds_train_on_the_cluster_as_they_do_here(agents):
+    from onecard_agents.training import train
+
+    network = Path(__file__).parents[1] / "training" / "networks.py:Small"
+    settings = {"envs": 16, "rollout_steps": 4, "steps": 128, "eval_games": 8, "curve_games": 8}
+    settings |= {"pool": ["self", "champion"], "snapshot_steps": 64}
+    far = train(str(network), seeds=2, ray=ADDRESS, out="far", **settings)[1]
+    near = train(str(network), seed=1, out="near", **settings)
+    assert far.results == near.results
+    assert (far.agent.network.actor.weight == near.agent.network.actor.weight).all()
+    assert len(list(far.folder.glob("snapshots/*"))) == 2

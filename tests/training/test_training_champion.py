@@ -14,7 +14,7 @@ from onecard_agents.arena import compare
 from onecard_agents.training._methods.champion import ChampionLearner
 from onecard_agents.training._recipes import RECIPES
 from onecard_agents.training._runs import curve as _curve
-from onecard_agents.training._settings import Settings, load_settings
+from onecard_agents.training._settings import Objects, Settings, load_settings
 from onecard_agents.training.command import main
 from onecard_env import OneCardRules, UnoRules
 
@@ -33,7 +33,9 @@ def _without_pictures(monkeypatch):
 
 
 def learner_for(rules, **settings):
-    learner = ChampionLearner(Settings(rules, ("league",), method="champion", **settings))
+    learner = ChampionLearner(
+        Settings(rules, ("league",), method="champion", **settings), Objects()
+    )
     if learner.settings.init:
         learner.load_agent(learner.settings.init)
     learner.deal()
@@ -110,7 +112,8 @@ def test_the_official_recipe_does_not_start_from_its_own_result():
 def test_version_2_settings_are_read_value_for_value():
     expected = Settings(
         UnoRules(2),
-        ("league",),
+        ("self", "heuristic", "random", "champion"),
+        weights=(0.4, 0.08, 0.07, 0.45),
         init="champion",
         steps=2048,
         learning_rate=0.001,
@@ -140,7 +143,7 @@ def test_a_recipes_shares_add_up(recipe):
         ("--method champion --recent-moves", "only a network for UNO"),
         ("--method champion --envs 64", "of the method 'ppo' only"),
         ("--method champion --opponents first first first", "takes one opponent"),
-        ("--method champion --opponents math:sqrt", "needs a compiled opponent"),
+        ("--method champion --opponents math:sqrt", "needs a compiled agent"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_no_file(flags, cause, capsys):

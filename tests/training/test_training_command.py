@@ -24,7 +24,7 @@ from onecard_env import UnoRules, make_agent
 from onecard_env.sb3 import make_vec_env
 
 TRAIN = Path(__file__).parents[2] / "train.py"
-SMALL = ["--envs", "32", "--rollout-steps", "4", "--eval-games", "200"]
+SMALL = ["--envs", "32", "--rollout-steps", "4", "--eval-games", "200", "--curve-games", "8"]
 SIGNALLER = """
 import os, signal
 from pathlib import Path
@@ -110,9 +110,11 @@ def test_the_default_recipe_beats_the_heuristic_with_its_interval_clear_of_chanc
 
 def test_a_run_leaves_its_curve_and_logs(trained):
     rows = list(csv.DictReader((trained / "curve.csv").read_text().splitlines()))
-    assert [int(row["steps"]) for row in rows] == [n * 2**15 for n in (1, 2, 4, 8, 16, 32, 46)]
+    updates = 0, 1, 2, 3, 6, 12, 18, 23, 29, 35, 41, 46
+    assert [int(row["steps"]) for row in rows] == [n * 2**15 for n in updates]
+    assert len({row["games"] for row in rows}) == 1
     rates = [event.value for event in logged(trained, "eval/win_rate")]
-    assert rates == pytest.approx([float(row["win_rate"]) for row in rows], abs=1e-5)
+    assert rates == pytest.approx([float(row["win_rate"]) for row in rows[1:]], abs=1e-5)
     with Image.open(trained / "curve.png") as picture:
         assert len(picture.getcolors(2**16)) > 100
 
@@ -224,14 +226,14 @@ def test_exploit_reports_the_gain_over_chance_against_that_agent_alone(capsys):
 
 
 def test_minutes_end_a_run_and_drive_its_schedule(monkeypatch):
-    clock, update = [0.0], _learner.Learner.update
+    clock, update = [0.0], _learner.PPO.update
 
     def slow_update(*arguments):
         clock[0] += 30
         return update(*arguments)
 
-    monkeypatch.setattr(_learner.Learner, "update", slow_update)
-    monkeypatch.setattr("onecard_agents.training._runs.run.monotonic", lambda: clock[0])
+    monkeypatch.setattr(_learner.PPO, "update", slow_update)
+    monkeypatch.setattr("onecard_agents.training._runs.training.monotonic", lambda: clock[0])
     assert main([*SMALL, "--minutes", "2", "--out", "run"]) == 0
     rates = [event.value for event in logged("run", "train/learning_rate")]
     assert rates == pytest.approx([2e-3, 1.5e-3, 1e-3, 0.5e-3])
@@ -359,8 +361,8 @@ def test_a_full_disk_under_tensorboard_gives_one_line_and_a_checkpoint(monkeypat
 
     monkeypatch.setattr(_log.ScalarLog, "add", add_to_a_full_disk)
     assert main([*SMALL, "--steps", "512", "--out", "run"]) == 1
-    _, line = capfd.readouterr().err.splitlines()
-    assert line.startswith("onecard-train: run/tensorboard/events")
+    *_, line = capfd.readouterr().err.splitlines()
+    assert line.startswith(f"onecard-train: {Path.cwd()}/run/tensorboard/events")
     assert line.endswith("No space left on device")
     assert load_file("run/checkpoint.safetensors")["counts"][0] == 128
 

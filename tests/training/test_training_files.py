@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from onecard_agents.training._runs.run import Run
-from onecard_agents.training._settings import Settings, load_settings
+from onecard_agents.training._runs.training import Training
+from onecard_agents.training._settings import Objects, Settings, load_settings
 from onecard_agents.training.command import main
 from onecard_env import UnoRules
 
@@ -41,14 +41,14 @@ def folder(tmp_path):
 
 def test_version_1_is_read_value_for_value(folder):
     assert load_settings(folder / "settings.json") == SETTINGS
-    run = Run(SETTINGS)
+    run = Training(SETTINGS, Objects())
     run.resume(folder)
-    learner, first = run.learner, run.learner.policy._actor.first.weight
+    learner, first = run.learner, run.learner.trainee.actor.first.weight
     assert (learner.steps, learner.updates, learner.games, run.seconds) == (1152, 18, 101, 2.5)
     assert run.points == [(1024, 2, 102, 0.375, 0.25, 0.5)]
-    pattern, adam = [-3, -2, -1, 0, 1, 2, 3, -3], learner.policy.optimizer.state[first]
+    pattern, adam = [-3, -2, -1, 0, 1, 2, 3, -3], learner._optimiser.state[first]
     assert (first[0, :8] * 32).tolist() == (adam["exp_avg"][0, :8] * 4096).tolist() == pattern
-    assert (learner.league.snapshots["first"][0, 0, :8] * 64).tolist() == pattern
+    assert (learner.state()["league.first"][0, 0, :8] * 64).tolist() == pattern
     assert adam["step"] == 36
 
 
@@ -74,7 +74,7 @@ def test_settings_may_be_saved_by_any_editor(folder, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 3', "version is 3"),
+        ('"version": 1', '"version": 4', "version is 4"),
         ("onecard-run", "other", "not the settings"),
         ('"seed"', '"sead"', "did you mean 'seed'"),
         ('"seed": 7,', "", "'seed' is missing"),

@@ -8,25 +8,31 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from onecard_env._kernel.toolkit import STATE, IllegalPolicyMove, policy_address
-from onecard_env._play.compiled_agent import bind, is_compiled
+from onecard_env import Pool
+from onecard_env._kernel.toolkit import IllegalPolicyMove
+from onecard_env._play.compiled_agent import bind
+from onecard_env._play.pool import agents_of
+from onecard_env._play.replays import compiled_agent
 from onecard_env._state.observers import layout_of
 from onecard_env._state.rows import aligned_zeros, blank_row
 from onecard_env._support.files import PathLike
 from onecard_env._support.seeding import stream
-from onecard_env.agent import AgentError, make_agent
+from onecard_env.agent import AgentError
+from onecard_env.rules import Rules
 
-from ..._network.inference import play_network
 from ..._network.shipped import network_for
-from ..._network.weights_file import save_network
+from ..._network.tensor_file import Tensors
+from ..._network.weights_file import network_of, save_network, tensors_of
+from ...neural import agent_of
 from .._networks.belief import BeliefNetwork
 from .._networks.choices import log_softmax_by
 from .._networks.scorer import Scorer
-from .._networks.state import restore_weights, weights_and_moments
-from .._recipes import RECIPES, SCORE_UNIT, opponent_shares, schedule_for
-from .._settings import Settings
+from .._recipes import RECIPES, SCORE_UNIT, schedule_for
+from .._settings import Objects, Settings
 from .champion_critic import HEURISTIC, OTHER, RANDOM, SELF
 from .champion_rollouts import BELIEF_SAMPLE, BELIEF_SPACING, SETUP, collect
+from .league import Opponents
+from .learner import Learner, Tally, Update
 
 _CRITIC_LEARNING_RATE = 3e-3  # also the belief network's
 _PART = 128  # positions with the same rules and opponents; fewer would miss the ends of long games
@@ -35,17 +41,19 @@ _MOVES_PER_POSITION = 6  # room for the average; an update ends early if it runs
 # harder to read itself. That is in points of a saved score, and it mixes less while it learns.
 _SAVED_MIXING, _TRAINING_MIXING = 1.0, 0.5
 _BLUFF_MIXING = 1.0  # the policy as it is learned, where a bluff or a challenge is legal
+_SNAPSHOT_UPDATES = 256
 _KINDS = {"self": SELF, "heuristic": HEURISTIC, "random": RANDOM}
 
 
-class ChampionLearner:
-    """Call `deal` before the first `update`. `steps` counts positions, and `games` whole games."""
+class ChampionLearner(Learner):
+    """A step is a position. It is its own `trainee`."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.steps, self.updates, self.games = settings, 0, 0, 0
+    log_spacing = 16
+
+    def __init__(self, settings: Settings, objects: Objects) -> None:
+        super().__init__(settings)
         self._schedule, rules = schedule_for(settings.init, settings.recent_moves), settings.rules
         self._rng = np.random.default_rng(stream("training", settings.seed, 1))
-        torch.set_num_threads(settings.threads)
         torch.manual_seed(int(self._rng.integers(2**63)))
         challenge = layout_of(rules) == "uno-challenge"
         details = rules.game == "uno" and (settings.init is not None or settings.recent_moves)
@@ -53,8 +61,8 @@ class ChampionLearner:
         self._critic = Scorer(challenge=challenge, history=details)
         self._belief = BeliefNetwork() if settings.recent_moves else None
         parts = {"actor": self._policy, "critic": self._critic, "belief": self._belief}
-        self._all = torch.nn.ModuleDict({name: part for name, part in parts.items() if part})
-        weights, count = list(self._all.parameters()), len(list(self._policy.parameters()))
+        self._weights = torch.nn.ModuleDict({name: part for name, part in parts.items() if part})
+        weights, count = list(self._weights.parameters()), len(list(self._policy.parameters()))
         groups = [{"params": weights[:count]}, {"params": weights[count:]}]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=0.01, eps=1e-10, fused=True)
         self._network, self._critic_network = self._policy.to_network(), self._critic.to_network()
@@ -67,13 +75,10 @@ class ChampionLearner:
         self._games = [aligned_zeros(blank_row(each).shape, np.uint8) for each in self._rule_shares]
         for rows, each in zip(self._games, self._rule_shares, strict=True):
             rows[:] = blank_row(each)
-        self._opponent_shares = [
-            opponent_shares(settings.recipe, settings.opponents[0], each)
-            for each in self._rule_shares
-        ]
-        self._opponents = {
-            name: self._bind(name) for shares in self._opponent_shares for name in shares
-        }
+        self.trainee, self.live = self, agent_of(rules.game, self._network)
+        self.opponents = Opponents(settings, objects.agents, self, _SNAPSHOT_UPDATES)
+        self._pool = self.opponents.pool or Pool({self.opponents.names[0]: self.opponents.chosen})
+        self._bound: dict[str, tuple[Any, int, np.ndarray]] = {}  # agent, policy and parameters
         positions = self._schedule.positions
         moves = _MOVES_PER_POSITION * positions
         self._samples: list[np.ndarray] = [
@@ -86,17 +91,18 @@ class ChampionLearner:
         questions = positions // BELIEF_SPACING
         self._beliefs = np.zeros(questions * settings.recent_moves, BELIEF_SAMPLE)
 
-    def _bind(self, name: str) -> tuple[int, int, np.ndarray, Any]:
-        """An opponent's kind for the critic, its policy and parameters, and the agent."""
-        if name == "self":
-            return SELF, policy_address(play_network, STATE), self._network, None
-        agent = make_agent(name, 0)
-        if not is_compiled(agent):
-            raise ValueError(
-                f"the champion's method needs a compiled opponent, and {name} is none; "
-                "use --method ppo, or decorate it with @strategy"
-            )
-        return _KINDS.get(name, OTHER), *bind(agent, self.settings.rules), agent
+    def _bind_opponents(self) -> None:
+        for name, source in agents_of(self._pool).items():
+            if name not in self._bound or self._bound[name][0] is not source:
+                agent = compiled_agent(source, "the champion's method")
+                self._bound[name] = source, *bind(agent, self.settings.rules)
+
+    def _shares(self, rules: Rules) -> Mapping[str, float]:
+        """Of the opponents. A recipe's own mix may differ for two players."""
+        recipe, weights = RECIPES.get(self.settings.recipe or ""), self._pool.weights
+        if recipe and weights == recipe.pool:
+            return recipe.shares(rules)
+        return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
     def load_agent(self, source: PathLike) -> None:
         """Start from these weights, with their scores scaled to the first temperature."""
@@ -110,17 +116,16 @@ class ChampionLearner:
         self._policy.last.weight.data *= SCORE_UNIT / self._schedule.first_temperature
 
     def deal(self) -> None:
-        """Get ready to play the games that the seed and the number of updates so far decide."""
         if self.updates:
             seed = stream("training", self.settings.seed, 1, self.updates)
             self._rng = np.random.default_rng(seed)
         self._export()
+        self._bind_opponents()
 
-    def update(
-        self, share_done: float, give_up: Callable[[], bool] = bool
-    ) -> dict[str, float] | None:
-        """Collect samples and take one step. Returns figures to log, or None if it gave up."""
-        samples = self._collect(give_up)
+    def update(self, share_done: float, give_up: Callable[[], bool] = bool) -> Update | None:
+        self._bind_opponents()  # a callback may have changed the pool
+        results = dict.fromkeys(self._pool.names, Tally(0.0, 0))
+        samples = self._collect(give_up, results)
         if samples is None:
             return None
         positions, outcomes, moves, values, decision_index = samples
@@ -146,13 +151,16 @@ class ChampionLearner:
         self._optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
         self._optimiser.step()
-        self._export()
         self.steps += self._schedule.positions
         self.updates += 1
+        self._export()
         figures = {name: loss.item() for name, loss in losses.items()}
-        return figures | {"train/learning_rate": actor["lr"], "train/temperature": temperature}
+        figures |= {"train/learning_rate": actor["lr"], "train/temperature": temperature}
+        return Update(figures, results)
 
-    def _collect(self, give_up: Callable[[], bool]) -> list[torch.Tensor] | None:
+    def _collect(
+        self, give_up: Callable[[], bool], results: dict[str, Tally]
+    ) -> list[torch.Tensor] | None:
         """Fresh samples, in parts that each draw their rules and their opponent."""
         setups = np.zeros(1, SETUP)
         setup = setups[0]
@@ -164,18 +172,22 @@ class ChampionLearner:
         setup["critic"] = self._critic_network.ctypes.data
         parts, arrays = self._schedule.positions // _PART, [*self._samples, self._beliefs]
         rule_sets = self._rng.choice(len(self._games), parts, p=list(self._rule_shares.values()))
+        all_shares = [self._shares(rules) for rules in self._rule_shares]
         for part, rule_set in enumerate(rule_sets, 1):
             if give_up():
                 return None
-            shares = self._opponent_shares[rule_set]
+            shares = all_shares[rule_set]
             opponent = list(shares)[self._rng.choice(len(shares), p=list(shares.values()))]
-            setup["opponents"], setup["opponent_policy"], parameters, _ = self._opponents[opponent]
+            _, setup["opponent_policy"], parameters = self._bound[opponent]
+            setup["opponents"], setup["wins"], setup["games"] = _KINDS.get(opponent, OTHER), 0, 0
             setup["opponent_parameters"] = parameters.ctypes.data
             try:
                 collect(self._games[rule_set], setups, _PART * part, *arrays)
             except IllegalPolicyMove as error:
                 raise AgentError(f"agent {opponent} failed: {error}") from None
-        self.games += int(setup["games"])
+            wins, games = results[opponent]
+            results[opponent] = Tally(wins + float(setup["wins"]), games + int(setup["games"]))
+        self.games += sum(tally.games for tally in results.values())
         counts = [setup["positions"]] * 2 + [setup["moves"]] * 3
         pairs = zip(self._samples, counts, strict=True)
         return [torch.from_numpy(array[:count]) for array, count in pairs]
@@ -186,21 +198,20 @@ class ChampionLearner:
         self._critic.to_network(self._critic_network)
         if self._belief is not None:
             self._belief.to_network(self._network)
+        self.opponents.after_update(self.updates)
 
-    def save_agent(self, path: PathLike) -> None:
+    def snapshot(self) -> Tensors:
         network = self._network.copy()
         for name in ("last", "last_bias", "temperatures"):
             network[name] *= self._saved_scale
         network["temperatures"][0, 0] = _SAVED_MIXING * self.settings.recent_moves
-        save_network(path, self.settings.rules.game, network)
+        return tensors_of(network)
 
-    def state(self) -> dict[str, np.ndarray]:
-        counts = np.array([self.steps, self.updates, self.games], np.int64)
-        return {"counts": counts} | weights_and_moments(self._all, self._optimiser)
+    def agent_from(self, snapshot: Tensors) -> Any:
+        return agent_of(self.settings.rules.game, network_of(snapshot))
 
-    def restore(self, tensors: Mapping[str, np.ndarray]) -> None:
-        self.steps, self.updates, self.games = tensors["counts"].tolist()
-        restore_weights(self._all, self._optimiser, tensors)
+    def save_agent(self, path: PathLike) -> None:
+        save_network(path, self.settings.rules.game, network_of(self.snapshot()))
 
 
 def _rate(share_done: float, delay: float) -> float:

@@ -81,6 +81,7 @@ SETUP = np.dtype(
         ("positions", "i8"),  # rows written so far
         ("moves", "i8"),
         ("games", "i8"),  # finished so far
+        ("wins", "f8"),
     ]
 )
 BELIEF_SAMPLE = np.dtype([("question", QUESTION), ("truth", "f4", (4, OUTPUTS))])
@@ -220,5 +221,6 @@ def collect(
                 action = nth_bit(state.legal, random_below(setup, choices))
             _reach_learner(state, setup, learner, action)
         setup.games += 1
+        setup.wins += win_share(state, learner)
         check_interrupts()
     raise ValueError("with these rules, games end before the learner has a turn")

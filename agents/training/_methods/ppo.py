@@ -1,129 +1,170 @@
-"""MaskablePPO with its games and opponents, advanced one update at a time."""
+"""Masked PPO on Stable-Baselines3's own update, advanced one rollout at a time."""
 
-import dataclasses
-from collections.abc import Callable, Mapping
-from typing import Any, cast
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.utils import ConstantSchedule, LinearSchedule
 
+from onecard_env._state.observers import layout_of
 from onecard_env._support.files import PathLike, replacing
 from onecard_env._support.seeding import stream
+from onecard_env.envs.vector import OneCardVectorEnv, UnoVectorEnv
 from onecard_env.sb3 import CardVecEnv
 
-from ..._network.inference import TENSORS
-from ..._network.weights_file import optional_tensors
-from .._networks.state import restore_weights, weights_and_moments
-from .._settings import SELF_PLAY, Settings
+from .._networks.choices import Choices
+from .._networks.trainee import OurNetwork, Trainee
+from .._networks.users_module import Blueprint
+from .._networks.users_network import UsersNetwork
+from .._settings import SELF, Objects, Settings
 from ..policy import CardPolicy
-from .league import League
-from .ppo_rollouts import ChoiceBuffer, Collector
+from .league import Opponents
+from .learner import Learner, Tally, Update
+from .ppo_rollouts import Rollouts
 
 SNAPSHOT_UPDATES = 16
-_WEIGHTS, _GAMES, _SNAPSHOTS = range(3)  # parts of the training stream
+_WEIGHTS, _GAMES = range(2)  # parts of the training stream
+_CLIP_RANGE = 0.2
+_ADAM: dict[str, Any] = {"eps": 1e-5, "fused": True}
 
 
-class Learner:
-    """Call `deal` before the first `update`. `steps` counts decisions, and `games` whole games."""
+class _Policy:
+    """A `Trainee` with the few members of a policy that MaskablePPO's update uses."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.steps, self.updates, self.games = settings, 0, 0, 0
-        device, rules = _usable_device(settings.device), settings.rules
-        self.league: League | None = None
-        opponents: Any = settings.opponents if settings.opponents[1:] else settings.opponents[0]
-        if opponents in SELF_PLAY:
-            opponents = self.league = League(rules, varied=opponents == "league")
-        self._env = CardVecEnv(
-            rules.game,
+    def __init__(self, trainee: Trainee, settings: Settings) -> None:
+        self._trainee, self._entropy_weight = trainee, settings.entropy
+        self.parameters, self.set_training_mode = trainee.parameters, trainee.train
+        self.optimizer = torch.optim.Adam(trainee.parameters(), settings.learning_rate, **_ADAM)
+        self.figures: dict[str, torch.Tensor] = {}  # of the last minibatch
+
+    def evaluate_actions(self, choices: Choices, actions: torch.Tensor, **_: Any) -> Any:
+        """The update maximises the third result, as the entropy, so all our terms go there."""
+        scores, values = self._trainee(choices)
+        log_probs = choices.log_softmax(scores)
+        entropy = self.figures["train/entropy"] = choices.entropy(log_probs).mean()
+        bonus = self._entropy_weight * entropy
+        if (loss := self._trainee.auxiliary_loss(choices)) is not None:
+            bonus, self.figures["train/auxiliary_loss"] = bonus - loss, loss
+        return values, choices.total(log_probs * choices.among(actions)), bonus
+
+
+class PPO(Learner):
+    def __init__(self, settings: Settings, objects: Objects) -> None:
+        super().__init__(settings)
+        device, rules, layout = (
+            _usable_device(settings.device),
+            settings.rules,
+            layout_of(settings.rules),
+        )
+        torch.manual_seed(int(stream("training", settings.seed, _WEIGHTS).generate_state(1)[0]))
+        network = objects.network
+        trainee = (
+            OurNetwork(layout) if network is None else UsersNetwork(Blueprint(network, layout))
+        )
+        self.trainee = self._weights = trainee.to(device).eval()
+        self.opponents = Opponents(settings, objects.agents, trainee, SNAPSHOT_UPDATES)
+        # In plain self-play the learner learns from every seat. A wrapper can shape only one.
+        plays_all = settings.opponents == (SELF,) and not (settings.weights or objects.wrapper)
+        self._envs: Any = (UnoVectorEnv if rules.game == "uno" else OneCardVectorEnv)(
             settings.envs,
-            opponents=opponents,
+            rules=rules,
+            opponents=None if plays_all else self.opponents.chosen,
+            reward=settings.reward,
             skip_forced=True,
             illegal_action="raise",
+            show_hands=trainee.sees_hands,
+            autoreset_mode="same_step",
             threads=settings.threads,
-            **dataclasses.asdict(rules),
+            **trainee.observation_options,
         )
-        torch.set_num_threads(settings.threads)
-        torch.manual_seed(int(stream("training", settings.seed, _WEIGHTS).generate_state(1)[0]))
-        self._model: Any = MaskablePPO(
-            CardPolicy,
-            self._env,
-            learning_rate=LinearSchedule(settings.learning_rate, 0.0, 1.0),
-            n_steps=settings.rollout_steps,
-            batch_size=settings.envs,
-            n_epochs=1,
-            gamma=1.0,
-            gae_lambda=settings.gae_lambda,
-            ent_coef=settings.entropy,
-            rollout_buffer_class=ChoiceBuffer,
-            policy_kwargs={"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
-            device=device,
-        )
-        self._model.set_logger(Logger(None, []))
-        self.policy = cast(CardPolicy, self._model.policy)
+        self._model = _bare_model(settings, policy := _Policy(trainee, settings), device)
+        self._model.action_space, self._optimiser = self._envs.single_action_space, policy.optimizer
+        if objects.wrapper is not None:
+            inner, self._envs = self._envs, objects.wrapper(self._envs)
+            if getattr(self._envs, "unwrapped", None) is not inner:
+                raise ValueError(
+                    "the wrapper must return a Gymnasium vector wrapper of its argument"
+                )
 
     def deal(self) -> None:
-        """Start new games, which the seed and the number of updates so far decide."""
-        self._inform_league()
+        self._inform_opponents()
         games = stream("training", self.settings.seed, _GAMES, self.updates)
-        self._collector = Collector(self._env, self.policy, games)
+        torch.manual_seed(int(games.generate_state(1)[0]))  # for a network with dropout
+        self._model.rollout_buffer = Rollouts(self._envs, self.trainee, self.settings, games)
 
-    def update(
-        self, share_done: float, give_up: Callable[[], bool] = bool
-    ) -> dict[str, float] | None:
-        """Play one rollout and learn from it. Returns figures to log, or None if it gave up."""
+    @torch.no_grad()
+    def try_out(self) -> None:
+        self.trainee(choices := self._model.rollout_buffer.waiting)
+        self.trainee.auxiliary_loss(choices)
+
+    def update(self, share_done: float, give_up: Callable[[], bool] = bool) -> Update | None:
         model = self._model
-        results = self._collector.fill(model.rollout_buffer, give_up)
-        if results is None:
+        if (ended := model.rollout_buffer.fill(give_up)) is None:
             return None
         model._current_progress_remaining = 1 - share_done
         model.train()
-        self.steps += model.n_steps * model.n_envs
+        self.trainee.eval()
+        wins, met = ended
+        self.steps += self.settings.rollout_steps * self.settings.envs
         self.updates += 1
-        self.games += len(results)
-        self._inform_league()
-        figures = {name: float(value) for name, value in model.logger.name_to_value.items()}
-        del figures["train/n_updates"]
-        return figures | ({"rollout/win_rate": float(results.mean())} if len(results) else {})
+        self.games += len(wins)
+        names, seats = self.opponents.names, met.ravel()
+        games = np.bincount(seats, minlength=len(names)).tolist()
+        won = np.bincount(seats, wins.repeat(met.shape[1]), len(names)).tolist()
+        self._inform_opponents()
+        logged = model.logger.name_to_value | model.policy.figures
+        figures = {name: float(torch.as_tensor(value).detach()) for name, value in logged.items()}
+        del figures["train/n_updates"], figures["train/entropy_loss"]
+        figures |= {"rollout/win_rate": float(wins.mean())} if len(wins) else {}
+        return Update(figures, dict(zip(names, map(Tally, won, games), strict=True)))
 
-    def load_agent(self, source: PathLike) -> None:
-        self.policy.load_agent(source)
-
-    def save_agent(self, path: PathLike) -> None:
-        self.policy.save_agent(path)
+    def _inform_opponents(self) -> None:
+        self.trainee.refresh()
+        self.opponents.after_update(self.updates)
 
     def save_model(self, path: PathLike) -> None:
-        """Write a model that stock MaskablePPO loads, and goes on training with its own buffer."""
-        self._model.num_timesteps, self._model._n_updates = self.steps, self.updates
-        with replacing(path) as scratch:
-            self._model.save(scratch, exclude=["rollout_buffer_class"])
-
-    def state(self) -> dict[str, np.ndarray]:
-        tensors = weights_and_moments(self.policy, self.policy.optimizer)
-        tensors["counts"] = np.array([self.steps, self.updates, self.games], np.int64)
-        if self.league and len(self.league.snapshots):
-            names = TENSORS + optional_tensors(self.policy._actor.to_network())
-            tensors |= {f"league.{name}": self.league.snapshots[name] for name in names}
-        return {name: tensor.copy() for name, tensor in tensors.items()}
-
-    def restore(self, tensors: Mapping[str, np.ndarray]) -> None:
-        """Restore a `state`. It holds no games in play."""
-        self.steps, self.updates, self.games = tensors["counts"].tolist()
-        restore_weights(self.policy, self.policy.optimizer, tensors)
-        if self.league and len(self.league.snapshots):
-            self.league.snapshots[:] = network = self.policy._actor.to_network()  # for its flags
-            for name in TENSORS + optional_tensors(network):
-                self.league.snapshots[name] = tensors[f"league.{name}"]
-
-    def _inform_league(self) -> None:
-        if self.league is None:
+        """Our network as a model that stock MaskablePPO loads, and goes on training."""
+        settings = self.settings
+        if not isinstance(self.trainee, OurNetwork):
             return
-        self.policy._actor.to_network(self.league.current)
-        if self.updates % SNAPSHOT_UPDATES == 0:
-            seed = stream("training", self.settings.seed, _SNAPSHOTS, self.updates)
-            self.league.take_snapshot(self.updates // SNAPSHOT_UPDATES, np.random.default_rng(seed))
+        model = MaskablePPO(
+            CardPolicy,
+            CardVecEnv(rules=settings.rules, n_envs=2, opponents=None),
+            learning_rate=LinearSchedule(settings.learning_rate, 0.0, 1.0),
+            n_steps=settings.rollout_steps,
+            batch_size=2,
+            n_epochs=settings.epochs,
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            ent_coef=settings.entropy,
+            policy_kwargs={"optimizer_kwargs": _ADAM},
+            device="cpu",
+        )
+        model.policy.load_state_dict({f"_{k}": v for k, v in self.trainee.state_dict().items()})
+        model.policy.optimizer.load_state_dict(self._optimiser.state_dict())
+        model.batch_size, model.num_timesteps = settings.envs, self.steps
+        with replacing(path) as scratch:
+            model.save(scratch)
+
+
+def _bare_model(settings: Settings, policy: _Policy, device: torch.device) -> Any:
+    """MaskablePPO without games or a buffer of its own, as its `load` makes one."""
+    model: Any = MaskablePPO(
+        "MlpPolicy",
+        None,  # type: ignore[arg-type]
+        n_epochs=settings.epochs,
+        normalize_advantage=False,  # the rollout has done so
+        ent_coef=1.0,
+        device=device,
+        _init_setup_model=False,
+    )
+    model.policy, model.clip_range = policy, ConstantSchedule(_CLIP_RANGE)
+    model.lr_schedule = LinearSchedule(settings.learning_rate, 0.0, 1.0)
+    model.set_logger(Logger(None, []))
+    return model
 
 
 def _usable_device(name: str) -> torch.device:

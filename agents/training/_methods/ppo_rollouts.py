@@ -1,7 +1,4 @@
-"""Experience for MaskablePPO's own update, gathered without a Python loop over games.
-
-A decision's features are computed once, and kept in place of its observation.
-"""
+"""Experience for MaskablePPO's own update, gathered without a Python loop over games."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,80 +6,103 @@ from typing import Any
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
-from stable_baselines3.common.buffers import RolloutBuffer
 
 from onecard_env._play.batch import batch_of
-from onecard_env._state.observers import layout_of
-from onecard_env.sb3 import CardVecEnv
+from onecard_env.selfplay import seat_advantages, seat_rewards
 
 from .._networks.choices import Choices
-from ..policy import CardPolicy
+from .._networks.trainee import Trainee
+from .._settings import Settings
+
+# Points are divided by these, so that values are of about the same size under every reward.
+_POINTS_UNIT = {"onecard": 4, "uno": 64}
 
 
-class ChoiceBuffer(RolloutBuffer):
-    """Each minibatch is one step of all the games, which are independent, so nothing is copied."""
+class Rollouts:
+    """Plays the games of `envs` with the network, and serves as Stable-Baselines3's buffer.
 
-    rng: np.random.Generator
+    Each minibatch is one step of all the games, which are independent, so nothing is copied.
+    """
 
-    def reset(self) -> None:
-        self.steps: list[tuple[Choices, torch.Tensor, torch.Tensor]] = []
-        arrays = np.zeros((5, self.buffer_size, self.n_envs), np.float32)
-        self.rewards, self.values, self.returns, self.advantages, self.episode_starts = arrays
-
-    def get(self, batch_size: int | None = None) -> Iterator[Any]:  # type: ignore[override]
-        for step in self.rng.permutation(self.buffer_size):
-            choices, actions, log_probs = self.steps[step]
-            fields: dict[str, Any] = {
-                "observations": choices,
-                "actions": actions,
-                "old_log_prob": log_probs,
-                "old_values": self.to_torch(self.values[step]),
-                "advantages": self.to_torch(self.advantages[step]),
-                "returns": self.to_torch(self.returns[step]),
-                "action_masks": None,
-            }
-            yield MaskableRolloutBufferSamples(**fields)
-
-
-class Collector:
-    """Plays the games of `env` with `policy`, dealing and choosing by `seed`."""
-
-    def __init__(self, env: CardVecEnv, policy: CardPolicy, seed: np.random.SeedSequence) -> None:
+    def __init__(
+        self, envs: Any, trainee: Trainee, settings: Settings, seed: np.random.SeedSequence
+    ) -> None:
         deals, moves = seed.spawn(2)
-        self._batch, self._policy, self._rng = batch_of(env), policy, np.random.default_rng(moves)
-        seeds = deals.generate_state(env.num_envs, np.uint64).tolist()
-        self._next = self._describe(*self._batch.reset(seeds)[:2])
-        self._ended = np.ones(env.num_envs, bool)
+        self._envs, self._trainee, self._settings = envs, trainee, settings
+        self._batch, self._rng = batch_of(envs.unwrapped), np.random.default_rng(moves)
+        observations, info = envs.reset(seed=int(deals.generate_state(1, np.uint64)[0]))
+        self._refuse_other_observations(observations)
+        self._take(observations, info)
+
+    def _refuse_other_observations(self, observations: Any) -> None:
+        batch = self._batch
+        plain, _ = batch.observer.observe(batch.rows, batch.logs, batch.indices, batch.seats())
+        try:
+            np.testing.assert_equal(observations, plain)
+        except AssertionError:
+            raise ValueError(
+                "the wrapper changes the observations, which the saved agent would not get; "
+                "change them in the network instead"
+            ) from None
+
+    def _take(self, observations: Any, info: dict[str, Any]) -> None:
+        self.waiting = self._trainee.describe(observations, info["action_mask"], info.get("hands"))
+        self._seats = (
+            info["seat"] * self._batch.plays_all
+        )  # else the learner's turns are one stream
+        self._opponents = info.get("opponents", np.zeros((len(self._seats), 1), int))
 
     @torch.no_grad()
-    def fill(self, buffer: ChoiceBuffer, give_up: Callable[[], bool]) -> np.ndarray | None:
-        """Returns the rewards of the games that ended, or None if it gave up on the way.
+    def fill(self, give_up: Callable[[], bool]) -> tuple[np.ndarray, np.ndarray] | None:
+        """Returns the win share and the opponents of each game that ended, or None if it gave up.
 
         A game cut off by `max_turns` counts as ended, as it does in an evaluation.
         """
-        batch, policy, results = self._batch, self._policy, []
-        buffer.reset()
-        buffer.rng = self._rng
-        for step in range(buffer.buffer_size):
+        settings, batch = self._settings, self._batch
+        self._steps: list[tuple[Choices, torch.Tensor, torch.Tensor]] = []
+        seats, values, rewards, ends, wins, opponents = ([] for _ in range(6))
+        while True:
+            choices = self.waiting
+            scores, value = self._trainee(choices)
+            seats.append(self._seats)
+            values.append(value.cpu().numpy())
+            if len(self._steps) == settings.rollout_steps:
+                break
             if give_up():
                 return None
-            choices = self._next
-            log_probs = policy._log_probs(choices)
+            log_probs = choices.log_softmax(scores)
             rows = choices.sample(log_probs, self._rng)
             actions = choices.actions[rows]
-            buffer.steps.append((choices, actions, log_probs[rows]))
-            buffer.values[step] = policy._values(choices).cpu().numpy()[:, 0]
-            buffer.episode_starts[step] = self._ended
+            self._steps.append((choices, actions, log_probs[rows]))
+            observations, reward, terminated, truncated, info = self._envs.step(
+                actions.cpu().numpy()
+            )
+            rewards.append(seat_rewards(info) if batch.plays_all else np.asarray(reward)[:, None])
+            ends.append(ended := terminated | truncated)
+            wins.append(batch.episodes["win_share"][ended])
+            opponents.append(self._opponents[ended])
+            self._take(observations, info)
 
-            observations, masks, _ = batch.step(actions.cpu().numpy())
-            buffer.rewards[step], self._ended = batch.episodes["reward"], batch.ended()
-            results.append(buffer.rewards[step, self._ended])
-            batch.restart_ended(observations, masks)
-            self._next = self._describe(observations, masks)
-        buffer.compute_returns_and_advantage(policy._values(self._next), self._ended)
-        return np.concatenate(results)
-
-    def _describe(self, observations: np.ndarray, masks: np.ndarray) -> Choices:
-        return Choices.describe(
-            layout_of(self._batch.rules), observations, masks, self._policy.device
+        unit = 1 if settings.reward == "win" else _POINTS_UNIT[settings.rules.game]
+        if not np.isfinite(rewards).all():
+            raise ValueError("the wrapper gave rewards with NaN or infinite values")
+        advantages, self.returns, valid = seat_advantages(
+            *(seats, values, np.divide(rewards, unit), ends, np.zeros_like(ends)),
+            autoreset_mode="disabled",
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
         )
+        # A seat's last decision of a rollout may have no value to bootstrap from. It gets the
+        # advantage 0 and its own value as the target, and so teaches nothing.
+        known = advantages[valid] if valid.any() else advantages
+        self._advantages = (advantages - known.mean()) / (known.std() + 1e-8) * valid
+        self.values = np.array(values[:-1])
+        return np.concatenate(wins), np.concatenate(opponents)
+
+    def get(self, _batch_size: int | None = None) -> Iterator[Any]:
+        arrays = self.values, self._advantages, self.returns
+        values, advantages, returns = (torch.tensor(a, device=self._trainee.device) for a in arrays)
+        for step in self._rng.permutation(len(self._steps)):
+            choices, actions, log_probs = self._steps[step]
+            fields: tuple[Any, ...] = values[step], log_probs, advantages[step], returns[step], None
+            yield MaskableRolloutBufferSamples(choices, actions, *fields)

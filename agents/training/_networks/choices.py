@@ -1,6 +1,6 @@
 """A batch of decisions as tensors, with a row for each legal move and none for the others."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,28 +18,43 @@ def log_softmax_by(scores: torch.Tensor, decision_index: torch.Tensor, count: in
 
 
 class Choices(NamedTuple):
-    positions: torch.Tensor  # features by decision
-    moves: torch.Tensor  # features by move
+    inputs: Any  # what the network reads
     actions: torch.Tensor  # by move
     decision_index: torch.Tensor  # by move: the index of its decision, in rising order
+    decisions: int
 
     @classmethod
-    def describe(
+    def with_features(
         cls, layout: str, observations: np.ndarray, masks: np.ndarray, device: torch.device
     ) -> "Choices":
+        """The inputs are our features: a row for each decision, and a row for each move."""
         *arrays, counts = describe_batch(layout, observations, masks)
         if not counts.all():
             raise ValueError(f"observation {counts.argmin()} comes with no legal action")
-        decision_index = np.repeat(np.arange(len(counts)), counts)
-        return cls(*(torch.from_numpy(array).to(device) for array in (*arrays, decision_index)))
+        arrays.append(np.repeat(np.arange(len(counts)), counts))
+        positions, moves, actions, index = (torch.from_numpy(each).to(device) for each in arrays)
+        return cls((positions, moves), actions, index, len(counts))
+
+    @classmethod
+    def with_inputs(cls, inputs: Any, masks: np.ndarray, device: torch.device) -> "Choices":
+        places = np.divmod(np.flatnonzero(masks.view(bool)), masks.shape[1])
+        index, actions = (torch.from_numpy(each).to(device) for each in places)
+        return cls(inputs, actions, index, len(masks))
+
+    def among(self, actions: torch.Tensor) -> torch.Tensor:
+        """By move: whether it is its decision's entry in `actions`."""
+        return self.actions == actions.index_select(0, self.decision_index)
+
+    def entropy(self, log_probs: torch.Tensor) -> torch.Tensor:
+        return -self.total(log_probs.exp() * log_probs)
 
     def total(self, by_move: torch.Tensor) -> torch.Tensor:
         """Each decision's sum over its moves."""
-        return by_move.new_zeros(len(self.positions)).index_add(0, self.decision_index, by_move)
+        return by_move.new_zeros(self.decisions).index_add(0, self.decision_index, by_move)
 
     def log_softmax(self, scores: torch.Tensor) -> torch.Tensor:
         """Each move's log-probability within its decision."""
-        return log_softmax_by(scores, self.decision_index, len(self.positions))
+        return log_softmax_by(scores, self.decision_index, self.decisions)
 
     def sample(self, log_probs: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
         """The row of one move for each decision, drawn with these probabilities."""

@@ -2,12 +2,22 @@
 
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from onecard_env._state.observers import Observer, layout_of
 from onecard_env.rules import OneCardRules, UnoRules
 
 RULES = {layout_of(rules): rules for rules in (OneCardRules(), UnoRules(), UnoRules.official())}
+_TITLES = {"onecard": "One Card", "uno": "UNO", "uno-challenge": "UNO with challenges"}
+
+
+def require_layout(player: str, layout: str, masks: Any) -> None:
+    """Refuse masks of another game than the one that `player` was trained for."""
+    if (count := np.shape(masks)[-1]) != RULES[layout].num_actions:
+        given = next((name for name in RULES if RULES[name].num_actions == count), None)
+        other = _TITLES[given] if given else f"a game of {count} actions"
+        raise ValueError(f"{player} plays {_TITLES[layout]}, not {other}")
 
 
 def observer_of(observations: spaces.Space, actions: spaces.Space) -> Observer:

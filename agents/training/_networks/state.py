@@ -8,31 +8,38 @@ import torch
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
-def _named_weights(module: torch.nn.Module) -> list[tuple[str, torch.Tensor]]:
-    return [(name.lstrip("_"), weights) for name, weights in module.named_parameters()]
+def _array(tensor: torch.Tensor) -> np.ndarray:
+    plain = tensor.float() if tensor.dtype == torch.bfloat16 else tensor  # which NumPy lacks
+    return plain.detach().cpu().numpy().copy()
+
+
+def arrays_of(module: torch.nn.Module) -> dict[str, np.ndarray]:
+    """A copy of its ``state_dict``."""
+    return {name: _array(tensor) for name, tensor in module.state_dict().items()}
 
 
 def weights_and_moments(
     module: torch.nn.Module, optimiser: torch.optim.Optimizer
 ) -> dict[str, np.ndarray]:
     """Copies of the module's weights and of Adam's state for them."""
-    tensors = {}
-    for name, weights in _named_weights(module):
-        tensors[name] = weights.detach().cpu().numpy()
+    tensors = arrays_of(module)
+    for name, weights in module.named_parameters():
+        if not weights.isfinite().all():
+            raise ValueError("training diverged; try a lower --learning-rate")
         moments = optimiser.state.get(weights)
         for key in _ADAM_STATE:
-            blank = np.zeros(() if key == "step" else weights.shape, np.float32)
-            tensors[f"adam.{name}.{key}"] = moments[key].cpu().numpy() if moments else blank
-    return {name: tensor.copy() for name, tensor in tensors.items()}
+            blank = torch.zeros(()) if key == "step" else torch.zeros_like(weights)
+            tensors[f"adam.{name}.{key}"] = _array(moments[key] if moments else blank)
+    return tensors
 
 
 def restore_weights(
     module: torch.nn.Module, optimiser: torch.optim.Optimizer, tensors: Mapping[str, np.ndarray]
 ) -> None:
     """Undo `weights_and_moments`. The optimiser must list the weights in the module's order."""
+    module.load_state_dict({name: torch.tensor(tensors[name]) for name in module.state_dict()})
     adam = optimiser.state_dict()
-    for index, (name, weights) in enumerate(_named_weights(module)):
-        weights.data.copy_(torch.tensor(tensors[name]))
+    for index, (name, _) in enumerate(module.named_parameters()):
         adam["state"][index] = {
             key: torch.tensor(tensors[f"adam.{name}.{key}"]) for key in _ADAM_STATE
         }

@@ -1,20 +1,23 @@
-"""The learning curve, as a CSV file and as a picture."""
+"""The learning curve: where its points lie, its CSV file, and its picture."""
 
-from collections.abc import Sequence
+import csv
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from onecard_env._support.files import replacing, write_atomically
+from onecard_env._support.files import read_text, replacing, write_atomically
 from onecard_env._support.text import printable
 from onecard_env.rules import Rules
 
+# A point follows each of these shares of the budget. Most of the gain comes early.
+SHARES = (*(2.0**-power for power in range(8, 3, -1)), *(eighth / 8 for eighth in range(1, 9)))
+_LATE = 1 / 20  # the share of the steps from which the picture's second half begins
+
 
 class Point(NamedTuple):
-    """One small evaluation during training."""
+    """One evaluation during training."""
 
     steps: float
     seconds: float
@@ -30,20 +33,39 @@ def save_csv(path: Path, points: Sequence[Point]) -> None:
     write_atomically(path, "\n".join(rows) + "\n")
 
 
-def save_picture(path: Path, points: Sequence[Point], rules: Rules, against: str) -> None:
-    steps, _, _, win_rate, low, high = np.reshape(points, (-1, len(Point._fields))).T
-    figure = Figure(figsize=(7, 4), dpi=130, layout="constrained")
-    axes = figure.subplots()
-    axes.plot(steps, win_rate, marker=".", label="win rate")
-    axes.fill_between(steps, low, high, alpha=0.2, linewidth=0, label="95% interval")
-    axes.axhline(1 / rules.players, color="grey", linestyle="--", linewidth=1, label="chance")
+def load_csv(path: Path) -> list[Point]:
+    rows = csv.DictReader(read_text(path, 2**24).splitlines())
+    try:
+        return [Point(*(float(row[name]) for name in Point._fields)) for row in rows]
+    except (KeyError, TypeError, ValueError):
+        raise ValueError(f"{path} is no learning curve, or has been changed") from None
+
+
+def save_picture(
+    path: Path, curves: Mapping[str, Sequence[Point]], rules: Rules, against: str
+) -> None:
+    """The whole of each curve, and beside it the late part, in which the gains are small."""
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, PercentFormatter
+
+    figure = Figure(figsize=(9, 4), dpi=120, layout="constrained")
+    whole, late = figure.subplots(1, 2)
+    whole.axhline(1 / rules.players, color="grey", linestyle="--", linewidth=1, label="chance")
+    for name, points in curves.items():
+        columns = np.reshape(points, (-1, len(Point._fields))).T
+        for axes, first in ((whole, 0), (late, _LATE * columns[0].max(initial=0))):
+            steps, _, _, win_rate, low, high = columns[:, columns[0] >= first]
+            label = printable(name).replace("$", r"\$") if axes is whole else None
+            axes.plot(steps, win_rate, marker=".", label=label and f" {label}")
+            axes.fill_between(steps, low, high, alpha=0.2, linewidth=0)
+    for axes, title in ((whole, "steps of training"), (late, "the same, without the first 5%")):
+        axes.set_xlabel(title)
+        axes.xaxis.set_major_formatter(EngFormatter())
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.spines[["top", "right"]].set_visible(False)
+    whole.set_ylabel("win rate, with its 95% interval")
     title = f"{rules.title}: one seat against {rules.players - 1} × {printable(against)[-40:]}"
-    axes.set_title(title, parse_math=False)
-    axes.set_xlim(left=0)
-    axes.set_xlabel("steps of training")
-    axes.xaxis.set_major_formatter(EngFormatter())
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    figure.suptitle(title, parse_math=False)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
     with replacing(path) as scratch:
         figure.savefig(scratch)

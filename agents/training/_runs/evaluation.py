@@ -4,20 +4,23 @@ import dataclasses
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from onecard_env._support.files import write_atomically
+from onecard_env import Game, make_agent
+from onecard_env._support.files import read_text, write_atomically
 from onecard_env._support.seeding import stream
 from onecard_env._support.text import printable
 
 from ...arena import Result, compare
-from ...neural import NetworkAgent
-from .._settings import SELF_PLAY, Settings
+from .._settings import Objects, Settings
+from .curve import SHARES
 
 FORMAT, VERSION = "onecard-evaluation", 1
-FINAL_GAMES, CURVE_GAMES, FEWEST_GAMES = 400_000, 20_000, 100
+FINAL_GAMES, CURVE_GAMES, FEWEST_GAMES = 400_000, 200_000, 100
 _FINAL, _CURVE = range(2)  # parts of the evaluation stream
+_PYTHON_COST = 8  # of a decision of a user's network in the arena, beside a compiled one
 
 
 def curve_opponent(settings: Settings) -> str:
@@ -25,29 +28,67 @@ def curve_opponent(settings: Settings) -> str:
     return settings.opponents[0] if settings.exploit else "heuristic"
 
 
-def measure_for_curve(weights: Path, settings: Settings, games: int, steps: int) -> Result:
-    return _measure(weights, curve_opponent(settings), settings, games, _CURVE, steps)
+def curve_games(settings: Settings, steps: float) -> int:
+    """By default, all points of a run of so many steps together hold as many decisions as it."""
+    if settings.curve_games:
+        return settings.curve_games
+    game = Game(settings.rules, 0, record=False)
+    agent, choices, games = make_agent("heuristic", 0), 0, 0
+    for _ in range(2000):  # moves, to see how many real choices a game has
+        choices += len(game.legal_actions()) > 1
+        game.step(agent.act(game.view()))
+        if game.is_over:
+            game = Game(settings.rules, games := games + 1, record=False)
+    per_game = max(choices / settings.rules.players, 1) / max(games, 0.001)
+    games_in_all = steps / max(per_game, 1) / (_PYTHON_COST if settings.network else 1)
+    return min(max(int(games_in_all / len(SHARES)), FEWEST_GAMES), CURVE_GAMES)
 
 
-def measure_finally(weights: Path, settings: Settings, games_in_training: int) -> list[Result]:
+def measure_for_curve(agent: Any, settings: Settings, objects: Objects, games: int) -> Result:
+    return _measure(agent, curve_opponent(settings), settings, objects, games, _CURVE)
+
+
+def measure_finally(
+    agent: Any, settings: Settings, objects: Objects, games_in_training: int
+) -> list[Result]:
     """By default it plays no more games than training did, since they may be long or slow."""
-    games = settings.eval_games or min(max(games_in_training, FEWEST_GAMES), FINAL_GAMES)
-    opponents = [name for name in settings.opponents if name not in SELF_PLAY]
-    names = dict.fromkeys(opponents if settings.exploit else ["random", "heuristic", *opponents])
-    return [_measure(weights, name, settings, games, _FINAL) for name in names]
+    most = FINAL_GAMES // 4 if settings.network else FINAL_GAMES
+    games = settings.eval_games or min(max(games_in_training, FEWEST_GAMES), most)
+    fixed = settings.fixed_opponents
+    names = dict.fromkeys(fixed if settings.exploit else ["random", "heuristic", *fixed])
+    return [_measure(agent, name, settings, objects, games, _FINAL) for name in names]
 
 
-def _measure(weights: Path, against: str, settings: Settings, games: int, *part: int) -> Result:
-    seed = int(stream("evaluation", settings.seed, *part).generate_state(1, np.uint64)[0])
+def _measure(
+    agent: Any, against: str, settings: Settings, objects: Objects, games: int, part: int
+) -> Result:
+    seed = int(stream("evaluation", settings.seed, part).generate_state(1, np.uint64)[0])
     report = compare(
-        {"trained": NetworkAgent(weights)},
-        against,
+        {"trained": agent},
+        objects.agents.get(against, against),
         rules=settings.rules,
         games=games,
         seed=seed,
-        workers=settings.threads,
+        workers=1 if settings.network else settings.threads,
     )
-    return report.results[0]
+    return dataclasses.replace(report.results[0], against=against)
+
+
+def load_results(path: Path) -> tuple[int, list[Result]]:
+    """The run's steps, and its results."""
+    try:
+        content = json.loads(read_text(path, 2**24))
+        if (content["format"], content["version"]) != (FORMAT, VERSION):
+            raise ValueError(f"it is not version {VERSION} of {FORMAT}")
+        names = [field.name for field in dataclasses.fields(Result)]
+        rows: Any = [
+            {name: row[name] for name in names if name in row} for row in content["results"]
+        ]
+        intervals = ("ci95", "score_ci95")
+        results = [Result(**row | {name: tuple(row[name]) for name in intervals}) for row in rows]
+        return int(content["steps"]), results
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} holds no evaluation: {error}") from None
 
 
 def save_results(path: Path, results: Sequence[Result], settings: Settings, steps: int) -> None:

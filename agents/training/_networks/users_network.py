@@ -1,0 +1,112 @@
+"""A user's torch module as a `Trainee`, and as an agent."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from onecard_env._play.batched_agents import act_on_view
+from onecard_env._play.compiled_agent import require_turn
+from onecard_env._support.files import PathLike
+from onecard_env.view import View
+
+from ..._network.shipped import champion_name
+from ..._network.tensor_file import Tensors
+from .choices import Choices
+from .spaces import require_layout
+from .state import arrays_of
+from .trainee import Trainee
+from .users_module import Blueprint, load_module_weights, save_module, tensors_on
+
+
+class ModuleAgent:
+    """Plays the legal move with the highest logit, in many games at once."""
+
+    _skips_forced = True
+
+    def __init__(self, blueprint: Blueprint, network: nn.Module) -> None:
+        self._blueprint, self.network = blueprint, network
+        self.__name__, self.observation_options = blueprint.name, blueprint.options
+
+    def act(self, view: View) -> int:
+        require_turn(view)
+        return act_on_view(self, view)
+
+    @torch.no_grad()
+    def act_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        blueprint, device = self._blueprint, next(self.network.parameters()).device
+        require_layout(f"the network {blueprint.name}", blueprint.layout, masks)
+        observations, legal = tensors_on(device, observations), tensors_on(device, masks)
+        logits, _ = blueprint.logits_and_values(self.network, observations, legal)
+        best, actions = logits.masked_fill(legal == 0, -torch.inf).max(1)
+        blueprint.finite(best, "logits")
+        return np.asarray(actions.cpu())
+
+    def __deepcopy__(self, _memo: Any) -> "ModuleAgent":
+        """It remembers nothing, so all its copies can be one."""
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self._blueprint, arrays_of(self.network))
+
+
+def _rebuilt(blueprint: Blueprint, weights: Tensors) -> ModuleAgent:
+    return ModuleAgent(blueprint, blueprint.build(weights))
+
+
+class UsersNetwork(Trainee):
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        self._blueprint, self._code = blueprint, blueprint.code()
+        self.network: Any = blueprint.build()
+        self.observation_options, self.live = (
+            blueprint.options,
+            ModuleAgent(blueprint, self.network),
+        )
+        # A layer that happens to be called "critic" is no such method.
+        self._has_critic, self._has_loss = (
+            callable(getattr(type(self.network), name, None))
+            for name in ("critic", "auxiliary_loss")
+        )
+        self.sees_hands = self._has_critic or self._has_loss
+
+    def describe(self, observations: Any, masks: np.ndarray, hands: Any) -> Choices:
+        inputs = tuple(tensors_on(self.device, each) for each in (observations, masks, hands))
+        return Choices.with_inputs(inputs, masks, self.device)
+
+    def forward(self, choices: Choices) -> tuple[torch.Tensor, torch.Tensor]:
+        blueprint, (observations, masks, hands) = self._blueprint, choices.inputs
+        logits, values = blueprint.logits_and_values(self.network, observations, masks)
+        if self._has_critic:
+            with blueprint.blamed("critic"):
+                values = self.network.critic(observations, hands)
+        values = blueprint.checked(values, "values", (choices.decisions,))
+        places = choices.decision_index * masks.shape[1] + choices.actions
+        scores = logits.flatten().index_select(0, places)
+        return blueprint.finite(scores, "logits"), blueprint.finite(values, "values")
+
+    def auxiliary_loss(self, choices: Choices) -> torch.Tensor | None:
+        if not self._has_loss:
+            return None
+        blueprint, (observations, _, hands) = self._blueprint, choices.inputs
+        with blueprint.blamed("auxiliary_loss"):
+            loss = self.network.auxiliary_loss(observations, hands)
+        what = "an auxiliary loss"
+        return blueprint.finite(blueprint.checked(loss, what, ()), what)
+
+    def snapshot(self) -> Tensors:
+        return arrays_of(self.network)
+
+    def agent_from(self, snapshot: Tensors) -> ModuleAgent:
+        return ModuleAgent(self._blueprint, self._blueprint.build(snapshot).to(self.device))
+
+    def save_agent(self, path: PathLike) -> None:
+        save_module(path, self._blueprint, self._code, self.network)
+
+    def load_agent(self, source: PathLike) -> None:
+        if champion_name(source):
+            raise ValueError(
+                f"{source} has weights for our network, not for {self._blueprint.name}"
+            )
+        self._blueprint.load(self.network, load_module_weights(source)[1])
