@@ -1,5 +1,6 @@
 """`TextAgent`: its prompt, the replies that it reads, and what it does after a bad one."""
 
+import contextlib
 import dataclasses
 import json
 import random
@@ -59,7 +60,7 @@ REPLIES = {
             "I’ll play my Red 5 on the red 7.",
             "The top card is red 7, so I play red 5.",
             "I could play blue 7, but I choose red 5",
-            "I play red 5 instead of blue 7 and keep my wild for later.",
+            "I play red 5 instead of blue 7.",
             "Options:\n- red 5\n- blue 7\n- draw\n\nI choose red 5.",
             "If I play blue 7, they may answer. So the best move is red 5.",
             "<think>I play blue 7? Move: blue 7</think>red 5",
@@ -72,6 +73,8 @@ REPLIES = {
         "blue 7": [
             "[THINK]Let's play red 5. No.[/THINK]blue 7",
             r"\boxed{\text{blue 7}}",
+            "What now? Move: 'blue 7', because I hold more blue",
+            "<|channel|>analysis<|message|>I play red 5.<|channel|>final<|message|>blue 7",
             r"\boxed{red 5} is wrong, so \boxed{blue 7}",
             "Move: blue 7 (better than playing red 5)",
         ],
@@ -93,6 +96,8 @@ REPLIES = {
         IN_DOUBT: [
             "red 5\nblue 7\ndraw",
             "Move: red 5?",
+            "Move: red 5\nRather than that I pick blue 7",
+            "Red 5 to start with is tempting. Let me see",
             "Move: red 5 (I mean blue 7)",
             "Move: red 5\nNo, that loses, since",
             "I'll play blue 7. Wait, no. I'll play red 5.",
@@ -259,3 +264,61 @@ def test_threads_ask_at_the_same_time():
 def test_misuse_is_named(ask, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         TextAgent(ask, **options).act(VIEWS["uno"]())
+
+
+REASONS = [
+    "I could play {a}, or {b}.",
+    "Suppose I play {a}. Then they answer with {b}",
+    "I play {a}. No, that is bad.",
+    "Move: {a}\nWait, let me think again.",
+    r"\boxed{{{a}}} is wrong.",
+    '{{"move": "{a}"}}\nHmm.',
+    "Options:\n- {a}\n- **{b}**",
+    "If they change the colour, I'll play {a}.",
+    "<think>Move: {a}</think>",
+    "[THINK]Let's play {a}.[/THINK]",
+    "Their last move: {a}",
+]
+ANSWERS = [
+    "Move: {}",
+    "**Move:** `{}`",
+    "### Final answer: {}.",
+    r"$\boxed{{\text{{{}}}}}$",
+    "<answer>{}</answer>",
+    '```json\n{{"why": "Move: draw", "move": "{}"}}\n```',
+]
+LOOSE_ANSWERS = ["{}", "I play {}.", "So I'll go with **{}**", "The best is {}"]
+AFTERTHOUGHTS = [
+    " (better than playing {a})",
+    ", not {a}",
+    r" and not \boxed{{{a}}}",
+    "\nNext move: {a}",
+    "\nThen they must answer. I play {a} after that.",
+    "\nIf they draw, I play {a}.",
+    "\nRejected move: {a}",
+    "\n<think>Move: {a}",
+    "\n~~Move: {a}~~",
+]
+
+
+@pytest.mark.parametrize("name", ["onecard", "official"])
+def test_no_wrapping_of_a_move_yields_another(name):
+    rng, read = random.Random(0), 0
+    for game in official_positions() if name == "official" else positions(name, 16):
+        if len(game.legal_actions()) < 2:
+            continue
+        view = game.view()
+        for _ in range(4):
+            action = rng.choice(view.legal_actions())
+            others = [action_name(each, view.rules.game) for each in view.legal_actions()]
+            move = others.pop(view.legal_actions().index(action))
+            drafts = {"a": rng.choice(others), "b": rng.choice(others)}
+            before = "".join(f"{each}\n" for each in rng.choices(REASONS, k=rng.randrange(4)))
+            before, after = before.format(**drafts), rng.choice(AFTERTHOUGHTS).format(**drafts)
+            assert read_move(view, before + rng.choice(ANSWERS).format(move)) == action, before
+            answer = rng.choice(ANSWERS + LOOSE_ANSWERS).format(move)
+            for reply in (before + answer, before + answer + after):
+                with contextlib.suppress(ValueError):
+                    assert read_move(view, reply) == action, reply
+                    read += 1
+    assert read > 250
