@@ -15,7 +15,7 @@ from onecard_env import UnoRules
 def scripted_ask(prompt):
     """Put the call to your provider here. This one answers with the first legal move."""
     moves = re.search("Legal moves: (.*)", prompt)[1].split(", ")
-    return f"Of {len(moves)} options, I'll go with **{moves[0]}**."
+    return f"Of {len(moves)} options, I like the first.\nMove: {moves[0]}"
 
 
 def local_ask(name):

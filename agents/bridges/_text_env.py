@@ -1,0 +1,136 @@
+"""An environment of strings, in which a language model is the learner."""
+
+import copy
+import string
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+from gymnasium.error import ResetNeeded
+
+from onecard_env import Game, View
+from onecard_env._play.replays import require_short_game
+from onecard_env._state.settings import checked_rules
+from onecard_env._support.validation import choice, whole_number
+from onecard_env._words.wording import seat_names, status_words
+from onecard_env.envs.single import OneCardEnv, UnoEnv
+from onecard_env.rules import Rules
+
+from ..advice import advise
+from ..advice._playouts import MAX_DEALS, MIN_DEALS
+from ._prompt import default_prompt, retry_prompt
+from ._replies import read_move
+
+_BAD_REPLY = -1.0  # no move pays less
+_NO_CHOICE = "The game ended before you had a choice.\nLegal moves: draw"
+
+Step = tuple[str, float, bool, bool, dict[str, Any]]
+
+
+class _AnyText(gymnasium.spaces.Text):
+    """It holds every string. Its length and characters only limit what `sample` gives."""
+
+    def __init__(self) -> None:
+        super().__init__(10_000, min_length=0, charset=string.printable)
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str)
+
+
+class TextEnv(gymnasium.Env[str, str]):
+    """Observations are prompts, and actions are replies. Forced moves are played without asking.
+
+    Args:
+        rules: any rules.
+        opponents: as for the other environments, which also get the further `settings`.
+        reward: "win" pays the share of the win. "regret" pays for each move minus the chance of
+            winning that it gave up, as `advise` estimates it on `deals` deals.
+        prompt: a function from a `View` to the prompt.
+        retries: a reply without a legal move pays -1, and the prompt comes again with the reason.
+            After so many repeats in a row, the next such reply ends the episode.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        opponents: Any = "heuristic",
+        *,
+        reward: str = "win",
+        deals: int = 1000,
+        prompt: Callable[[View], str] = default_prompt,
+        retries: int = 2,
+        **settings: Any,
+    ) -> None:
+        if not callable(prompt):
+            raise TypeError("prompt must be a function from a View to the text of a prompt")
+        self.rules, self._prompt = checked_rules(rules), prompt
+        self._pays_regret = choice("reward", reward, ["win", "regret"]) == "regret"
+        if self._pays_regret:
+            require_short_game(rules, 1, "reward='regret' plays each move out")
+        self._deals = whole_number("deals", deals, MIN_DEALS, MAX_DEALS)
+        self._retries = whole_number("retries", retries, 0, 100)
+        maker = UnoEnv if rules.game == "uno" else OneCardEnv
+        self._env = maker(rules=rules, opponents=opponents, skip_forced=True, **settings)
+        self.observation_space, self.action_space = _AnyText(), _AnyText()
+        self._view: View | None = None  # what the next reply answers; None outside an episode
+        self._ending: Step | None = None  # of a game that ended before the first choice
+        self._regrets: tuple[bytes, dict[int, float]] = b"", {}  # for the last view that was judged
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game in play. It shows every hand, so it is not for the learner."""
+        return self._env.game
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[str, dict[str, Any]]:
+        """``options={"game": game}`` starts from that position, as often as you like."""
+        _, info = self._env.reset(seed=seed, options=options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._ending = None
+        if info["action_mask"].sum() > 1:
+            return self._observe(info), info
+        first = self._play(int(info["action_mask"].argmax()), 0.0)
+        if first[2] or first[3]:  # such a game counts too, so one step pays for it
+            self._ending = first
+            return _NO_CHOICE, info
+        return first[0], first[4]
+
+    def step(self, action: str) -> Step:
+        if ending := self._ending:
+            self._ending = None
+            return ending
+        if (view := self._view) is None:
+            raise ResetNeeded("no game is in play: call reset() first")
+        try:
+            move = read_move(view, action)
+        except ValueError as reason:
+            self._bad_replies += 1
+            info = copy.deepcopy(self._info) | {"illegal_action": True}
+            if self._bad_replies > self._retries:
+                self._view = None
+                return f"You forfeit with that reply: {reason}.", _BAD_REPLY, True, False, info
+            again = retry_prompt(self._prompt(view), action, str(reason), view)
+            return again, _BAD_REPLY, False, False, info
+        return self._play(move, self._regret(view, move) if self._pays_regret else 0.0)
+
+    def _play(self, move: int, regret: float) -> Step:
+        self._view = None
+        _, share, terminated, truncated, info = self._env.step(move)
+        reward = 0.0 - regret if self._pays_regret else share
+        if terminated or truncated:
+            text = status_words(self.game, seat_names(self.rules, None)) + "."
+            return text, reward, terminated, truncated, info
+        return self._observe(info), reward, False, False, info
+
+    def _observe(self, info: dict[str, Any]) -> str:
+        self._view, self._bad_replies = self.game.view(info["seat"]), 0
+        self._info = copy.deepcopy(info)
+        return self._prompt(self._view)
+
+    def _regret(self, view: View, move: int) -> float:
+        """The deals depend on the view alone, so all rollouts from a position are paid alike."""
+        if self._regrets[0] != view._packed:
+            ranked = advise(view, deals=self._deals)
+            self._regrets = view._packed, {each.action: each.behind for each in ranked}
+        return self._regrets[1][move]
