@@ -1,32 +1,27 @@
-"""Train stock PPO or DQN on One Card. Neither knows of action masks."""
+"""Train stock PPO or DQN on UNO for two, with their default settings. Neither knows of masks."""
 
 import argparse
 import os
 
+import gymnasium
 from stable_baselines3 import DQN, PPO
 
 from onecard_agents.arena import compare
-from onecard_env.sb3 import make_vec_env
+from onecard_env import UnoRules
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--algorithm", choices=["ppo", "dqn"], default="ppo")
-parser.add_argument("--steps", type=int, default=500_000)
+parser.add_argument("--steps", type=int, default=200_000)
 parser.add_argument("--games", type=int, default=20_000, help="for the evaluation")
 parser.add_argument("--out", default="runs/sb3-unmasked")
 args = parser.parse_args()
 
-# By default an illegal action forfeits the game. "first" plays the lowest legal one instead.
-env = make_vec_env(
-    "OneCard-v0", n_envs=64, seed=0, opponents="random", skip_forced=True, illegal_action="first"
-)
-common = {"gamma": 1.0, "batch_size": 512, "seed": 0, "device": "cpu"}
-if args.algorithm == "ppo":
-    model = PPO("MlpPolicy", env, n_steps=32, n_epochs=2, **common)
-else:
-    model = DQN("MlpPolicy", env, buffer_size=50_000, **common)
-model.learn(args.steps)
+# This id replaces an illegal action by the legal one that is most like it.
+env = gymnasium.make("onecard_env:UnoUnmasked-v0", players=2)
+model = {"ppo": PPO, "dqn": DQN}[args.algorithm]("MlpPolicy", env, seed=0).learn(args.steps)
 os.makedirs(args.out, exist_ok=True)
 model.save(path := f"{args.out}/{args.algorithm}.zip")
 
-# In a seat, "sb3:" plays the legal move that the model rates highest.
-print(compare([f"sb3:{path}"], against="random", games=args.games, workers=1))
+# In a seat, "sb3:" replaces the model's illegal actions in the same way.
+rules = UnoRules(players=2)
+print(compare([f"sb3:{path}"], against="random", rules=rules, games=args.games, workers=1))

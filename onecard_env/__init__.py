@@ -112,3 +112,11 @@ for _name in ("OneCard", "Uno", "UnoOfficial"):
         entry_point=f"onecard_env.envs.single:{_name}Env",
         vector_entry_point=f"onecard_env.envs.vector:{_name}VectorEnv",
     )
+
+for _name in ("OneCard", "Uno", "UnoOfficial"):  # for learners without masks
+    gymnasium.register(
+        f"{_name}Unmasked-v0",
+        entry_point=gymnasium.spec(f"{_name}-v0").entry_point,
+        vector_entry_point=gymnasium.spec(f"{_name}-v0").vector_entry_point,
+        kwargs={"illegal_action": "nearest", "skip_forced": True},
+    )

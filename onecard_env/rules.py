@@ -219,7 +219,7 @@ def _setting_names(rules_class: Any) -> list[str]:
 
 def _plain_name(game: str) -> str:
     name = str(game).strip().lower().removeprefix("onecard_env:").removesuffix("-v0")
-    return name.translate(dict.fromkeys(map(ord, " -_")))
+    return name.translate(dict.fromkeys(map(ord, " -_"))).removesuffix("unmasked")
 
 
 def _rules_class(game: str) -> type[Rules]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from onecard_env._kernel.toolkit import LIKENESS
 from onecard_env._play.batched_agents import act_on_view
 from onecard_env._play.compiled_agent import require_turn
 from onecard_env._state.observers import Observer
@@ -36,6 +37,7 @@ __all__ = ["SavedModelAgent"]
 class SavedModelAgent:
     """Plays the legal move that a model likes best, whether or not it was trained with masks.
 
+    If its environment replaced illegal actions, its favourite action is replaced in the same way.
     A model that was trained under ``VecNormalize`` needs the file that ``VecNormalize.save`` wrote.
     Give it as `statistics`, or write `path` as "model.zip+vecnormalize.pkl".
     Loading unpickles both files, which can run any code. `game` is the game that it plays.
@@ -78,6 +80,11 @@ class SavedModelAgent:
         if self._normaliser is not None:
             observations = self._normaliser.normalize_obs(observations)
         scores = self._scores(self._policy.obs_to_tensor(observations)[0], masks).numpy()
+        replacing = getattr(self._policy.action_space, "illegal_action", None)
+        if replacing in ("first", "nearest"):  # then the legal actions' scores mean little
+            favourites = scores.argmax(axis=1)
+            scores = LIKENESS[favourites, : masks.shape[1]] * (replacing == "nearest")
+            scores[np.arange(len(scores)), favourites] += 1
         return np.where(masks, np.nan_to_num(scores), -np.inf).argmax(axis=1)
 
     def _scores(self, observations: torch.Tensor, masks: np.ndarray) -> Any:

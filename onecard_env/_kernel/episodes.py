@@ -11,6 +11,7 @@ from .machine.bits import either, lowest_bit, without_lowest
 from .machine.compiler import inline, kernel, subroutine
 from .machine.memory import address_of, call_encoder, keep_out_of_line, prefetch, row_address
 from .machine.rng import derive, scale_word
+from .rules.card_sets import LIKENESS
 from .rules.moves import log_move, step
 from .rules.playout import is_among, policy_action
 from .rules.rounds import (
@@ -35,7 +36,7 @@ from .rules.state import (
 )
 
 WIN, SCORE, MARGIN = 0, 1, 2
-FORFEIT, RAISE, PLAY_FIRST = 0, 1, 2
+FORFEIT, RAISE, PLAY_FIRST, PLAY_NEAREST = range(4)
 CHECK_AND_STEP, STEP, RESUME, RESTART_ENDED, RESET_CHOSEN = range(5)
 _SETTLE = 5  # the command for a game whose move is made, and ended a round
 _OBSERVE, _PAUSED, _ILLEGAL = 1, 2, 4
@@ -146,6 +147,16 @@ def _can_move_at_once(state: State, logs: Any, episode: Any, action: int) -> boo
 
 
 @inline
+def _replacement(legal: int, action: int, plan: Any) -> int:
+    """The lowest legal action, or the lowest of those that are most like the illegal one."""
+    best = lowest_bit(legal)
+    while legal and plan.illegal_action == PLAY_NEAREST:
+        other, legal = lowest_bit(legal), without_lowest(legal)
+        best = either(LIKENESS[action, other] > LIKENESS[action, best], other, best)
+    return best
+
+
+@inline
 def _is_left_alone(command: int, episode: Any) -> bool:
     if command == RESUME:
         return bool(episode.pause == READY)
@@ -169,12 +180,12 @@ def _carry_out(
     if command == STEP and not ended:
         _count_step(episode, not is_among(_callers_actions(state, episode), action))
         illegal = _ILLEGAL * episode.illegal
-        if illegal and plan.illegal_action != PLAY_FIRST:
+        if illegal and plan.illegal_action < PLAY_FIRST:
             rewards[index, episode.seat] = episode.reward = plan.forfeit_reward
             episode.terminated = True
             return _OBSERVE | illegal
         if illegal | state.is_over:
-            action = NONE if state.is_over else lowest_bit(state.legal)
+            action = NONE if state.is_over else _replacement(state.legal, action, plan)
     elif command == RESET_CHOSEN and not action:
         return _OBSERVE
     elif command != RESUME and command != _SETTLE:

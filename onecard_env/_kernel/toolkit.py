@@ -55,6 +55,7 @@ from .rules.card_sets import (
     CARDLESS_ACTIONS,
     DEFENCES,
     DRAW_TWO,
+    LIKENESS,
     ONE_RANK,
     ONE_SUIT,
     RANK_OF_CARD,

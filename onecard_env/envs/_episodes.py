@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from .._kernel import episodes as kernel
@@ -67,6 +68,7 @@ class Episodes(Batch):
         lineup = lineup_of(None if self.pooled else given.opponents, rules.players)
         super().__init__(rules, games, lineup, boolean("record", given.record), observer.nbytes)
         write_plan(self.plans, rules, given)
+        self._illegal_action = given.illegal_action.strip().lower()
         if observer.history or self.pooled:  # a member that joins later may read the history
             self.keep_history()
         self._follow_pool()
@@ -230,8 +232,8 @@ class Episodes(Batch):
             if self.plans[0]["illegal_action"] == kernel.FORFEIT:
                 warnings.warn(
                     "An illegal action forfeited the game. Choose among those in "
-                    "info['action_mask'] or action_masks(), or make the environment with "
-                    "illegal_action='first'.",
+                    "info['action_mask'] or action_masks(), or use an id for learners without "
+                    "masks: OneCardUnmasked-v0, UnoUnmasked-v0 or UnoOfficialUnmasked-v0.",
                     stacklevel=3,
                 )
 
@@ -329,6 +331,12 @@ class Episodes(Batch):
 
     def observation_space(self) -> Any:
         return observation_space(self.rules, self.observer.kind, self.observer.history)
+
+    def action_space(self) -> Any:
+        """A saved model keeps its space, and so can replace illegal actions as in training."""
+        space: Any = spaces.Discrete(self.rules.num_actions)
+        space.illegal_action = self._illegal_action
+        return space
 
     def seats(self) -> np.ndarray:
         """Whose observation each game gives."""

@@ -18,7 +18,12 @@ from ..rules import Rules, UnoRules, make_rules
 from ._variants import rules_from
 
 _REWARDS = {"win": episodes.WIN, "score": episodes.SCORE, "margin": episodes.MARGIN}
-_ILLEGAL = {"forfeit": episodes.FORFEIT, "raise": episodes.RAISE, "first": episodes.PLAY_FIRST}
+_ILLEGAL = {
+    "forfeit": episodes.FORFEIT,
+    "raise": episodes.RAISE,
+    "first": episodes.PLAY_FIRST,
+    "nearest": episodes.PLAY_NEAREST,
+}
 _NO_LIMIT = 2**62
 _OPTIONS = ("game", "games", "reset_mask", "seed")  # a misspelt one of these is no wrapper's own
 

@@ -37,7 +37,8 @@ def resolve_id(
         if (spec := _registered(env_id)) is None:
             raise
     else:
-        return env_id, settings
+        is_unmasked = "unmasked" in env_id.lower()
+        return env_id, (gymnasium.spec("UnoUnmasked-v0").kwargs if is_unmasked else {}) | settings
     creator: Any = spec.entry_point
     creator = load_env_creator(creator) if isinstance(creator, str) else creator
     if not getattr(creator, "__module__", "").startswith(__package__) or spec.additional_wrappers:

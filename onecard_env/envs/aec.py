@@ -49,7 +49,7 @@ class CardAECEnv(AECEnv):
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: spaces.Discrete(rules.num_actions) for agent in self._seats}
+        self.action_spaces = {agent: self._batch.action_space() for agent in self._seats}
         self.observation_spaces = {agent: self._new_observation_space() for agent in self._seats}
         seen: Any = self.observation_spaces["player_0"]["observation"]
         turn = np.zeros(rules.players + 1, seen.dtype)

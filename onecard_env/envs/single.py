@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
 from .._state.observers import row_of
 from .._support.validation import whole_number
@@ -30,7 +29,7 @@ class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
         self._batch.keep_history()
         self.rules = self._batch.rules
         self.observation_space = self._batch.observation_space()
-        self.action_space = spaces.Discrete(self.rules.num_actions)
+        self.action_space = self._batch.action_space()
 
     @property
     def game(self) -> Game:

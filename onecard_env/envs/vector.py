@@ -56,7 +56,7 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         self._batch = Episodes(self._game, num_envs, threads, own_keywords, **settings)
         self.rules, self.num_envs = self._batch.rules, len(self._batch.rows)
         self.single_observation_space = single = self._batch.observation_space()
-        self.single_action_space = spaces.Discrete(self.rules.num_actions)
+        self.single_action_space = self._batch.action_space()
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, self.rules.num_actions))
         self.observation_space = _stacked(single, self.num_envs)
 

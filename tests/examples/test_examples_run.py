@@ -42,7 +42,7 @@ def test_maskable_ppo_is_evaluated_and_its_best_model_seated(policy, run):
 
 @pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
 def test_learners_without_masks_train_and_are_seated(algorithm, run):
-    flags = ["--algorithm", algorithm, "--steps", 2048, "--games", 256]
+    flags = ["--algorithm", algorithm, "--steps", 200, "--games", 256]
     assert RESULT.search(run("sb3_unmasked.py", *flags))
 
 
@@ -124,6 +124,41 @@ def test_a_scripted_language_model_is_seated(run):
     output = run("language_model.py", "--games", 20)
     assert 0 < row(output, "script")[0] < 100
     assert re.search(r"\d\d+ decisions, 0 bad replies, 0 fallbacks", output)
+
+
+@pytest.mark.slow
+def test_jax_steps_the_games_in_order(run):
+    output = run("jax_scan.py", "--envs", 256, "--steps", 200)
+    wins, games = map(int, re.search(r"won (\d+) of (\d+)", output).groups())
+    assert games > 1000  # and a stale mask would forfeit, with a warning and a reward of -1
+    assert 0.45 < wins / games < 0.55
+
+
+@pytest.mark.slow
+def test_grpo_trains_a_tiny_model(run, tmp_path):
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    words = ["?", "<|end|>", "draw", "keep", "red wild", "blue wild"]
+    splitter = Tokenizer(models.WordLevel({word: at for at, word in enumerate(words)}, "?"))
+    splitter.pre_tokenizer = pre_tokenizers.Split("\n", "removed")
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=splitter, eos_token="<|end|>", pad_token="<|end|>"
+    )
+    tokenizer.chat_template = "{{ messages[0].content }}"
+    torch.manual_seed(0)
+    sizes = {"n_embd": 8, "n_layer": 1, "n_head": 1, "bos_token_id": 1, "eos_token_id": 1}
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=len(words), **sizes))
+    for part in (tokenizer, model):
+        part.save_pretrained(tmp_path / "tiny")
+
+    output = run("trl_grpo.py", "--model", "tiny", "--steps", 6, "--group", 64, "--deals", 100)
+    rewards = list(map(float, re.search("of each step: (.*)", output)[1].split()))
+    assert len(rewards) == 6
+    assert -1 < max(rewards) < 0  # some replies were legal moves, and some were not
+    trained = transformers.GPT2LMHeadModel.from_pretrained(tmp_path / "runs" / "grpo")
+    assert not torch.equal(trained.lm_head.weight, model.lm_head.weight)
 
 
 def test_the_pettingzoo_loop_plays_to_the_target(run):

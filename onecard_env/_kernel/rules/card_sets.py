@@ -30,6 +30,10 @@ SUIT_OF_ACTION = _table([action_suit(action) for action in range(CHALLENGE + 1)]
 RANK_OF_CARD = _table([*range(13)] * 4 + [13, 14])  # each wild is a rank of its own
 UNO_POINTS = _table([*range(10), 20, 20, 20] * 4 + [50, 50])
 _CARDS_LIKE = (RANK_OF_CARD[:, None] == RANK_OF_CARD) @ (1 << np.arange(CARDS))
+_RANK_OF_ACTION = np.where(CARD_OF_ACTION == NONE, NONE, RANK_OF_CARD[CARD_OF_ACTION])
+# For each pair of actions, the weights of what they agree in. Each outweighs all that follow it.
+_TRAITS = CARD_OF_ACTION == NONE, CARD_OF_ACTION >= WILD, SUIT_OF_ACTION, _RANK_OF_ACTION
+LIKENESS = np.stack([trait[:, None] == trait for trait in _TRAITS], axis=2) @ np.array([8, 4, 2, 1])
 
 
 @inline
