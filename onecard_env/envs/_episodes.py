@@ -69,7 +69,7 @@ class Episodes(Batch):
         super().__init__(rules, games, lineup, boolean("record", given.record), observer.nbytes)
         write_plan(self.plans, rules, given)
         self._illegal_action = given.illegal_action.strip().lower()
-        if observer.history or self.pooled:  # a member that joins later may read the history
+        if observer.history:
             self.keep_history()
         self._follow_pool()
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kernel.rules.state import NONE
 from .._play.batch import Batch
 from .._play.pool import Pool, agents_of, member_of
 
@@ -32,6 +33,9 @@ class PoolSeats:
             seated[name], name_of[number : number + 1] = (agent, number), [index]
         shares = np.zeros(len(members))
         shares[[seated[name][1] for name in weights]] = list(weights.values())
+        if batch.logs.shape[1] == 0 and any(member.form.reads_history for member in members):
+            batch.states["opening"]["turns"] = NONE  # the rounds in play have no whole history
+            batch.keep_history()
         batch.draw_from(members, shares)
         self._seated, self._name_of, self._version = seated, np.array(name_of), version
 

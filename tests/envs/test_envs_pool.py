@@ -102,6 +102,25 @@ def test_changes_count_from_the_next_deal():
     assert (episodes > 1).sum() > 10
 
 
+def test_a_member_that_joins_late_gets_the_whole_history():
+    def checking(view):
+        played = [
+            event for event in view.history if event.kind == "play" and event.seat == view.seat
+        ]
+        drawn = sum(event.cards for event in view.history if event.seat == view.seat)
+        hands.append(len(view.hand) == 2 - len(played) + drawn)
+        return lowest_card(view)
+
+    pool, hands = Pool(["first"]), []
+    envs = gymnasium.make_vec(UNO, 16, opponents=pool, **SHORT)
+    rollout(envs, 1)
+    pool.add("checking", checking)
+    for _ in range(20):
+        envs.step(envs.suggest("first"))
+    assert len(hands) > 100
+    assert all(hands)
+
+
 def test_replaced_members_are_let_go():
     pool = Pool(["first"])
     envs = gymnasium.make_vec(UNO, 4, opponents=pool, **SHORT)
