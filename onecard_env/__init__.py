@@ -1,7 +1,7 @@
 """One Card and UNO: a compiled engine, and reinforcement-learning environments on it.
 
-Importing the package registers ``OneCard-v0``, ``Uno-v0`` and ``UnoOfficial-v0``.
-Numba loads on first use of a game.
+Importing the package registers ``OneCard-v0``, ``Uno-v0``, ``UnoOfficial-v0``, and the small games
+``UnoTiny-v0``, ``UnoSmall-v0`` and ``UnoMedium-v0``. Numba loads on first use of a game.
 """
 
 import importlib
@@ -32,7 +32,7 @@ from .cards import (
     rank_of,
     suit_of,
 )
-from .rules import OneCardRules, UnoRules, make_rules
+from .rules import _SMALL_GAMES, OneCardRules, UnoRules, make_rules
 
 if TYPE_CHECKING:
     from .agent import Agent, AgentError, Pool, make_agent
@@ -106,11 +106,13 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-for _name in ("OneCard", "Uno", "UnoOfficial"):
+for _name in ("OneCard", "Uno", "UnoOfficial", *_SMALL_GAMES):
+    _class = "Uno" if _name in _SMALL_GAMES else _name
     gymnasium.register(
         f"{_name}-v0",
-        entry_point=f"onecard_env.envs.single:{_name}Env",
-        vector_entry_point=f"onecard_env.envs.vector:{_name}VectorEnv",
+        entry_point=f"onecard_env.envs.single:{_class}Env",
+        vector_entry_point=f"onecard_env.envs.vector:{_class}VectorEnv",
+        kwargs=_SMALL_GAMES.get(_name),
     )
 
 for _name in ("OneCard", "Uno", "UnoOfficial"):  # for learners without masks

@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from ._support.validation import boolean, refuse_unknown, suggestion, whole_number
-from .cards import CHALLENGE, DRAW, KEEP, uno_deck
+from .cards import CHALLENGE, DRAW, KEEP, WILD, card_id, card_name, uno_deck
 
 __all__ = ["OneCardRules", "Rules", "UnoRules", "make_rules"]
 
@@ -14,7 +16,17 @@ _MAX_ROUNDS = 1_000_000
 _MAX_TURNS = 2**62
 _FREE_DRAW = "a player may draw while holding a playable card"
 _TURN_LIMIT = "stop without a winner if a round takes this many turns; by default 100 for each card"
-_OFFICIAL = {"free_draw": True, "challenge": True, "opening_effects": True}
+_OFFICIAL: dict[str, Any] = {"free_draw": True, "challenge": True, "opening_effects": True}
+_RESHUFFLE = "without reshuffles, the game ends when a player must draw from an empty stock"
+_MAX_PACK = 32 * 108
+_ONES = ("red 1", "yellow 1", "green 1")
+_SOLVABLE = {"players": 2, "challenge": True, "reshuffle": False}
+_SMALL_GAMES: dict[str, dict[str, Any]] = {
+    "UnoTiny": _SOLVABLE | {"initial_cards": 2, "cards": (*_ONES * 2, "wild draw four")},
+    "UnoSmall": _SOLVABLE | {"initial_cards": 3, "cards": (*_ONES * 3, "wild", "wild draw four")},
+    "UnoMedium": _SOLVABLE
+    | {"initial_cards": 3, "cards": (*_ONES * 3, "wild", "wild", "wild draw four")},
+}
 
 
 class _Setting(NamedTuple):
@@ -23,17 +35,35 @@ class _Setting(NamedTuple):
     name: str
     default: Any
     meaning: str
-    limits: tuple[int, int] | None  # None for a switch, which is True or False
+    limits: tuple[int, int] | None  # of a number
     kernel_name: str
+
+    @property
+    def is_switch(self) -> bool:
+        return isinstance(self.default, bool)
+
+
+class _UsualDecks(int):
+    """A number of decks that the caller did not choose. With `cards`, it becomes 1."""
 
 
 def _number(default: int | None, low: int, high: int, meaning: str) -> Any:
     return dataclasses.field(default=default, metadata={"meaning": meaning, "limits": (low, high)})
 
 
-def _switch(meaning: str, kernel_name: str = "") -> Any:
+def _switch(meaning: str, kernel_name: str = "", default: bool = False) -> Any:
     metadata = {"meaning": meaning, "kernel_name": kernel_name}
-    return dataclasses.field(default=False, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def _deck() -> Any:
+    return dataclasses.field(default=None, metadata={"meaning": "the cards of one deck"})
+
+
+def _sorted_cards(cards: Any, game: str) -> tuple[int, ...]:
+    if isinstance(cards, str | bytes | Mapping) or not isinstance(cards, Iterable):
+        raise TypeError(f"cards must be a list of names or ids, not {type(cards).__name__}")
+    return tuple(sorted(card_id(card, game) for card in itertools.islice(cards, _MAX_PACK + 1)))
 
 
 def _settings(rules_class: Any) -> tuple[_Setting, ...]:
@@ -65,20 +95,30 @@ class _Rules:
     game: ClassVar[str]
     title: ClassVar[str]
     num_actions: ClassVar[int]
+    _most_copies: ClassVar[int]  # of one card in the usual deck
+    decks: int
+    rounds: int
     max_turns: int | None
+    cards: Sequence[Any] | None
+    reshuffle: bool
 
     def __new__(cls, *_args: Any, **settings: Any) -> Any:
         refuse_unknown(settings, _setting_names(cls), cls.title)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
+        if self.cards is not None and isinstance(self.decks, _UsualDecks):
+            object.__setattr__(self, "decks", 1)
         for setting in _settings(self.__class__):
             value = getattr(self, setting.name)
-            if setting.limits is None:
+            if setting.is_switch:
                 value = boolean(setting.name, value)
+            elif setting.limits is None:
+                value = value if value is None else _sorted_cards(value, self.game)
             elif value is not None or setting.default is not None:
                 value = whole_number(setting.name, value, *setting.limits)
             object.__setattr__(self, setting.name, value)
+        self._check_pack()
         self._check_together()
 
     def __repr__(self) -> str:
@@ -88,10 +128,27 @@ class _Rules:
     def _check_together(self) -> None:
         raise NotImplementedError
 
+    def _check_pack(self) -> None:
+        if not self.reshuffle and (self.rounds > 1 or getattr(self, "target_score", None)):
+            raise ValueError("without reshuffle a game has one round, and no target_score")
+        most = self._most_copies * self._most_decks
+        if self.cards is not None and (max(self.pack) > most or self.pack_size > _MAX_PACK):
+            raise ValueError(f"a pack may have {_MAX_PACK:,} cards, and {most} copies of each")
+
+    def _usual_deck(self) -> list[int]:
+        raise NotImplementedError
+
+    @property
+    def _most_decks(self) -> int:
+        return int(self.__dataclass_fields__["decks"].metadata["limits"][1])
+
     @property
     def pack(self) -> list[int]:
         """How many copies of each card the game is played with, by card id."""
-        raise NotImplementedError
+        deck = self._usual_deck()
+        if self.cards is not None:
+            deck = [self.cards.count(card) for card in range(len(deck))]
+        return [self.decks * copies for copies in deck]
 
     @property
     def pack_size(self) -> int:
@@ -104,17 +161,18 @@ class _Rules:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, such that ``make_rules(**rules.to_dict()) == rules``."""
-        return {"game": self.game} | {
+        settings = {"game": self.game} | {
             field.name: getattr(self, field.name)
             for field in dataclasses.fields(self)
             if not field.kw_only or getattr(self, field.name) != field.default
         }
+        names = [card_name(card, self.game) for card in self.cards or ()]
+        return settings | ({"cards": names} if names else {})
 
     def _decks_hint(self, needed: int, per_deck: int) -> str:
-        decks, most = (
-            -(-needed // per_deck),
-            self.__dataclass_fields__["decks"].metadata["limits"][1],
-        )
+        if self.cards is not None:
+            return "list more cards, or deal fewer"
+        decks, most = -(-needed // per_deck), self._most_decks
         if decks > most:
             return f"that takes {decks:,} decks and the limit is {most}, so deal fewer cards"
         return f"{decks} decks would do"
@@ -126,21 +184,24 @@ class OneCardRules(_Rules):
 
     players: int = _number(4, 2, 32, "seats at the table")
     initial_cards: int = _number(5, 1, 1_000_000, "cards dealt to each seat")
-    decks: int = _number(2, 1, 64, "decks in the pack")
+    decks: int = _number(_UsualDecks(2), 1, 64, "decks in the pack")
     rounds: int = _number(1, 1, _MAX_ROUNDS, "rounds in a game")
     free_draw: bool = _switch(_FREE_DRAW)
     mixed_stacking: bool = _switch(
         "a 2 answers a 3, and a 3 a 2, in the top card's suit", "stacking"
     )
     max_turns: int | None = _number(None, 1, _MAX_TURNS, _TURN_LIMIT)
+    _: KW_ONLY
+    cards: Sequence[Any] | None = _deck()
+    reshuffle: bool = _switch(_RESHUFFLE, default=True)
 
     game: ClassVar[str] = "onecard"
     title: ClassVar[str] = "One Card"
     num_actions: ClassVar[int] = DRAW + 1
+    _most_copies: ClassVar[int] = 1
 
-    @property
-    def pack(self) -> list[int]:
-        return [self.decks] * 52
+    def _usual_deck(self) -> list[int]:
+        return [1] * 52
 
     def _check_together(self) -> None:
         needed = self.players * (self.initial_cards + 1) + 1
@@ -172,10 +233,15 @@ class UnoRules(_Rules):
     cross_stacking: bool = _switch(
         "with stacking, a Draw Two and a wild draw four answer each other"
     )
+    free_wild_draw_four: bool = _switch("a wild draw four may be played whatever the hand holds")
+    draw_ends_turn: bool = _switch("a card just drawn waits for the next turn")
+    cards: Sequence[Any] | None = _deck()
+    reshuffle: bool = _switch(_RESHUFFLE, default=True)
 
     game: ClassVar[str] = "uno"
     title: ClassVar[str] = "UNO"
     num_actions: ClassVar[int] = KEEP + 1  # and one more with `challenge`
+    _most_copies: ClassVar[int] = 4
 
     @classmethod
     def official(cls, **settings: Any) -> "UnoRules":
@@ -187,9 +253,8 @@ class UnoRules(_Rules):
         if self.challenge:
             object.__setattr__(self, "num_actions", CHALLENGE + 1)
 
-    @property
-    def pack(self) -> list[int]:
-        return [self.decks * copies for copies in uno_deck(self.action_copies)]
+    def _usual_deck(self) -> list[int]:
+        return uno_deck(self.action_copies)
 
     def _check_together(self) -> None:
         if self.target_score is not None and self.rounds != 1:
@@ -198,7 +263,14 @@ class UnoRules(_Rules):
             raise ValueError("challenge does not go with stacking: the printed rules have none")
         if self.cross_stacking and not self.stacking:
             raise ValueError("cross_stacking needs stacking too")
-        number_cards = sum(uno_deck()[:10]) * 4
+        if self.free_wild_draw_four and self.challenge:
+            raise ValueError("free_wild_draw_four does not go with challenge: nothing is a bluff")
+        if self.draw_ends_turn and self.draw_until_playable:
+            raise ValueError("draw_ends_turn does not go with draw_until_playable")
+        if self.cards is not None and self.action_copies != 2:
+            raise ValueError("cards lists the whole deck, so leave out action_copies")
+        numbers = [copies for card, copies in enumerate(self.pack[:WILD]) if card % 13 < 10]
+        number_cards = sum(numbers) // self.decks
         dealt = self.players * self.initial_cards
         if dealt >= number_cards * self.decks:
             raise ValueError(
@@ -211,6 +283,7 @@ class UnoRules(_Rules):
 Rules = OneCardRules | UnoRules
 
 _GAMES: dict[str, type[Rules]] = {"onecard": OneCardRules, "uno": UnoRules}
+_PRESETS: dict[str, dict[str, Any]] = {"UnoOfficial": _OFFICIAL, **_SMALL_GAMES}
 
 
 def _setting_names(rules_class: Any) -> list[str]:
@@ -226,12 +299,14 @@ def _rules_class(game: str) -> type[Rules]:
     """The class for a game's name, or for the id of its environment with the default rules."""
     name = _plain_name(game)
     if name not in _GAMES:
-        raise ValueError(f"unknown game {game!r}; {suggestion(name, _GAMES)}")
+        hint = suggestion(name, [*_GAMES, *map(_plain_name, _PRESETS)])
+        raise ValueError(f"unknown game {game!r}; {hint}")
     return _GAMES[name]
 
 
 def make_rules(game: str = "onecard", **settings: Any) -> Rules:
     """The rules of "onecard" or "uno" (or of an environment id), with the given settings."""
-    if _plain_name(game) == "unoofficial":
-        return UnoRules.official(**settings)
+    for name, preset in _PRESETS.items():
+        if _plain_name(game) == name.lower():
+            return UnoRules(**preset | settings)
     return _rules_class(game)(**settings)

@@ -34,7 +34,7 @@ class Table:
         self.pending = self.turns = 0
         self.attack_rank = self.drawn_card = None
         self.round += 1
-        self.needs_deal = False
+        self.needs_deal = self.ran_dry = False
 
     @property
     def hand(self):
@@ -43,15 +43,26 @@ class Table:
     def seat_ahead(self, steps):
         return (self.player + steps * self.direction) % self.rules.players
 
+    def pack(self):
+        listed = self.rules.cards
+        deck = self.usual_deck() if listed is None else [self.cards[index] for index in listed]
+        return deck * self.rules.decks
+
+    @property
+    def drawable(self):
+        """The pile that the next card would come from."""
+        return self.stock or (self.discard if self.rules.reshuffle else [])
+
     def moves_with(self, plays):
-        may_draw = not plays or (self.rules.free_draw and (self.stock or self.discard))
+        may_draw = not plays or (self.rules.free_draw and self.drawable)
         return {*plays, DRAW} if may_draw else set(plays)
 
     def draw(self, seat, came_up):
         """Draw the pending count, or one card. `came_up` lists those cards, in any order."""
         left = list(came_up)
+        self.ran_dry = not (self.stock or self.rules.reshuffle)
         for _ in range(self.pending or 1):
-            if not self.stock and self.discard:
+            if not self.stock and self.drawable:
                 self.stock, self.discard = self.discard, []
                 self.happened["reshuffle"] += 1
             if not self.stock:
@@ -75,6 +86,12 @@ class Table:
         self.drawn_card = None
         if not self.hand:
             self.end_round()
+        elif self.ran_dry:
+            fewest = min(map(len, self.hands))
+            self.winners = [seat for seat in self.seats if len(self.hands[seat]) == fewest]
+            self.happened["empty stock" if len(self.winners) == 1 else "tie at an empty stock"] += 1
+            self.score_empty_stock()
+            self.is_over = True
         elif self.turns == self.turn_limit:
             self.happened["truncation"] += 1
             self.score_truncated_round()
@@ -95,8 +112,8 @@ class OneCard(Table):
         self.actions = [*((card, card[0]) for card in self.cards), DRAW]
         super().__init__(rules)
 
-    def pack(self):
-        return self.cards * self.rules.decks
+    def usual_deck(self):
+        return self.cards
 
     def deal(self, hands, discard, top, starter, cuts):
         assert sorted(discard) == sorted(cuts)
@@ -143,7 +160,7 @@ class OneCard(Table):
         for seat in self.seats:
             self.scores[seat] -= len(self.hands[seat])
 
-    score_truncated_round = score_hands
+    score_truncated_round = score_empty_stock = score_hands
 
     def end_round(self):
         self.pending, self.attack_rank = 0, None
@@ -169,12 +186,12 @@ class Uno(Table):
         named = [(wild, colour) for wild in wilds for colour in self.SUITS]
         self.actions = [*((card, card[0]) for card in coloured), DRAW, *named, KEEP, CHALLENGE]
         super().__init__(rules)
+        self.colours = {colour for colour, _ in self.pack() if colour}
 
-    def pack(self):
+    def usual_deck(self):
         copies = {"0": 1, "wild": 4, "wild draw four": 4}
         copies |= dict.fromkeys(self.ACTION_CARDS, self.rules.action_copies)
-        deck = [card for card in self.cards for _ in range(copies.get(card[1], 2))]
-        return deck * self.rules.decks
+        return [card for card in self.cards for _ in range(copies.get(card[1], 2))]
 
     def deal(self, hands, discard, top, starter, cuts):
         assert not cuts
@@ -206,11 +223,12 @@ class Uno(Table):
             stacks = self.rules.stacking and kind == self.top[1]
             return stacks or (self.rules.cross_stacking and crosses)
         if kind == "wild draw four":
-            return self.rules.challenge or not self.holds_colour_in_force()
+            is_free = self.rules.challenge or self.rules.free_wild_draw_four
+            return is_free or not self.holds_colour_in_force()
         return kind == "wild" or colour == self.suit or kind == self.top[1]
 
     def plays_of(self, card):
-        return [(card, colour) for colour in self.SUITS if card[0] in (None, colour)]
+        return [(card, colour) for colour in self.colours if card[0] in (None, colour)]
 
     def legal_moves(self):
         if self.suit is None:
@@ -236,7 +254,8 @@ class Uno(Table):
             attacked, cards = self.pending > 0, came_up[self.player]
             self.draw(self.player, cards)
             self.colour_before = None
-            if not attacked and cards and self.is_playable(cards[0]):
+            may_go_on = not (attacked or self.rules.draw_ends_turn)
+            if may_go_on and cards and self.is_playable(cards[0]):
                 self.drawn_card = cards[0]
             else:
                 self.end_turn()
@@ -246,8 +265,9 @@ class Uno(Table):
     def draw_until_playable(self, left):
         """`left` are the cards that came up, in any order: try the unplayable ones first."""
         self.happened["several cards drawn"] += len(left) > 1
-        while self.stock or self.discard:
-            possible = [card for card in left if card in (self.stock or self.discard)]
+        self.ran_dry = not (self.stock or self.rules.reshuffle)
+        while self.drawable:
+            possible = [card for card in left if card in self.drawable]
             card = min(possible, key=self.is_playable)
             left.remove(card)
             self.draw(self.player, [card])
@@ -264,6 +284,9 @@ class Uno(Table):
         self.happened["bluff caught" if self.was_bluff else "challenge failed"] += 1
         if self.was_bluff:
             self.draw(accused, came_up[accused])
+            if self.ran_dry:
+                self.happened["no cards for a bluff"] += 1
+                self.end_turn()
         else:
             self.pending = 6
             self.draw(self.player, came_up[self.player])
@@ -291,12 +314,19 @@ class Uno(Table):
     def score_truncated_round(self):
         """It scores nothing."""
 
-    def end_round(self):
-        kinds = [kind for hand in self.hands for _, kind in hand]
-        self.scores[self.player] += sum(
+    def points(self, seats):
+        return sum(
             50 if kind in self.WILDS else 20 if kind in self.ACTION_CARDS else int(kind)
-            for kind in kinds
+            for seat in seats
+            for _, kind in self.hands[seat]
         )
+
+    def score_empty_stock(self):
+        for seat in self.winners:
+            self.scores[seat] += self.points(set(self.seats) - set(self.winners))
+
+    def end_round(self):
+        self.scores[self.player] += self.points(self.seats)
         if self.rules.target_score:
             self.is_over = max(self.scores) >= self.rules.target_score
         else:

@@ -27,7 +27,7 @@ def house_rules(name):
     options = {
         setting.name: (1, 2) if setting.limits else (False, True)
         for setting in settings_of(rules_class_of(name))
-        if setting.limits in (None, (1, 2))
+        if setting.default is False or setting.limits == (1, 2)
     }
     combinations = []
     for row in itertools.product(*options.values()):
@@ -56,6 +56,26 @@ def random_rules(name, rng, **fixed):
     return make_rules(name, **settings | fixed)
 
 
+def small_rules(name, rng, **fixed):
+    """One round, mostly without reshuffles, with a random pack that often lacks a suit."""
+    while True:
+        suits = rng.sample(range(4), rng.randint(1, 4))
+        kinds = [13 * suit + rank for suit in suits for rank in (0, 1, 1, 5, 9, 10, 11, 12)]
+        kinds += [52, 53, 53] * len(suits) * (name == "uno")
+        settings = {
+            "players": rng.choice([2, 2, 3, 4]),
+            "initial_cards": rng.randint(1, 4),
+            "cards": rng.choices(kinds, k=rng.randint(5, 24)),
+            "reshuffle": rng.random() < 0.25,
+            "max_turns": rng.choice([100, 100, 100, rng.randint(1, 12)]),
+            **rng.choice(house_rules(name)),
+            **fixed,
+        }
+        settings.pop("action_copies", None)
+        with contextlib.suppress(ValueError):  # too few cards
+            return make_rules(name, **settings)
+
+
 def random_action(game, rng, hoarding=0.0):
     """A legal action; with chance `hoarding` the draw, if that is one."""
     legal = game.legal_actions()
@@ -65,8 +85,9 @@ def random_action(game, rng, hoarding=0.0):
 def positions(name, games, seed=0, every=7, limit=300):
     """Games in play under random settings, each shown at every few moves and at its end."""
     rng = random.Random(seed)
-    for _ in range(games):
-        game = Game(random_rules(name, rng), rng.getrandbits(64))
+    for number in range(games):
+        rules = (small_rules if number % 4 == 3 else random_rules)(name, rng)
+        game = Game(rules, rng.getrandbits(64))
         hoarding = rng.choice([0, 0, 0.8])
         for move in range(limit):
             if move % every == 0 or game.is_over:

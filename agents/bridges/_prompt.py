@@ -9,7 +9,7 @@ from onecard_env import (
     action_name,
     card_name,
 )
-from onecard_env._words.wording import counted
+from onecard_env._words.wording import counted, deck_words
 
 _MAX_EVENTS = 300  # the newest; nearly every round is shorter
 _MAX_QUOTE = 200  # characters of a bad reply, from its end
@@ -30,6 +30,14 @@ def default_prompt(view: View) -> str:
     """The rules in force, the round so far, the position and the legal moves."""
     rules = view.rules
     rule_lines = _uno_rules(rules) if isinstance(rules, UnoRules) else _one_card_rules(rules)
+    if rules.cards:
+        colours = " A wild may name only a colour that the pack has." * (rules.game == "uno")
+        rule_lines.append(f"Each deck has only these cards: {deck_words(rules)}.{colours}")
+    if not rules.reshuffle:
+        rule_lines.append(
+            "The discard pile is never reshuffled. If a player must draw and the stock is empty, "
+            "the game ends, and those with the fewest cards win."
+        )
     rule_lines.append(f"If a round takes {rules.turn_limit:,} turns, the game ends with no winner.")
     sections = [
         f"You are playing {rules.title}, as seat {view.seat} of seats 0 to {rules.players - 1}.",
@@ -63,8 +71,9 @@ def _one_card_rules(rules: OneCardRules) -> list[str]:
     answers = "any 2 or 3 that matches the top card"
     if not rules.mixed_stacking:
         answers = "a card of the attack's rank that matches the top card"
+    size = rules.pack_size // rules.decks
     lines = [
-        f"The pack is {counted(rules.decks, 'deck')} of 52 cards, and each player is dealt "
+        f"The pack is {counted(rules.decks, 'deck')} of {size} cards, and each player is dealt "
         f"{rules.initial_cards}. The first to empty their hand wins the round.",
         "On your turn, play a card that matches the top card's suit or rank, or draw one card. "
         f"Either ends your turn. {_when_to_draw(rules)}",
@@ -89,7 +98,9 @@ def _uno_rules(rules: UnoRules) -> list[str]:
         "The first to empty their hand wins the round.",
         "On your turn, play a card of the colour in force, a card with the top card's number or "
         f"symbol, or a wild, with which you name a colour. Or {draw}. {_when_to_draw(rules)}",
-        "If you draw a playable card, you may play it at once or keep it.",
+        "A draw ends your turn."
+        if rules.draw_ends_turn
+        else "If you draw a playable card, you may play it at once or keep it.",
         "A skip skips the next player. A reverse changes the direction"
         + (", and with two players it also skips." if rules.players == 2 else "."),
         "After a draw two or a wild draw four, the next player draws 2 or 4 cards and loses "
@@ -101,7 +112,7 @@ def _uno_rules(rules: UnoRules) -> list[str]:
             "next player may challenge it, and then sees that hand. If it was a bluff, its player "
             "draws the 4 cards and the challenger takes a turn; if not, the challenger draws 6."
         )
-    else:
+    elif not rules.free_wild_draw_four:
         lines.append("You may play a wild draw four only with no card of the colour in force.")
     if rules.stacking:
         lines.append(

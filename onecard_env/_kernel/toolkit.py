@@ -71,6 +71,7 @@ from .rules.card_sets import (
     ranks_among,
     suits_among,
 )
+from .rules.chance import CARD, DEAL, count_next_cards, try_move
 from .rules.effects import (
     ATTACKING,
     CANCELLING,
@@ -80,9 +81,11 @@ from .rules.effects import (
     skips_next,
 )
 from .rules.legal import playable_on
+from .rules.moves import log_move
 from .rules.playout import GAME_END, ROUND_END, IllegalPolicyMove, play_until, policy_action
 from .rules.rounds import start_game, win_share
 from .rules.state import (
+    CARDS,
     LANES,
     MAX_PACK,
     MAX_PLAYERS,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernel.rules.card_sets import JACK, QUEEN, RANK_OF_CARD
+from .._kernel.rules.card_sets import DRAW_TWO, JACK, QUEEN, RANK_OF_CARD
 from .._kernel.rules.effects import EFFECTS
 from .._kernel.rules.state import LANES, MAX_PACK, NONE, side_between
 from .._support.validation import as_integer, whole_number
@@ -72,6 +72,12 @@ def place_cards(
     state["top_card"] = state["first_top_card"] = top_card
 
 
+def _colour_in_pack(state: Any, colour: str) -> int:
+    if state["absent_colours"] >> (suit := colour_id(colour)) & 1:
+        raise ValueError(f"the pack has no {COLOURS[suit]} card, so no wild can name that colour")
+    return suit
+
+
 def set_colour(state: Any, rules: Rules, colour: str | None) -> None:
     top_card = int(state["top_card"])
     if colour is None:
@@ -83,7 +89,7 @@ def set_colour(state: Any, rules: Rules, colour: str | None) -> None:
         return
     if rules.game != "uno":
         raise ValueError("colour belongs to UNO; in One Card the top card's suit is in force")
-    state["suit"] = suit = colour_id(colour)
+    state["suit"] = suit = _colour_in_pack(state, colour)
     if suit_of(top_card) not in (None, suit):
         raise ValueError(f"{COLOURS[suit]} cannot be in force on {card_name(top_card, 'uno')}")
 
@@ -97,7 +103,7 @@ def set_challenges(
     if colour_before is not None:
         if not is_open:
             raise ValueError("colour_before applies only to a wild draw four open to a challenge")
-        state["suit_before"] = colour_id(colour_before)
+        state["suit_before"] = _colour_in_pack(state, colour_before)
     if shown_hands is not None and not isinstance(shown_hands, Mapping):
         raise TypeError(f"shown_hands must be a dict of cards by seat, not {shown_hands!r}")
     viewer = int(state["current_player"])
@@ -147,7 +153,7 @@ def _uno_attacks(rules: UnoRules, last_attack: int) -> set[int]:
     """Every total of a run of attack cards that ends with one worth `last_attack`."""
     if not rules.stacking:
         return {last_attack}
-    copies = {2: 4 * rules.decks * rules.action_copies, 4: 4 * rules.decks}
+    copies = {2: sum(rules.pack[DRAW_TWO::13]), 4: rules.pack[WILD_DRAW_FOUR]}
     other_attack = 6 - last_attack
     others = range(copies[other_attack] + 1 if rules.cross_stacking else 1)
     counts = range(1, copies[last_attack] + 1)
@@ -156,8 +162,8 @@ def _uno_attacks(rules: UnoRules, last_attack: int) -> set[int]:
 
 def _one_card_attacks(rules: OneCardRules, last_rank: int) -> set[int]:
     """Every total of a run of attack cards that ends with `last_rank`."""
-    copies = 4 * rules.decks
-    others = range(copies + 1 if rules.mixed_stacking else 1)
+    copies, other_copies = (sum(rules.pack[rank - 2 :: 13]) for rank in (last_rank, 5 - last_rank))
+    others = range(other_copies + 1 if rules.mixed_stacking else 1)
     return {last_rank * a + (5 - last_rank) * b for a in range(1, copies + 1) for b in others}
 
 
@@ -191,6 +197,8 @@ def set_turn(
     if drawn_card is not None:
         if rules.game != "uno" or state["pending_draw"]:
             raise ValueError("drawn_card applies only to UNO, with no attack pending")
+        if state["draw_ends_turn"]:
+            raise ValueError("with draw_ends_turn, nobody decides on a drawn_card")
         card = card_id(drawn_card, "uno")
         if not state["seats"][seat]["counts"][card]:
             raise ValueError(f"drawn_card must be in seat {seat}'s hand")

@@ -28,6 +28,9 @@ def blank_row(rules: Rules) -> np.ndarray:
     state["is_uno"], state["suit_before"] = rules.game == "uno", NONE
     state["pack_size"], state["turn_limit"] = rules.pack_size, rules.turn_limit
     state["copies"][: len(rules.pack)] = rules.pack
+    state["decks"] = -(-max(rules.pack) // rules._most_copies)
+    has_colour = np.reshape(rules.pack[:52], (4, 13)).any(axis=1)
+    state["absent_colours"] = ~np.packbits(np.tile(has_colour, 2), bitorder="little")[0]
     rows.flags.writeable = False
     return rows
 
@@ -53,6 +56,11 @@ def longer_log(logs: np.ndarray) -> np.ndarray:
     longer = empty_log(len(logs), max(2 * logs.shape[1], FIRST_LOG))
     longer.view(np.int64)[:, : logs.shape[1]] = logs.view(np.int64)
     return longer
+
+
+def moves_of(view: Any) -> np.ndarray:
+    """A view's log of the round's public moves."""
+    return np.asarray(view._moves)
 
 
 def rows_of(game_or_view: Any) -> np.ndarray:

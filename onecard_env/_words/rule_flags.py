@@ -25,22 +25,33 @@ def declarations() -> dict[str, dict[type[Rules], Setting]]:
 
 
 def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    """A switch that is on by default has a flag that turns it off."""
+    is_on = any(setting.default is True for setting in declarations().get(name, {}).values())
+    return ("--no-" if is_on else "--") + name.replace("_", "-")
+
+
+def listed_cards(text: str) -> list[str | int]:
+    """Names or ids, between commas or semicolons."""
+    entries = filter(None, map(str.strip, text.replace(";", ",").split(",")))
+    return [int(entry) if entry.isdecimal() else entry for entry in entries]
 
 
 def add_rule_flags(parser: argparse.ArgumentParser, *, without: Container[str] = ()) -> None:
     """Add ``--game``, ``--official`` and a flag for each setting. One not given parses as None."""
     add = parser.add_argument_group("rules").add_argument
-    add("--game", metavar="NAME", help="onecard (default) or uno")
+    add("--game", metavar="NAME", help="onecard (default), uno, or an id such as UnoSmall-v0")
     printed = f"UNO by its printed rules: --game uno {' '.join(map(flag_of, OFFICIAL))}"
     add("--official", action="store_true", default=None, help=printed)
     for name, by_game in declarations().items():
         if name in without:
             continue
-        if all(setting.limits is None for setting in by_game.values()):
-            add(flag_of(name), action="store_true", default=None, help=_help(by_game))
+        flag, words, setting = flag_of(name), _help(by_game), next(iter(by_game.values()))
+        if setting.is_switch:
+            add(flag, dest=name, action="store_const", const=not setting.default, help=words)
+        elif setting.limits is None:
+            add(flag, type=listed_cards, metavar="CARD,...", help=words)
         else:
-            add(flag_of(name), type=int, metavar="N", help=_help(by_game))
+            add(flag, type=int, metavar="N", help=words)
 
 
 def settings_from_flags(args: argparse.Namespace) -> tuple[type[Rules], dict[str, Any]]:

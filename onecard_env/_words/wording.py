@@ -1,10 +1,11 @@
 """The words for positions and events, shared by text, pictures, the table game and reviews."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from .._state.facts import PublicFacts
-from .._state.settings import OFFICIAL, settings_of
+from .._state.settings import OFFICIAL, changed_settings
 from .._support.text import printable
 from ..cards import COLOURS, WILD, action_name, action_suit, card_name
 from ..rules import Rules, UnoRules
@@ -24,12 +25,19 @@ def seat_names(rules: Rules, names: Sequence[str] | None) -> list[str]:
 
 
 def house_rules(rules: Rules) -> list[str]:
-    """The switches that are on. The printed rules count as one."""
-    switches = [setting.name for setting in settings_of(rules.__class__) if setting.limits is None]
-    names = [name for name in switches if getattr(rules, name)]
+    """The switches that are changed, and a pack of its own. The printed rules count as one."""
+    switches = [each for each in changed_settings(rules).items() if isinstance(each[1], bool)]
+    names = [name if is_on else f"no {name}" for name, is_on in switches]
+    names += [f"pack of {rules.pack_size:,}"] if rules.cards else []
     if OFFICIAL.keys() <= set(names):
         names = ["official rules", *(name for name in names if name not in OFFICIAL)]
     return [name.replace("_", " ") for name in names]
+
+
+def deck_words(rules: Rules) -> str:
+    """The setting `cards`, as in "2 x red 1, 1 x wild"."""
+    copies = Counter(rules.cards).items()
+    return ", ".join(f"{count} x {card_name(card, rules.game)}" for card, count in copies)
 
 
 def round_words(rules: Rules, number: int) -> str:

@@ -116,7 +116,7 @@ class Build:
         if isinstance(constant, int):
             return constant
         value = getattr(rules, constant, ...)
-        is_small = isinstance(value, str | None) or (value is not ... and value < LIMIT)
+        is_small = isinstance(value, str | None) or (isinstance(value, int) and value < LIMIT)
         return self.program.encode(value) if is_small else MISSING
 
     def _decide(self, rules: Rules, row_bytes: int, address: int) -> None:

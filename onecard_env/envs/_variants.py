@@ -74,6 +74,8 @@ def rules_from(game: str, rules: Any, settings: Settings, keywords: Iterable[str
         raise ValueError(f"these rules are for {rules.title}, but the id is for {default.title}")
     if settings:
         raise ValueError(f"give rules or separate settings, not both: rules and {min(settings)}")
+    if default.cards and rules != default:
+        raise ValueError(f"{game} has its own rules; for others, use the id Uno-v0")
     if missing := [
         name for name in OFFICIAL if getattr(default, name, 0) > getattr(rules, name, 0)
     ]:

@@ -1,7 +1,8 @@
 """Both games for OpenSpiel. Importing this module registers ``python_onecard`` and ``python_uno``.
 
-A game begins with four chance nodes, each of which picks one byte of a seed. That seed decides the
-deal and every later shuffle, and no player sees it. The actions are those of the environments.
+In a small game without reshuffles, a chance node deals each card, so the whole tree can be walked.
+Any other game begins with four chance nodes, each of which picks one byte of a seed. That seed
+decides the deal and every later shuffle, and no player sees it. The actions are the environments'.
 """
 
 import dataclasses
@@ -10,11 +11,18 @@ import random
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from .._kernel.machine.bits import members
+from .._kernel.rules.chance import CARD, DEAL, prepare_move
+from .._kernel.rules.state import CARDS
+from .._state.rows import blank_row, empty_log
 from .._support.extras import require_extra
 from .._support.seeding import seed_word
-from ..cards import KEEP, action_name
+from .._words.rule_flags import listed_cards
+from ..cards import KEEP, action_name, card_name
 from ..game import Game
-from ..rules import OneCardRules, Rules, UnoRules
+from ..rules import OneCardRules, Rules, UnoRules, make_rules
 from ..view import View
 from ._observer import Observer, events_text, hand_text, shown_text, view_text
 
@@ -22,17 +30,21 @@ require_extra("openspiel", "pyspiel")
 
 import pyspiel  # noqa: E402
 
-__all__ = ["state_from_view"]
+__all__ = ["load_game", "state_from_view"]
 
 _SEED_BYTES = 4
-_ANY_BYTE = [(byte, 1 / 256) for byte in range(256)]
+_ANY_BYTE = tuple((byte, 1 / 256) for byte in range(256))
 _LONGEST_GAME = 2**30 - 1  # OpenSpiel doubles this in a 32-bit integer
+_SMALL_PACK = 24  # cards
+_LONGEST_WALK = 2000  # moves
 
 
 def _parameters(rules: Rules) -> dict[str, Any]:
     """OpenSpiel has no None, so 0 stands for it. Its whole numbers have 32 bits."""
-    settings = dataclasses.asdict(rules).items()
-    return {name: 0 if value is None else min(value, 2**31 - 1) for name, value in settings}
+    settings = dataclasses.asdict(rules)
+    cards = ";".join(card_name(card, rules.game) for card in settings.pop("cards") or ())
+    numbers = {name: 0 if v is None else min(v, 2**31 - 1) for name, v in settings.items()}
+    return numbers | {"cards": cards}
 
 
 def _game_type(rules: Rules, max_players: int) -> Any:
@@ -50,7 +62,7 @@ def _game_type(rules: Rules, max_players: int) -> Any:
         provides_information_state_tensor=True,
         provides_observation_string=True,
         provides_observation_tensor=True,
-        parameter_specification=_parameters(rules),
+        parameter_specification=_parameters(rules) | {"decks": 0},  # it depends on `cards`
     )
 
 
@@ -60,11 +72,11 @@ class _SpielGame(pyspiel.Game):
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         params = params or {}
-        settings = dict(params)
+        settings = params | {"cards": listed_cards(params.get("cards", "")) or 0}
         for name, default in dataclasses.asdict(self._defaults).items():
-            if default is None and settings.get(name) == 0:
-                settings[name] = None
-        rules = dataclasses.replace(self._defaults, **settings)
+            if (default is None or name == "decks") and settings.get(name) == 0:
+                del settings[name]
+        rules = make_rules(self._defaults.game, **settings)
         rounds = _LONGEST_GAME if getattr(rules, "target_score", None) else rules.rounds
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
@@ -77,16 +89,17 @@ class _SpielGame(pyspiel.Game):
             max_game_length=min(rounds * (3 * rules.turn_limit + 1), _LONGEST_GAME),
         )
         super().__init__(self._type, info, params)
-        self.rules = rules
+        self.rules, self.moves_walked = rules, 0
+        self.deals_cards = not rules.reshuffle and rules.pack_size <= _SMALL_PACK
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _load_game, (self.rules,)
+        return load_game, (self.rules,)
 
     def new_initial_state(self) -> "_SpielState":
         return _SpielState(self)
 
     def max_chance_nodes_in_history(self) -> int:
-        return _SEED_BYTES
+        return self.rules.pack_size + 1 if self.deals_cards else _SEED_BYTES
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer | None:
         if params:
@@ -118,6 +131,11 @@ class _SpielState(pyspiel.State):
         self._game: Any = None  # until the deal
         self._logs = [""] * spiel_game.rules.players
         self._sampler: Callable[[], float] | None = None  # if set, it replaces the caller's
+        self._made_as, self._is_walked = id(self), False  # a clone keeps the id of its original
+        self._move = [DEAL]  # that waits for chance, as `chance.py` spells it
+        self._outcomes: Any = _ANY_BYTE  # empty unless chance is on turn
+        if spiel_game.deals_cards:
+            self._try_move()
 
     def view(self, player: int | None = None) -> View:
         """The `View` of a seat, by default the one on turn, for the agents of onecard-env."""
@@ -127,7 +145,7 @@ class _SpielState(pyspiel.State):
         return view
 
     def current_player(self) -> int:
-        if self._game is None:
+        if self._outcomes:
             return int(pyspiel.PlayerId.CHANCE)
         return int(pyspiel.PlayerId.TERMINAL if self._game.is_over else self._game.current_player)
 
@@ -135,7 +153,7 @@ class _SpielState(pyspiel.State):
         return self._game is not None and self._game.is_over
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        return list(_ANY_BYTE)
+        return list(self._outcomes)
 
     def returns(self) -> list[float]:
         """Each seat's share of the win, scaled to sum to 0. A sole winner gets 1."""
@@ -162,18 +180,63 @@ class _SpielState(pyspiel.State):
         return actions
 
     def _action_to_string(self, player: int, action: int) -> str:
-        if player == pyspiel.PlayerId.CHANCE:
+        name = self.get_game().rules.game
+        if player != pyspiel.PlayerId.CHANCE:
+            return action_name(action, name)
+        if not self.get_game().deals_cards:
             return f"seed byte {action}"
-        return action_name(action, self.get_game().rules.game)
+        return card_name(action, name) if action < CARDS else f"seat {action - CARDS} starts"
 
     def _apply_action(self, action: int) -> None:
-        game = self._game
-        if game is None:
+        spiel_game = self.get_game()
+        if spiel_game.deals_cards:
+            self._add_to_move(action)
+        elif self._game is not None:
+            self._refuse_long_walk()
+            self._step(action)
+        else:
             self._seed += bytes([action])
             if len(self._seed) == _SEED_BYTES:
-                seed = int.from_bytes(self._seed)
-                self._start_from(Game(self.get_game().rules, seed, record=False))
-            return
+                seed, spiel_game.moves_walked = int.from_bytes(self._seed), 0
+                self._is_walked = seed == 0 and self._made_as != id(self)
+                self._start_from(Game(spiel_game.rules, seed, record=False))
+
+    def _refuse_long_walk(self) -> None:
+        """A walk of the whole tree shows in that it clones its way to the first seed, and stays."""
+        self.get_game().moves_walked += self._is_walked
+        if self._is_walked and self.get_game().moves_walked > _LONGEST_WALK:
+            raise ValueError(
+                "an algorithm is walking this game's whole tree, which would never end; that needs "
+                f"reshuffle=False and at most {_SMALL_PACK} cards, as in load_game('UnoTiny-v0')"
+            )
+
+    def _add_to_move(self, action: int) -> None:
+        if action not in (dict(self._outcomes) or self._game.legal_actions()):
+            raise ValueError(f"{action} is not among the legal actions of this state")
+        if not self._outcomes:
+            self._move = [action]
+        elif action < CARDS:
+            self._move.append(CARD + action)
+        else:
+            self._move[0] += action - CARDS
+        self._try_move(has_starter=action >= CARDS)
+
+    def _try_move(self, has_starter: bool = False) -> None:
+        """Make the move, or else find what chance must decide next: a card, or who starts."""
+        rules, counts = self.get_game().rules, np.zeros(CARDS, np.int16)
+        rows = blank_row(rules).copy() if self._game is None else self._game._rows
+        starters = members(prepare_move(rows, np.array(self._move, np.uint8), counts))
+        total = int(counts.sum())
+        self._outcomes = [(card, n / total) for card, n in enumerate(counts.tolist()) if n]
+        if starters and self._game is not None:
+            self._step(self._move[0])
+        elif starters and has_starter:
+            self._start_from(Game._continuing(rules, rows, empty_log(1, 0)[0], recorded=False))
+        elif starters:
+            self._outcomes = [(CARDS + seat, 1 / len(starters)) for seat in starters]
+
+    def _step(self, action: int) -> None:
+        game = self._game
         mover, round_before = game.current_player, game.round
         game.step(action)
         events = game.last_events
@@ -191,13 +254,14 @@ class _SpielState(pyspiel.State):
                 self._logs[mover] += f"shown {shown_text(game.view(mover))}\n"
 
     def _start_from(self, game: Game) -> None:
-        self._game, self._logs = game, [""] * game.rules.players
+        self._game, self._logs, self._outcomes = game, [""] * game.rules.players, ()
         self._log_round_so_far()
 
     def _log_round_so_far(self) -> None:
         game = self._game
         public = f"round {game.round}, scores {game.scores}\n"
         public += events_text(game.view(0).history, game.rules)
+        public += f"discard {game.discard}\n" if game.discard else ""
         for seat in range(game.rules.players):
             self._logs[seat] += public + hand_text(game.hand(seat), game.rules)
 
@@ -208,12 +272,15 @@ class _SpielState(pyspiel.State):
 
     def __str__(self) -> str:
         if self._game is None:
-            return f"before the deal, seed bytes {list(self._seed)}"
-        return "\n\n".join(self.text_for(seat, False) for seat in range(len(self._logs)))
+            return f"before the deal, after the chance outcomes {self.history()}"
+        seats = [self.text_for(seat, False) for seat in range(len(self._logs))]
+        return "\n\n".join(seats + [f"drawing for the move {self._move}"] * bool(self._outcomes))
 
 
 @functools.lru_cache(maxsize=64)
-def _load_game(rules: Rules) -> Any:
+def load_game(rules: Rules | str) -> Any:
+    """The OpenSpiel game for these rules, or for an id such as "UnoTiny-v0"."""
+    rules = make_rules(rules) if isinstance(rules, str) else rules
     return pyspiel.load_game(f"python_{rules.game}", _parameters(rules))
 
 
@@ -223,7 +290,7 @@ def state_from_view(view: View, seed: int | None = None) -> Any:
     `seed` also decides what its `resample_from_infostate` gives, because OpenSpiel's ISMCTS passes
     that method an unseeded sampler. Its ``history()`` is empty.
     """
-    state = _load_game(view.rules).new_initial_state()
+    state = load_game(view.rules).new_initial_state()
     state._start_from(view.sample(seed))
     # Cloning does not copy a built-in method, so the clones share one stream.
     state._sampler = random.Random(int(seed_word(seed))).random

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from .._words.wording import counted, direction_words, event_words, round_words
+from .._words.wording import counted, deck_words, direction_words, event_words, round_words
 from ..cards import CHALLENGE, DRAW, KEEP, card_name
 from ..game import Game
 
@@ -36,8 +36,10 @@ class Narrator:
         settings = ", ".join(
             name.replace("_", " ") + ("" if value is True else f" {value}")
             for name, value in rules.to_dict().items()
-            if name != "game" and value
+            if name not in ("game", "cards") and value
         )
+        settings += "" if rules.reshuffle else ", no reshuffle"
+        settings += f", cards {deck_words(rules)}" if rules.cards else ""
         lines = [_public(f"{rules.title}: {settings}"), Line(f"Seed: {self._game.seed}", None)]
         for seat, (name, player) in enumerate(zip(self._names, players, strict=True), 1):
             lines.append(_public(f"Seat {seat}: {name}" + (f" ({player})" if player else "")))
@@ -113,6 +115,8 @@ class Narrator:
         game = self._game
         if game.truncated:
             yield f"Round {number:,} is stopped at its limit of {counted(game.turns, 'turn')}"
+        elif game.is_over and min(game.hand_sizes):
+            yield f"Round {number:,} is over: the stock is empty, so the fewest cards win"
         else:
             yield f"Round {number:,} is over: {self._names[mover]} has no cards left"
         term = "points" if self._kind == "uno" else "penalty"

@@ -125,6 +125,8 @@ def _limits(kind: type[Rules], setting: Setting) -> tuple[int, int]:
 def _rules(options: argparse.Namespace) -> Rules:
     kind, given = settings_from_flags(options)
     for setting in settings_of(kind):
+        if setting.limits is None or "cards" in given:  # the classic limits are for the usual pack
+            continue
         low, high = _limits(kind, setting)
         if not low <= (value := given.get(setting.name, low)) <= high:
             limit = f"at least {low}" if value < low else f"at most {high:,}"

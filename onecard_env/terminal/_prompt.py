@@ -26,18 +26,20 @@ _EXAMPLES = {
     "uno": "Type a card (red 5, blue skip, g+2, wild red, +4 blue), draw, keep, hint or quit.",
 }
 _NAME_A_COLOUR = "The first card is a wild, so first type a colour: red, yellow, green or blue."
+_ABSENT_COLOUR = "A wild may name only a colour that the pack has."
 
 
 def legal_action(answer: str, view: View) -> int:
     """The action that `answer` names. A ValueError says why it is none, or is not legal."""
     kind = view.rules.game
     if is_naming_colour(view):
-        return _opening_colour(answer)
+        return _in_pack(_opening_colour(answer), view)
     if view.colour_before and "".join(answer.lower().split()) in ("draw4", "drawfour"):
         return DRAW  # as the prompt puts it, and not the card of that name
     action = None
     with contextlib.suppress(ValueError):
-        action = card_actions(card_id(answer, kind))[0]  # a wild may still lack its colour
+        actions = card_actions(card_id(answer, kind))  # a wild may still lack its colour
+        action = min({*actions} & {*view.legal_actions()} or actions)
     if action is None or action in view.legal_actions():
         try:
             action = action_id(answer, kind)
@@ -45,6 +47,12 @@ def legal_action(answer: str, view: View) -> int:
             raise ValueError(f"Not understood: {error}") from None
     if action not in view.legal_actions():
         raise ValueError(_reason(action, view))
+    return action
+
+
+def _in_pack(action: int, view: View) -> int:
+    if action not in view.legal_actions():
+        raise ValueError(_ABSENT_COLOUR)
     return action
 
 
@@ -95,6 +103,8 @@ def _reason(action: int, view: View) -> str:
     kind, card = view.rules.game, action_card(action)
     playable = sorted({each for each in map(action_card, view.legal_actions()) if each is not None})
     choices = cards_words(playable, kind)
+    if card in playable:
+        return _ABSENT_COLOUR
     if view.drawn_card is not None:
         return f"After drawing you may only play {choices}, or type keep."
     if view.colour_before is not None:

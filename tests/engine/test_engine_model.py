@@ -22,6 +22,7 @@ from playing import (
     random_action,
     random_rules,
     seen,
+    small_rules,
 )
 
 from onecard_env import CHALLENGE, DRAW, Game, decode_observation
@@ -144,7 +145,7 @@ class Pair:
             "turns_used": pytest.approx(model.turns / model.turn_limit),
             "stock_size": len(model.stock),
             "players": rules.players,
-            "decks": rules.decks,
+            "decks": -(-max(rules.pack) // (4 if self.is_uno else 1)),
             "free_draw": rules.free_draw,
             "stacking": getattr(rules, STACKING[rules.game]),
             "hand_sizes": [len(model.hands[other]) for other in others],
@@ -185,7 +186,8 @@ def compare_games(name, moves):
     """Returns how often the rare rules came into play."""
     rng, happened = random.Random(name), Counter()
     for house in itertools.cycle(house_rules(name)):
-        rules, seed = random_rules(name, rng, **house), rng.getrandbits(64)
+        rules = rng.choice([random_rules, *[small_rules] * 3])(name, rng, **house)
+        seed = rng.getrandbits(64)
         pair, hoarding, actions = Pair(rules, seed), rng.choice([0, 0, 0, 0.9]), []
         try:
             while True:
@@ -208,5 +210,6 @@ def compare_games(name, moves):
 def test_kernel_and_model_agree(name):
     happened = compare_games(name, MOVES)
     print(dict(happened))
-    for rule in ["reshuffle", "too few cards", "truncation", *RARE_RULES[name]]:
+    piles = ["reshuffle", "too few cards", "empty stock", "tie at an empty stock"]
+    for rule in [*piles, "truncation", *RARE_RULES[name]]:
         assert happened[rule], f"no game reached: {rule}"

@@ -104,7 +104,7 @@ def _cells(row: dict[str, Any]) -> dict[str, Any]:
         if key.endswith("ci95"):
             cells[f"{key}_low"], cells[f"{key}_high"] = value or (None, None)
         else:
-            plain = "; ".join(value) if isinstance(value, tuple) else value
+            plain = "; ".join(value) if isinstance(value, tuple | list) else value
             cells[key] = _as_text(plain) if isinstance(plain, str) else plain
     return cells
 

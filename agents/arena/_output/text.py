@@ -14,6 +14,8 @@ from rich.text import Text
 
 from onecard_env._state.settings import changed_settings
 from onecard_env._support.text import printable
+from onecard_env._words.wording import deck_words
+from onecard_env.rules import Rules
 
 from .._statistics.results import Findings, Result
 
@@ -58,16 +60,20 @@ def markdown_table(rows: _Rows) -> str:
     return "\n".join(lines)
 
 
-def title(report: Findings) -> str:
-    rules, games = report.rules, max(result.games for result in report.results)
-    changed = changed_settings(rules)
+def caption(rules: Rules) -> str:
+    deck = {"cards": f"({deck_words(rules)})"} if rules.cards else {}
+    changed = changed_settings(rules) | deck
     settings = [f"{name}={value}" for name, value in changed.items() if name != "players"]
-    caption = ", ".join([rules.title, f"{rules.players} players", *settings])
+    return ", ".join([rules.title, f"{rules.players} players", *settings])
+
+
+def title(report: Findings) -> str:
+    games = max(result.games for result in report.results)
     unit = "an entrant" if report.tournament else "a pairing"
     remarks, networks = [f"seed {report.seed}"], report.networks.values()
     remarks += [f"best is {name}" for name in {n.rpartition(":")[2] for n in networks}]
     remarks += ["interrupted"] if report.interrupted else []
-    return f"{caption}: {games:,} games {unit}, {', '.join(remarks)}"
+    return f"{caption(report.rules)}: {games:,} games {unit}, {', '.join(remarks)}"
 
 
 def ranking(report: Findings) -> list[str]:

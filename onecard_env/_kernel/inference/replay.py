@@ -22,7 +22,7 @@ from ..machine.simd import copy_field
 from ..rules.card_sets import ALL_CARDS, CARD_OF_ACTION, cards_of_suit
 from ..rules.legal import find_legal_actions, playable_from_hand
 from ..rules.moves import step
-from ..rules.piles import add_to_hand, take_from_hand
+from ..rules.piles import add_to_hand, cards_left, take_from_hand
 from ..rules.playout import policy_action
 from ..rules.state import (
     LANES,
@@ -151,7 +151,8 @@ def has_room(replay: Replay, move: Any) -> bool:
 @inline
 def may_keep(state: State, move: Any) -> bool:
     """Whether this move leads to a choice between playing and keeping, if the card fits."""
-    return state.is_uno and move.action == DRAW and state.pending_draw == 0 and move.drawn > 0
+    offers_choice = state.is_uno and not state.draw_ends_turn
+    return offers_choice and move.action == DRAW and state.pending_draw == 0 and move.drawn > 0
 
 
 @subroutine
@@ -169,7 +170,7 @@ def add_move(replay: Replay, state: State, move: Any) -> None:
         if state.draw_until_playable and may_keep(state, move):
             if number < move.drawn:
                 add_decision(replay, state, seat, int64(UNPLAYABLE))
-            elif number < state.stock_size + state.discard_size:
+            elif number < cards_left(state):
                 add_decision(replay, state, seat, int64(PLAYABLE))
 
 
@@ -188,9 +189,9 @@ def act_out(state: State, action: int, drawn: int, was_bluff: bool) -> None:
         accused.held = cards_of_suit(state.suit_before)
 
     # With every card in the stock there is no reshuffle, which stand-ins could not go through.
-    discarded, stock = state.discard_size, stock_of(state)
+    discarded, stock = cards_left(state) - state.stock_size, stock_of(state)
     size = state.stock_size = state.stock_ordered = state.stock_size + discarded
-    state.discard_size = 0
+    state.discard_size -= discarded
     for number in range(1, min(drawn, size) + 1):
         fitting = state.playable if number == drawn and state.playable else ~state.playable
         stock[size - number] = lowest_bit(fitting)

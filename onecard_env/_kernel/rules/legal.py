@@ -1,5 +1,7 @@
 """Which cards fit the top card, and which actions the player on turn has."""
 
+from numba import int64
+
 from ...cards import CHALLENGE, DRAW, KEEP, WILD, WILD_DRAW_FOUR
 from ..machine.bits import either
 from ..machine.compiler import inline
@@ -13,6 +15,7 @@ from .card_sets import (
     cards_like,
     cards_of_suit,
 )
+from .piles import cards_left
 from .state import NONE, State, seat_of
 
 
@@ -52,12 +55,13 @@ def playable_from_hand(state: State, held: int) -> int:
     """The UNO cards that fit, less a wild draw four that would be a forbidden bluff."""
     cards = held & state.playable
     is_bluff = (state.pending_draw == 0) & (held & cards_of_suit(state.suit) != 0)
-    return cards & ~((is_bluff & (not state.challenge)) << WILD_DRAW_FOUR)
+    is_allowed = state.challenge | state.free_wild_draw_four
+    return cards & ~((is_bluff & (not is_allowed)) << WILD_DRAW_FOUR)
 
 
 @inline
 def may_draw_freely(state: State) -> bool:
-    return state.free_draw and state.stock_size + state.discard_size > 0
+    return state.free_draw and cards_left(state) > 0
 
 
 @inline
@@ -80,7 +84,7 @@ def find_legal_actions(state: State) -> None:
     )
     held = seat_of(state, state.current_player).held
     if state.is_uno:
-        legal = _uno_actions(state, held)
+        legal = _uno_actions(state, held) & ~(int64(state.absent_colours) << DRAW + 1)
     else:
         legal = held & playable | ((held & playable == 0) | may_draw_freely(state)) << DRAW
     state.legal = 0 if state.is_over else legal

@@ -28,8 +28,8 @@ from .card_sets import (
 )
 from .effects import effect_of, skips_next
 from .legal import find_legal_actions, may_draw_freely, playable_from_hand
-from .piles import draw_cards, take_from_hand
-from .rounds import end_round
+from .piles import cards_left, draw_cards, take_from_hand
+from .rounds import end_round, end_without_stock
 from .state import NONE, Seat, State, seat_after, seat_ahead, seat_before, seat_of
 
 _FAILED_CHALLENGE_CARDS = 2  # on top of the four
@@ -60,7 +60,7 @@ def _play(state: State, seat: Seat, action: int) -> bool:
     if card == WILD_DRAW_FOUR and state.pending_draw == 0:
         if state.challenge:
             state.suit_before = state.suit
-        else:
+        elif not state.free_wild_draw_four:
             note_suit_lack(state, seat, int64(state.suit))
     if state.was_challenged | state.was_reshuffled:
         _note_play_of_known_card(state, card)
@@ -91,7 +91,7 @@ def _draw_until_playable(state: State, seat: Seat, card: int, is_forced: bool) -
     """Go on after drawing `card`. Returns the last card drawn."""
     keep_out_of_line()
     drawn = state.move.drawn
-    while state.stock_size + state.discard_size:
+    while cards_left(state):
         if has_bit(playable_from_hand(state, seat.held), card):
             break
         if is_forced:
@@ -114,7 +114,7 @@ def _draw_on_turn(state: State, seat: Seat) -> bool:
     card = _draw(state, int64(state.current_player))
     if state.draw_until_playable and unattacked:
         card = _draw_until_playable(state, seat, card, is_forced)
-    if state.is_uno:
+    if state.is_uno and not state.draw_ends_turn:
         fits = has_bit(playable_from_hand(state, seat.held), card)
         state.deciding = fits & unattacked & (state.move.drawn > 0)
         state.drawn_card = either(state.deciding, card, NONE)
@@ -123,7 +123,7 @@ def _draw_on_turn(state: State, seat: Seat) -> bool:
 
 @subroutine
 def _challenge(state: State) -> bool:
-    """Challenge the wild draw four. Returns whether it was a bluff, so that the turn goes on."""
+    """Challenge the wild draw four. Returns whether the turn goes on, as it does after a bluff."""
     keep_out_of_line()
     challenger = int64(state.current_player)
     accused = seat_before(state, challenger)
@@ -131,7 +131,7 @@ def _challenge(state: State) -> bool:
     note_challenge(state, challenger, accused, was_bluff)
     state.pending_draw += 0 if was_bluff else _FAILED_CHALLENGE_CARDS
     _draw(state, accused if was_bluff else challenger)
-    return was_bluff
+    return was_bluff and not state.is_over
 
 
 @inline
@@ -144,6 +144,9 @@ def _name_opening_colour(state: State, action: int) -> None:
 @subroutine
 def _finish_round(state: State, mover: int) -> None:
     keep_out_of_line()
+    if state.is_over:
+        end_without_stock(state)
+        return
     went_out = seat_of(state, mover).size == 0
     if went_out and state.is_uno and state.pending_draw:
         _draw(state, seat_after(state, mover))
@@ -176,7 +179,7 @@ def step(state: State, action: int) -> None:
         state.deciding, state.drawn_card = False, NONE
 
     state.turns += places > 0
-    if ((seat.size == 0) | (state.turns >= state.turn_limit)) and places:
+    if ((seat.size == 0) | (state.turns >= state.turn_limit) | state.is_over) and places:
         _finish_round(state, mover)
     else:
         state.current_player = seat_ahead(state, mover, places)

@@ -100,10 +100,21 @@ def _reshuffle(state: State) -> None:
 
 
 @inline
+def cards_left(state: State) -> int:
+    """How many can still be drawn."""
+    return state.stock_size + state.discard_size * state.reshuffle
+
+
+@inline
 def draw_cards(state: State, drawer: int, count: int) -> int:
-    """Draw `count` cards, or as many as there are. Returns the last one, if any."""
+    """Draw `count` cards, or as many as there are. Returns the last one, if any.
+
+    If there is none and no reshuffle, the game is over, and the caller must score it.
+    """
     seat = seat_of(state, drawer)
-    count = min(count, state.stock_size + state.discard_size)
+    if count > state.stock_size:
+        count = min(count, cards_left(state))
+        state.is_over = count == 0 and not state.reshuffle
     card = 0
     for _ in range(count):
         if state.stock_size == 0:

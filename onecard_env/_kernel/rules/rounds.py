@@ -46,6 +46,13 @@ def seed_agents(state: State, seed: Any) -> None:
 
 @subroutine
 def start_game(state: State, seed: Any) -> None:
+    reset_game(state, seed)
+    _deal(state)
+    find_legal_actions(state)
+
+
+@inline
+def reset_game(state: State, seed: Any) -> None:
     state.round = 1
     state.is_over = state.truncated = False
     state.winners = state.logged = state.round_start = 0
@@ -54,14 +61,18 @@ def start_game(state: State, seed: Any) -> None:
         seat = seat_of(state, index)
         seat.score = seat.paid = seat.round_points = 0
     seed_game(state, seed)
-    _deal(state)
-    find_legal_actions(state)
 
 
 @subroutine
 def _deal(state: State) -> None:
     """Set up the round; after round 1, ``starter`` must be chosen already."""
     keep_out_of_line()
+    gather_pack(state)
+    deal_from_stock(state, int64(NONE))
+
+
+@inline
+def gather_pack(state: State) -> None:
     state.turns = state.stock_size = state.stock_ordered = state.discard_size = 0
     state.pending_draw = 0
     state.attack_rank = state.drawn_card = state.suit_before = NONE
@@ -72,6 +83,11 @@ def _deal(state: State) -> None:
     state.direction = 1
     copy_field(state.hidden, state.copies)
     fill_stock(state, state.copies)
+
+
+@inline
+def deal_from_stock(state: State, starter: int) -> int:
+    """Returns the set of seats that may start round 1. Chance picks one if `starter` is NONE."""
     for index in range(state.players):
         seat = seat_of(state, index)
         seat.held = seat.size = seat.absent_at_reshuffle = seat.drawn_since_reshuffle = 0
@@ -84,8 +100,11 @@ def _deal(state: State) -> None:
         clear(seat.known_elsewhere)
         for _ in range(state.initial_cards):
             add_to_hand(seat, take_from_stock(state))
+    starters = (1 << state.players) - 1
     if state.round == 1:
-        state.starter = random_below(state, state.players) if state.is_uno else _cut(state)
+        starters = starters if state.is_uno else _cut(state)
+        chosen = nth_bit(starters, random_below(state, count_bits(starters)))
+        state.starter = chosen if starter == NONE else starter
     top_card = show_from_stock(state)
     while state.is_uno and not _may_open(state, top_card):
         if state.opening_effects:
@@ -99,6 +118,7 @@ def _deal(state: State) -> None:
     if state.opening_effects:
         _apply_opening_effect(state)
     note_opening(state)
+    return starters
 
 
 @inline
@@ -130,7 +150,7 @@ def _apply_opening_effect(state: State) -> None:
 
 @inline
 def _cut(state: State) -> int:
-    """Each seat cuts a card, and one of those with the lowest rank starts."""
+    """Each seat cuts a card. Returns the set of those with the lowest rank."""
     lowest_rank, tied = 13, 0
     for index in range(state.players):
         card = show_from_stock(state)
@@ -138,15 +158,15 @@ def _cut(state: State) -> int:
         rank = RANK_OF_CARD[card]
         tied = (0 if rank < lowest_rank else tied) | (rank <= lowest_rank) << index
         lowest_rank = min(lowest_rank, rank)
-    return nth_bit(tied, random_below(state, count_bits(tied)))
+    return tied
 
 
 @inline
-def _uno_points_in_hands(state: State) -> int:
+def _uno_points_in_hands(state: State, spared: int) -> int:
     points = 0
     for index in range(state.players):
         seat = seat_of(state, index)
-        cards = seat.held
+        cards = 0 if has_bit(spared, index) else seat.held
         while cards:
             card = lowest_bit(cards)
             points += int64(seat.counts[card]) * UNO_POINTS[card]
@@ -158,7 +178,7 @@ def _uno_points_in_hands(state: State) -> int:
 def end_round(state: State, winner: int) -> None:
     """Score the round, then deal the next or end the game. No `winner` means truncation."""
     state.move.ended_round = True
-    winnings = _uno_points_in_hands(state) if state.is_uno else 0
+    winnings = _uno_points_in_hands(state, int64(0)) if state.is_uno else 0
     best_score, leaders = -(1 << 62), 0
     for index in range(state.players):
         seat = seat_of(state, index)
@@ -178,6 +198,22 @@ def end_round(state: State, winner: int) -> None:
         state.direction = 1
         state.starter = seat_after(state, state.starter) if state.is_uno else winner
         _deal(state)
+
+
+@subroutine
+def end_without_stock(state: State) -> None:
+    """The seats with the fewest cards win. In UNO each of them scores the losers' hands."""
+    state.move.ended_round = True
+    fewest, winners = int64(state.pack_size), 0
+    for index in range(state.players):
+        size = int64(seat_of(state, index).size)
+        winners = (0 if size < fewest else winners) | (size <= fewest) << index
+        fewest = min(fewest, size)
+    state.winners, winnings = winners, _uno_points_in_hands(state, winners)
+    for index in range(state.players):
+        seat = seat_of(state, index)
+        seat.round_points = winnings * has_bit(winners, index) if state.is_uno else -seat.size
+        seat.score += seat.round_points
 
 
 @inline

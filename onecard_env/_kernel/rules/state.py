@@ -20,7 +20,7 @@ from llvmlite import ir
 from numba import int64, types
 from numba.extending import intrinsic
 
-from ...rules import OneCardRules, UnoRules, _settings
+from ...rules import _MAX_PACK, OneCardRules, UnoRules, _settings
 from ..machine.bits import either
 from ..machine.compiler import inline
 from ..machine.memory import (
@@ -34,7 +34,7 @@ from ..machine.memory import (
 )
 
 MAX_PLAYERS = 32
-MAX_PACK = 32 * 108
+MAX_PACK = _MAX_PACK
 CARDS = 54
 LANES = 64  # per-card arrays are padded to a vector register
 NONE = -1  # no card, rank or action
@@ -86,7 +86,7 @@ SWITCHES = tuple(
         setting.kernel_name
         for rules in (OneCardRules, UnoRules)
         for setting in _settings(rules)
-        if setting.limits is None
+        if setting.is_switch
     )
 )
 
@@ -119,7 +119,8 @@ STATE = _padded(
         ("is_uno", "?"),
         *((name, "?") for name in SWITCHES),
         ("players", "i1"),
-        ("decks", "i1"),
+        ("decks", "i1"),  # with `cards`: as many usual decks as have that many copies of a card
+        ("absent_colours", "u1"),  # of the eight actions of the wilds, those that the pack forbids
         ("initial_cards", "i2"),
         ("pack_size", "i2"),
         ("rounds", "i4"),
