@@ -71,7 +71,7 @@ NETWORK = np.dtype(
         ("temperatures", "f4", (2,)),
         ("reads_challenge", "?"),
         ("reads_history", "?"),
-        ("explores", "?"),  # in training, the first temperature holds at larger tables too
+        ("explores", "?"),  # in training and after mmd, the first temperature holds at any table
         ("padding", "u1", (49,)),  # keeps each network of an array on a cache line
     ]
 )
@@ -206,7 +206,7 @@ def score_actions(state: State, parameters: int, scores: Any) -> int:
 
 
 @inline
-def _temperature_for(network: Any, state: State) -> float:
+def temperature_for(network: Any, state: State) -> float:
     holds_suit = seat_of(state, state.current_player).held & cards_of_suit(state.suit) != 0
     may_bluff = state.challenge & holds_suit & (state.legal & _PLAYS_FOUR != 0)
     if may_bluff | has_bit(state.legal, CHALLENGE):
@@ -234,7 +234,7 @@ def _sample(state: State, scores: Any, best: int, temperature: float) -> int:
 
 @inline
 def _choose(state: State, parameters: int, scores: Any, best: int) -> int:
-    temperature = _temperature_for(network_at(parameters), state)
+    temperature = temperature_for(network_at(parameters), state)
     return _sample(state, scores, best, temperature) if temperature > 0 else best
 
 

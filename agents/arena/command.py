@@ -10,12 +10,19 @@ from onecard_env import AgentError, Record, render
 from onecard_env._play.advantage import DEFAULT_PLAYOUTS
 from onecard_env._play.pool import checked_weights, weighted
 from onecard_env._support.commands import Parser, run_command
-from onecard_env._words.rule_flags import add_rule_flags, rules_from_flags
+from onecard_env._support.files import check_output, write_atomically
+from onecard_env._words.rule_flags import (
+    add_rule_flags,
+    flag_of,
+    given_rule_flags,
+    rules_from_flags,
+)
 from onecard_env.agent import agent_names
 from onecard_env.records import RecordError
 from onecard_env.rules import Rules
 
 from ._compare import DEFAULT_GAMES, Interrupted, NamedPool, compare
+from ._exact import JSON_KIND, exact_report
 from ._output.report import Report
 from ._output.saving import checked_outputs, save_fault, save_report
 from ._output.text import show
@@ -56,6 +63,7 @@ def _parser() -> Parser:
 
     add = parser.add_argument_group("how many games").add_argument
     add("--games", type=int, metavar="N", help=f"for each pairing (default {DEFAULT_GAMES:,})")
+    add("--exact", action="store_true", help="none: exact figures from the tree of a small game")
     add("--precision", type=float, metavar="P", help="play until intervals are ±P, such as 0.002")
     add("--until-clear", action="store_true", help="stop once every comparison is decided")
     add("--estimator", default="plain", metavar="NAME", help="plain, or advantage for slow agents")
@@ -76,6 +84,8 @@ def _parser() -> Parser:
 
 def _run(args: argparse.Namespace) -> int:
     rules = rules_from_flags(args)
+    if args.exact:
+        return _run_exact(args, rules)
     outputs = checked_outputs(vars(args))
     with contextlib.redirect_stdout(sys.stderr):  # Ray prints its messages there
         report = _report(args, rules)
@@ -93,6 +103,20 @@ def _run(args: argparse.Namespace) -> int:
     if is_piped:
         sys.stdout.write(report.to_json() if args.json == "-" else report.to_csv())
     return 130 if report.interrupted else 0
+
+
+def _run_exact(args: argparse.Namespace, rules: Rules) -> int:
+    usual, allowed = _parser(), ("entrants", "against", "exact", "json", *given_rule_flags(args))
+    for name, value in vars(args).items():
+        if name not in allowed and value != usual.get_default(name):
+            raise ValueError(f"--exact plays no games, so it does not go with {flag_of(name)}")
+    path = None if args.json in (None, "-") else check_output(args.json, *JSON_KIND)
+    with contextlib.redirect_stdout(sys.stderr):  # an agent may print
+        text, data = exact_report(args.entrants, args.against, rules)
+    if path:
+        write_atomically(path, data)
+    print(data.rstrip() if args.json == "-" else text)
+    return 0
 
 
 def _report(args: argparse.Namespace, rules: Rules) -> Report:

@@ -77,7 +77,7 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
     thing = resolve_agent(spec)
     if is_factory(thing):
         thing = thing(seed=seed) if _wants_seed(thing) else thing()
-    elif seed is not None and is_strategy(thing):
+    elif seed is not None and (is_strategy(thing) or is_reseeded(thing)):
         thing = thing.with_seed(seed)
     if callable(getattr(thing, "act", None)):
         agent: Agent = thing
@@ -93,6 +93,11 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
 
 def is_strategy(agent: Any) -> bool:
     return type(agent).__module__ == "onecard_env.compiled"
+
+
+def is_reseeded(agent: Any) -> bool:
+    """Whether it is one of our batched agents with mixed play, which have ``with_seed``."""
+    return hasattr(type(agent), "_is_reseeded")
 
 
 def is_function(agent: Any) -> bool:

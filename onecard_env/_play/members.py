@@ -16,7 +16,7 @@ from ..game import Game
 from ..rules import Rules
 from ..view import View, unpack_view
 from .agent_loading import agent_label, resolve_agent
-from .agent_making import is_factory, is_function, is_strategy, make_agent
+from .agent_making import is_factory, is_function, is_reseeded, is_strategy, make_agent
 from .batched_agents import observer_for, wants_info
 from .compiled_agent import CompiledAgent, is_compiled
 
@@ -94,7 +94,7 @@ class Member:
         twin._instances = {}
         if self.form.method == "compiled":  # to be asked move by move
             twin.agent, twin.form = make_agent(self._source, seed), Form("function")
-        elif is_factory(self._source):
+        elif is_factory(self._source) or is_reseeded(self._source):
             twin.seed(seed)
         else:
             shared = _shared_parts(self.agent) if self._shared is None else self._shared
@@ -118,21 +118,21 @@ class Member:
     def answer_row(self, question: Question, row: int) -> int:
         """The action of an agent that is not batched."""
         agent = self.agent if self.form.method == "function" else self._instance(question, row)
-        action = agent.act(self._view(question.seen[row]))
+        action = agent.act(self.view_of(question.seen[row]))
         return action if type(action) is int else action_number(action)
 
     def answer_together(self, question: Question) -> list[int]:
         """The actions of a batched agent."""
         if self.form.method == "act_views":
             count = len(question.seen)
-            answer = self.agent.act_views([self._view(packed) for packed in question.seen])
+            answer = self.agent.act_views([self.view_of(packed) for packed in question.seen])
         else:
             count = len(question.seen[1])
             answer = self.agent.act_batch(*question.seen, *[question.info] * self.form.wants_info)
         actions: list[int] = action_array(answer, count).tolist()
         return actions
 
-    def _view(self, packed: bytes) -> View:
+    def view_of(self, packed: bytes) -> View:
         return unpack_view(self._rules, packed, _make_game)
 
     def _instance(self, question: Question, row: int) -> Any:
