@@ -29,7 +29,12 @@ def optional_tensors(network: np.ndarray) -> list[str]:
 def tensors_of(network: np.ndarray) -> Tensors:
     """Those that an array of one `NETWORK` uses. `network_of` undoes this."""
     names = [*TENSORS, *["temperatures"] * network["temperatures"].any().item()]
-    return {name: network[name][0] for name in names + optional_tensors(network)}
+    return {name: network[name][0] for name in names + optional_tensors(network)} | _mark(network)
+
+
+def _mark(network: np.ndarray) -> Tensors:
+    """A tensor whose presence says that the network mixes at every size of table."""
+    return {"explores": np.ones((), np.float32)} if network["explores"][0] else {}
 
 
 def network_of(tensors: Tensors) -> np.ndarray:
@@ -43,7 +48,8 @@ def network_of(tensors: Tensors) -> np.ndarray:
 
 def save_network(path: PathLike, game: str, network: np.ndarray) -> None:
     """Write an array of one `NETWORK`."""
-    _FORMAT.save(path, game, {name: network[name][0] for name in _names(network, _FORMAT.version)})
+    tensors = {name: network[name][0] for name in _names(network, _FORMAT.version)}
+    _FORMAT.save(path, game, tensors | _mark(network))
 
 
 def _names(network: np.ndarray, version: int) -> list[str]:
@@ -55,6 +61,7 @@ def load_network(path: PathLike) -> tuple[str, np.ndarray]:
     path = Path(path) / FILE_IN_RUN if os.path.isdir(path) else Path(path)
     game, version, tensors, _ = _FORMAT.load(path)
     network = blank_networks()
+    network["explores"] = tensors.pop("explores", None) is not None
     for flag, names in _OPTIONAL.items():
         network[flag] = game == "uno" and not tensors.keys().isdisjoint(names)
     if tensors.keys() != set(names := _names(network, version)):

@@ -18,10 +18,12 @@ _ADDED_IN = {
     2: ("method", "recipe", "recent_moves"),
     3: (
         *("weights", "network", "wrapper", "callback", "reward", "gamma", "epochs"),
-        *("curve_games", "snapshot_steps"),
+        *("curve_games", "snapshot_steps", "magnet_weight", "magnet_rate"),
     ),
 }
-METHODS = ("ppo", "champion")
+METHODS = ("ppo", "mmd", "champion")
+MMD_ONLY = ("magnet_weight", "magnet_rate")
+MMD_DEFAULTS = {"opponents": ("self",), "entropy": 0.01, "learning_rate": 0.004, "envs": 1024}
 PPO_ONLY = (
     *("network", "wrapper", "reward", "envs", "rollout_steps", "epochs"),
     *("gamma", "gae_lambda", "entropy", "device"),
@@ -48,6 +50,8 @@ _REAL = {
     "gae_lambda": (0, 1),
     "gamma": (0, 1),
     "entropy": (0, 1),
+    "magnet_weight": (0, 100),
+    "magnet_rate": (0, 1),
     "checkpoint_seconds": (0, 1e6),
 }
 _TEXT = ("init", "device", "method", "recipe", "network", "wrapper", "callback", "reward")
@@ -94,6 +98,8 @@ class Settings:
     epochs: int = 1
     curve_games: int | None = None
     snapshot_steps: int | None = None
+    magnet_weight: float = 0.4
+    magnet_rate: float = 0.2
 
     def __post_init__(self) -> None:
         try:
@@ -124,8 +130,11 @@ class Settings:
 
     def _check_method(self) -> None:
         if self.method not in METHODS:
-            raise ValueError(f"method must be ppo or champion, not {self.method!r}")
-        if self.method == "ppo":
+            raise ValueError(f"method must be ppo, mmd or champion, not {self.method!r}")
+        changed = [name for name in MMD_ONLY if getattr(self, name) != getattr(Settings, name)]
+        if changed and self.method != "mmd":
+            raise ValueError(f"{changed[0]} is a setting of the method 'mmd' only")
+        if self.method != "champion":
             if self.recipe is not None or self.recent_moves:
                 raise ValueError("a recipe and recent moves need the method 'champion'")
             return
@@ -137,7 +146,7 @@ class Settings:
             if self.rules != RECIPES[self.recipe].main_rules:
                 raise ValueError(f"the recipe {self.recipe!r} has its own rules")
         if changed := [name for name in PPO_ONLY if getattr(self, name) != getattr(Settings, name)]:
-            raise ValueError(f"{changed[0]} is a setting of the method 'ppo' only")
+            raise ValueError(f"{changed[0]} is a setting of the methods 'ppo' and 'mmd' only")
         if len(self.opponents) > 1 and self.weights is None:
             raise ValueError("the champion's method takes one opponent or a pool, for all seats")
         if self.recent_moves and self.rules.game != "uno":

@@ -80,7 +80,7 @@ def _parser() -> Parser:
         help="each other seat draws one of these at each deal; self is the learner",
     )
     add(either, "--exploit", str, "AGENT", "train a best response, and report its gain over chance")
-    add(learning, "--method", _word, "NAME", "ppo, or champion, which is stronger")
+    add(learning, "--method", _word, "NAME", "ppo; mmd, for mixed play; or champion, the strongest")
     add(learning, "--recipe", _word, "NAME", f"train as a champion was: {', '.join(RECIPES)}")
     learning.add_argument(
         "--recent-moves",
@@ -98,6 +98,8 @@ def _parser() -> Parser:
     add(ppo, "--gamma", float, "X", "the discount for each decision")
     add(ppo, "--gae-lambda", float, "X", "the advantage estimate's lambda")
     add(ppo, "--entropy", float, "X", "the weight of the entropy bonus")
+    add(ppo, "--magnet-weight", float, "X", "mmd: the pull toward a slow copy of the policy")
+    add(ppo, "--magnet-rate", float, "X", "mmd: how far that copy follows at each update")
     add(machine, "--device", str, "NAME", "ppo: a torch device, or auto")
     add(machine, "--threads", int, "N", "cores for one run")
     add(machine, "--workers", int, "N", "runs of --seeds at once (default: as the cores allow)")

@@ -16,7 +16,7 @@ from onecard_env._support.text import printable
 from ..arena._output.saving import checked_plot
 from ..arena._output.text import markdown_table
 from ._runs import folder as files
-from ._runs.curve import Point, save_picture
+from ._runs.curve import columns_of, save_picture
 from ._runs.evaluation import curve_opponent
 from ._runs.finished import Run
 
@@ -45,7 +45,10 @@ class GroupDifference(NamedTuple):
 
 
 class Comparison:
-    """`results` and `differences` of some groups of runs. Printing it gives their tables."""
+    """`results` and `differences` of some groups of runs. Printing it gives their tables.
+
+    On a small game, `exploitability` has each group's mean at the end, and its 95% interval.
+    """
 
     def __init__(self, groups: Mapping[str, Sequence[Run]]) -> None:
         self._groups = groups
@@ -64,6 +67,11 @@ class Comparison:
         shared = [name for name in last[runs[0]] if all(name in last[run] for run in runs)]
         if not shared:
             raise ValueError("these runs were not evaluated against any one opponent")
+        gaps = {
+            name: [run.curve[-1].exploitability if run.curve else None for run in group]
+            for name, group in groups.items()
+        }
+        self.exploitability = {n: _mean(np.array(g)) for n, g in gaps.items() if None not in g}
         self.results: list[GroupResult] = []
         self.differences: list[GroupDifference] = []
         pairs = list(itertools.combinations(groups, 2))
@@ -84,10 +92,11 @@ class Comparison:
         require_extra("plot", "matplotlib")
         runs = [run for group in self._groups.values() for run in group]
         against, *others = {curve_opponent(run._settings) for run in runs}
-        if others:
-            raise ValueError(f"some curves are against {against}, and some against {others[0]}")
+        if others or 0 < len(self.exploitability) < len(self._groups):
+            other = others[0] if others else "a best response"
+            raise ValueError(f"some curves are against {against}, and some against {other}")
         curves = {name: _mean_curve(group) for name, group in self._groups.items()}
-        save_picture(Path(path), curves, self._rules, against)
+        save_picture(Path(path), curves, self._rules, None if self.exploitability else against)
 
     def __str__(self) -> str:
         rows = [["group", "against", "runs", "games", "win rate", "95% interval over runs"]]
@@ -107,7 +116,10 @@ class Comparison:
                     better if low * high > 0 else "not told apart",
                 ]
             ]
-        return "\n\n".join(markdown_table(each) for each in (rows, leads) if each[1:])
+        gaps = [["group", "exact exploitability", "95% interval over runs"]]
+        for group, (gap, (low, high)) in self.exploitability.items():
+            gaps += [[group, f"{gap:.2%}", f"{low:.2%} to {high:.2%}"]]
+        return "\n\n".join(markdown_table(each) for each in (rows, leads, gaps) if each[1:])
 
 
 def _mean(rates: np.ndarray) -> tuple[float, tuple[float, float]]:
@@ -127,15 +139,15 @@ def _lead(first: np.ndarray, second: np.ndarray, tests: int) -> tuple[float, tup
     return float(first.mean() - second.mean()), (float(low), float(high))
 
 
-def _mean_curve(group: Sequence[Run]) -> list[Point]:
+def _mean_curve(group: Sequence[Run]) -> np.ndarray:
     """At the first run's points, as far as all runs reach. Between its own, a run is a line."""
-    curves = [np.reshape(run.curve, (-1, len(Point._fields))).T for run in group]
+    curves = [columns_of(run.curve) for run in group]
     if not all(curve.size for curve in curves):
-        return []
+        return columns_of([])
     steps = curves[0][0][curves[0][0] <= min(curve[0, -1] for curve in curves)]
-    rates = np.array([np.interp(steps, curve[0], curve[3]) for curve in curves])
+    rates = np.array([np.interp(steps, curve[0], curve[1]) for curve in curves])
     means = map(_mean, rates.T)
-    return [Point(at, 0, 0, mean, *ci95) for at, (mean, ci95) in zip(steps, means, strict=True)]
+    return np.transpose([(at, mean, *ci95) for at, (mean, ci95) in zip(steps, means, strict=True)])
 
 
 def compare_runs(groups: Any) -> Comparison:

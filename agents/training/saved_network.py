@@ -18,10 +18,10 @@ class SavedNetworkAgent(ModuleAgent):
     """The network in a run's folder or a snapshot. `network` is its torch module.
 
     Loading runs the code that was saved with the weights. To use other code, give the class as
-    `network`, or write `path` as "runs/mine+mine.py:Net".
+    `network`, or write `path` as "runs/mine+mine.py:Net". `seed` drives the mixed play of "mmd".
     """
 
-    def __init__(self, path: PathLike, network: Any = None) -> None:
+    def __init__(self, path: PathLike, network: Any = None, seed: int | None = None) -> None:
         if network is None and not os.path.exists(path) and "+" in os.fspath(path):
             path, _, network = os.fspath(path).rpartition("+")
-        super().__init__(*load_module(path, network))
+        super().__init__(*load_module(path, network), seed)

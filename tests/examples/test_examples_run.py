@@ -68,6 +68,12 @@ def test_self_play_learns(run):
 
 
 @pytest.mark.slow
+def test_mmd_on_the_small_game_becomes_harder_to_exploit(run):
+    output = run("small_game_network.py", "--steps", 130_000)
+    assert float(re.search(r"exploitability is ([\d.]+) points", output)[1]) < 12  # random: 14.8
+
+
+@pytest.mark.slow
 def test_prioritised_self_play_learns(run):
     output = run("prioritised_self_play.py", "--steps", 100_000)
     assert float(re.search(r"against heuristic \(95% interval ([\d.]+)%", output)[1]) > 40

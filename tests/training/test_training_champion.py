@@ -134,14 +134,14 @@ def test_a_recipes_shares_add_up(recipe):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--method best", "ppo or champion"),
+        ("--method best", "ppo, mmd or champion"),
         ("--recipe chess", "choose from onecard"),
         ("--recipe uno --method ppo", "need the method 'champion'"),
         ("--recipe uno --game uno --players 5", "has its own rules"),
         ("--recipe uno --players 3", "has its own rules"),
         ("--recent-moves", "need the method 'champion'"),
         ("--method champion --recent-moves", "only a network for UNO"),
-        ("--method champion --envs 64", "of the method 'ppo' only"),
+        ("--method champion --envs 64", "of the methods 'ppo' and 'mmd' only"),
         ("--method champion --opponents first first first", "takes one opponent"),
         ("--method champion --opponents math:sqrt", "needs a compiled agent"),
     ],

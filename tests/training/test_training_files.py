@@ -45,7 +45,7 @@ def test_version_1_is_read_value_for_value(folder):
     run.resume(folder)
     learner, first = run.learner, run.learner.trainee.actor.first.weight
     assert (learner.steps, learner.updates, learner.games, run.seconds) == (1152, 18, 101, 2.5)
-    assert run.points == [(1024, 2, 102, 0.375, 0.25, 0.5)]
+    assert run.points == [(1024, 2, 102, 0.375, 0.25, 0.5, None)]
     pattern, adam = [-3, -2, -1, 0, 1, 2, 3, -3], learner._optimiser.state[first]
     assert (first[0, :8] * 32).tolist() == (adam["exp_avg"][0, :8] * 4096).tolist() == pattern
     assert (learner.state()["league.first"][0, 0, :8] * 64).tolist() == pattern

@@ -202,6 +202,7 @@ class ChampionLearner(Learner):
 
     def snapshot(self) -> Tensors:
         network = self._network.copy()
+        network["explores"] = False
         for name in ("last", "last_bias", "temperatures"):
             network[name] *= self._saved_scale
         network["temperatures"][0, 0] = _SAVED_MIXING * self.settings.recent_moves

@@ -1,6 +1,10 @@
-"""Masked PPO on Stable-Baselines3's own update, advanced one rollout at a time."""
+"""Masked PPO on Stable-Baselines3's own update, advanced one rollout at a time.
 
-from collections.abc import Callable
+The method "mmd" (magnetic mirror descent) adds a pull toward the *magnet*, a slowly moving copy of
+the policy. That keeps self-play from circling round an equilibrium.
+"""
+
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +19,9 @@ from onecard_env._support.seeding import stream
 from onecard_env.envs.vector import OneCardVectorEnv, UnoVectorEnv
 from onecard_env.sb3 import CardVecEnv
 
+from ..._network.tensor_file import Tensors
 from .._networks.choices import Choices
+from .._networks.state import arrays_of
 from .._networks.trainee import OurNetwork, Trainee
 from .._networks.users_module import Blueprint
 from .._networks.users_network import UsersNetwork
@@ -34,7 +40,8 @@ _ADAM: dict[str, Any] = {"eps": 1e-5, "fused": True}
 class _Policy:
     """A `Trainee` with the few members of a policy that MaskablePPO's update uses."""
 
-    def __init__(self, trainee: Trainee, settings: Settings) -> None:
+    def __init__(self, trainee: Trainee, magnet: Trainee | None, settings: Settings) -> None:
+        self._magnet, self._magnet_weight = magnet, settings.magnet_weight
         self._trainee, self._entropy_weight = trainee, settings.entropy
         self.parameters, self.set_training_mode = trainee.parameters, trainee.train
         self.optimizer = torch.optim.Adam(trainee.parameters(), settings.learning_rate, **_ADAM)
@@ -46,6 +53,12 @@ class _Policy:
         log_probs = choices.log_softmax(scores)
         entropy = self.figures["train/entropy"] = choices.entropy(log_probs).mean()
         bonus = self._entropy_weight * entropy
+        if self._magnet is not None:
+            with torch.no_grad():
+                anchors = choices.log_softmax(self._magnet(choices)[0])
+            distance = choices.total(log_probs.exp() * (log_probs - anchors)).mean()
+            self.figures["train/magnet_kl"] = distance
+            bonus = bonus - self._magnet_weight * distance
         if (loss := self._trainee.auxiliary_loss(choices)) is not None:
             bonus, self.figures["train/auxiliary_loss"] = bonus - loss, loss
         return values, choices.total(log_probs * choices.among(actions)), bonus
@@ -60,11 +73,9 @@ class PPO(Learner):
             layout_of(settings.rules),
         )
         torch.manual_seed(int(stream("training", settings.seed, _WEIGHTS).generate_state(1)[0]))
-        network = objects.network
-        trainee = (
-            OurNetwork(layout) if network is None else UsersNetwork(Blueprint(network, layout))
-        )
-        self.trainee = self._weights = trainee.to(device).eval()
+        mixes = settings.method == "mmd"
+        trainee = self.trainee = self._weights = _trainee(objects, layout, mixes).to(device).eval()
+        self._magnet = _trainee(objects, layout, mixes).to(device).eval() if mixes else None
         self.opponents = Opponents(settings, objects.agents, trainee, SNAPSHOT_UPDATES)
         # In plain self-play the learner learns from every seat. A wrapper can shape only one.
         plays_all = settings.opponents == (SELF,) and not (settings.weights or objects.wrapper)
@@ -80,7 +91,8 @@ class PPO(Learner):
             threads=settings.threads,
             **trainee.observation_options,
         )
-        self._model = _bare_model(settings, policy := _Policy(trainee, settings), device)
+        policy = _Policy(trainee, self._magnet, settings)
+        self._model = _bare_model(settings, policy, device)
         self._model.action_space, self._optimiser = self._envs.single_action_space, policy.optimizer
         if objects.wrapper is not None:
             inner, self._envs = self._envs, objects.wrapper(self._envs)
@@ -90,6 +102,8 @@ class PPO(Learner):
                 )
 
     def deal(self) -> None:
+        if not self.updates:
+            self._move_magnet(1.0)
         self._inform_opponents()
         games = stream("training", self.settings.seed, _GAMES, self.updates)
         torch.manual_seed(int(games.generate_state(1)[0]))  # for a network with dropout
@@ -107,6 +121,7 @@ class PPO(Learner):
         model._current_progress_remaining = 1 - share_done
         model.train()
         self.trainee.eval()
+        self._move_magnet(self.settings.magnet_rate)
         wins, met = ended
         self.steps += self.settings.rollout_steps * self.settings.envs
         self.updates += 1
@@ -120,6 +135,23 @@ class PPO(Learner):
         del figures["train/n_updates"], figures["train/entropy_loss"]
         figures |= {"rollout/win_rate": float(wins.mean())} if len(wins) else {}
         return Update(figures, dict(zip(names, map(Tally, won, games), strict=True)))
+
+    @torch.no_grad()
+    def _move_magnet(self, share: float) -> None:
+        """Move its weights this share of the way to the policy's."""
+        weights = self.trainee.state_dict()
+        for name, own in ({} if self._magnet is None else self._magnet.state_dict()).items():
+            is_same = not own.is_floating_point() or own.equal(weights[name])  # as with infinities
+            own.copy_(weights[name] if is_same else own.lerp(weights[name], share))
+
+    def state(self) -> Tensors:
+        magnet = {} if self._magnet is None else arrays_of(self._magnet)
+        return super().state() | {f"magnet.{name}": array for name, array in magnet.items()}
+
+    def restore(self, tensors: Mapping[str, np.ndarray]) -> None:
+        super().restore(tensors)
+        for name, own in ({} if self._magnet is None else self._magnet.state_dict()).items():
+            own.copy_(torch.tensor(tensors[f"magnet.{name}"]))
 
     def _inform_opponents(self) -> None:
         self.trainee.refresh()
@@ -148,6 +180,12 @@ class PPO(Learner):
         model.batch_size, model.num_timesteps = settings.envs, self.steps
         with replacing(path) as scratch:
             model.save(scratch)
+
+
+def _trainee(objects: Objects, layout: str, mixes: bool) -> Trainee:
+    if objects.network is None:
+        return OurNetwork(layout, mixes)
+    return UsersNetwork(Blueprint(objects.network, layout), mixes)
 
 
 def _bare_model(settings: Settings, policy: _Policy, device: torch.device) -> Any:

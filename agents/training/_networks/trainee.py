@@ -59,12 +59,13 @@ class Trainee(nn.Module):
 class OurNetwork(Trainee):
     """One small network scores each legal move from its features, and another is the critic."""
 
-    def __init__(self, layout: str) -> None:
+    def __init__(self, layout: str, mixes: bool = False) -> None:
         super().__init__()
         self._layout, self._game, self.observation_options = layout, game_of_layout(layout), {}
         challenge = layout == "uno-challenge"
         self.actor, self.critic = Scorer(challenge=challenge), Scorer(challenge=challenge)
         self._network = self.actor.to_network()
+        self._network["temperatures"] = self._network["explores"] = mixes
         self.live = agent_of(self._game, self._network)
 
     def describe(self, observations: Any, masks: np.ndarray, hands: Any) -> Choices:
@@ -78,16 +79,21 @@ class OurNetwork(Trainee):
         self.actor.to_network(self._network)
 
     def snapshot(self) -> Tensors:
-        return tensors_of(self.actor.to_network())
+        return tensors_of(self._copy())
 
     def agent_from(self, snapshot: Tensors) -> Any:
         return agent_of(self._game, network_of(snapshot))
 
     def save_agent(self, path: PathLike) -> None:
-        save_network(path, self._game, self.actor.to_network())
+        save_network(path, self._game, self._copy())
 
     def load_agent(self, source: PathLike) -> None:
         self.actor.load_network(without_history(source, self._layout))
+
+    def _copy(self) -> np.ndarray:
+        network = self.actor.to_network()
+        network[["temperatures", "explores"]] = self._network[["temperatures", "explores"]]
+        return network
 
 
 def without_history(source: PathLike, layout: str) -> np.ndarray:

@@ -119,8 +119,11 @@ def tensors_on(device: torch.device, arrays: Any) -> Any:
     return None if arrays is None else torch.from_numpy(np.ascontiguousarray(arrays)).to(device)
 
 
-def save_module(path: PathLike, blueprint: Blueprint, code: str, module: nn.Module) -> None:
+def save_module(
+    path: PathLike, blueprint: Blueprint, code: str, module: nn.Module, mixes: bool
+) -> None:
     facts = {"layout": blueprint.layout, "python": _PYTHON, "code": code}
+    facts["play"] = "mixed" if mixes else "best"
     _FORMAT.save(path, blueprint.rules.game, arrays_of(module), facts)
 
 
@@ -130,8 +133,8 @@ def load_module_weights(path: PathLike) -> tuple[dict[str, str], Tensors]:
     return stored.facts, stored.tensors
 
 
-def load_module(path: PathLike, network: Any = None) -> tuple[Blueprint, nn.Module]:
-    """Without `network`, this runs the code that is stored with the weights."""
+def load_module(path: PathLike, network: Any = None) -> tuple[Blueprint, nn.Module, bool]:
+    """The last result says if its play is mixed. Without `network`, this runs the stored code."""
     facts, weights = load_module_weights(path)
     if network is None:
         way_out = f"name its class, as in 'torch:{path}+mine.py:Net'"
@@ -142,4 +145,4 @@ def load_module(path: PathLike, network: Any = None) -> tuple[Blueprint, nn.Modu
         except Exception as error:  # unpickling can raise anything
             raise ValueError(f"cannot load the code in {path} ({error}); {way_out}") from error
     blueprint = Blueprint(network, facts["layout"])
-    return blueprint, blueprint.build(weights)
+    return blueprint, blueprint.build(weights), facts.get("play") == "mixed"

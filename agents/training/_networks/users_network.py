@@ -9,6 +9,7 @@ from torch import nn
 from onecard_env._play.batched_agents import act_on_view
 from onecard_env._play.compiled_agent import require_turn
 from onecard_env._support.files import PathLike
+from onecard_env._support.seeding import seed_word
 from onecard_env.view import View
 
 from ..._network.shipped import champion_name
@@ -21,48 +22,67 @@ from .users_module import Blueprint, load_module_weights, save_module, tensors_o
 
 
 class ModuleAgent:
-    """Plays the legal move with the highest logit, in many games at once."""
+    """Plays the legal move with the highest logit, or if it `mixes`, by their softmax."""
 
-    _skips_forced = True
+    _skips_forced = _is_reseeded = True
 
-    def __init__(self, blueprint: Blueprint, network: nn.Module) -> None:
-        self._blueprint, self.network = blueprint, network
+    def __init__(
+        self, blueprint: Blueprint, network: nn.Module, mixes: bool, seed: int | None = 0
+    ) -> None:
+        self._blueprint, self.network, self.mixes = blueprint, network, mixes
+        self._rng = np.random.default_rng(int(seed_word(seed)))
         self.__name__, self.observation_options = blueprint.name, blueprint.options
 
     def act(self, view: View) -> int:
         require_turn(view)
         return act_on_view(self, view)
 
-    @torch.no_grad()
     def act_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        logits = self._logits(observations, masks).numpy()
+        if self.mixes:  # the highest of these is a sample of the softmax
+            logits[masks != 0] += self._rng.gumbel(size=np.count_nonzero(masks))
+        return np.asarray(logits.argmax(axis=1))
+
+    def probabilities(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        """Those with which `act_batch` takes each action."""
+        logits = self._logits(observations, masks)
+        if self.mixes:
+            return logits.double().softmax(1).numpy()
+        return np.eye(masks.shape[1])[logits.numpy().argmax(axis=1)]
+
+    def with_seed(self, seed: int | None) -> "ModuleAgent":
+        return ModuleAgent(self._blueprint, self.network, self.mixes, seed)
+
+    @torch.no_grad()
+    def _logits(self, observations: Any, masks: np.ndarray) -> torch.Tensor:
         blueprint, device = self._blueprint, next(self.network.parameters()).device
         require_layout(f"the network {blueprint.name}", blueprint.layout, masks)
         observations, legal = tensors_on(device, observations), tensors_on(device, masks)
         logits, _ = blueprint.logits_and_values(self.network, observations, legal)
-        best, actions = logits.masked_fill(legal == 0, -torch.inf).max(1)
-        blueprint.finite(best, "logits")
-        return np.asarray(actions.cpu())
+        logits = logits.masked_fill(legal == 0, -torch.inf)
+        blueprint.finite(logits.amax(1), "logits")
+        return logits.cpu()
 
     def __deepcopy__(self, _memo: Any) -> "ModuleAgent":
         """It remembers nothing, so all its copies can be one."""
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (self._blueprint, arrays_of(self.network))
+        return _rebuilt, (self._blueprint, arrays_of(self.network), self.mixes), {"_rng": self._rng}
 
 
-def _rebuilt(blueprint: Blueprint, weights: Tensors) -> ModuleAgent:
-    return ModuleAgent(blueprint, blueprint.build(weights))
+def _rebuilt(blueprint: Blueprint, weights: Tensors, mixes: bool) -> ModuleAgent:
+    return ModuleAgent(blueprint, blueprint.build(weights), mixes)
 
 
 class UsersNetwork(Trainee):
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, blueprint: Blueprint, mixes: bool = False) -> None:
         super().__init__()
         self._blueprint, self._code = blueprint, blueprint.code()
         self.network: Any = blueprint.build()
         self.observation_options, self.live = (
             blueprint.options,
-            ModuleAgent(blueprint, self.network),
+            ModuleAgent(blueprint, self.network, mixes),
         )
         # A layer that happens to be called "critic" is no such method.
         self._has_critic, self._has_loss = (
@@ -99,10 +119,11 @@ class UsersNetwork(Trainee):
         return arrays_of(self.network)
 
     def agent_from(self, snapshot: Tensors) -> ModuleAgent:
-        return ModuleAgent(self._blueprint, self._blueprint.build(snapshot).to(self.device))
+        network = self._blueprint.build(snapshot).to(self.device)
+        return ModuleAgent(self._blueprint, network, self.live.mixes)
 
     def save_agent(self, path: PathLike) -> None:
-        save_module(path, self._blueprint, self._code, self.network)
+        save_module(path, self._blueprint, self._code, self.network, self.live.mixes)
 
     def load_agent(self, source: PathLike) -> None:
         if champion_name(source):

@@ -25,36 +25,50 @@ class Point(NamedTuple):
     win_rate: float
     ci95_low: float
     ci95_high: float
+    exploitability: float | None = None  # on a small game, where all is exact and `games` is 0
+
+
+def columns_of(points: Sequence[Point]) -> np.ndarray:
+    """The steps, and the figure that is drawn with the ends of its interval."""
+    rows = [
+        (point.steps, *(point[3:6] if point.exploitability is None else [point.exploitability] * 3))
+        for point in points
+    ]
+    return np.reshape(rows, (-1, 4)).T
 
 
 def save_csv(path: Path, points: Sequence[Point]) -> None:
-    rows = [",".join(Point._fields)]
-    rows += ["{:.0f},{:.1f},{:.0f},{:.5f},{:.5f},{:.5f}".format(*point) for point in points]
+    is_exact = any(point.exploitability is not None for point in points)
+    form = "{:.0f},{:.1f},{:.0f},{:.5f},{:.5f},{:.5f}" + ",{:.7f}" * is_exact
+    rows = [",".join(Point._fields[: 6 + is_exact]), *(form.format(*point) for point in points)]
     write_atomically(path, "\n".join(rows) + "\n")
 
 
 def load_csv(path: Path) -> list[Point]:
     rows = csv.DictReader(read_text(path, 2**24).splitlines())
     try:
-        return [Point(*(float(row[name]) for name in Point._fields)) for row in rows]
+        return [Point(*(float(row[name]) for name in Point._fields if name in row)) for row in rows]
     except (KeyError, TypeError, ValueError):
         raise ValueError(f"{path} is no learning curve, or has been changed") from None
 
 
 def save_picture(
-    path: Path, curves: Mapping[str, Sequence[Point]], rules: Rules, against: str
+    path: Path, curves: Mapping[str, np.ndarray], rules: Rules, against: str | None
 ) -> None:
-    """The whole of each curve, and beside it the late part, in which the gains are small."""
+    """The whole of each curve, and beside it the late part, in which the gains are small.
+
+    Curves are as from `columns_of`. They are `against` nobody if they show exploitability.
+    """
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
     figure = Figure(figsize=(9, 4), dpi=120, layout="constrained")
     whole, late = figure.subplots(1, 2)
-    whole.axhline(1 / rules.players, color="grey", linestyle="--", linewidth=1, label="chance")
-    for name, points in curves.items():
-        columns = np.reshape(points, (-1, len(Point._fields))).T
+    level, meaning = (1 / rules.players, "chance") if against else (0, "equilibrium")
+    whole.axhline(level, color="grey", linestyle="--", linewidth=1, label=meaning)
+    for name, columns in curves.items():
         for axes, first in ((whole, 0), (late, _LATE * columns[0].max(initial=0))):
-            steps, _, _, win_rate, low, high = columns[:, columns[0] >= first]
+            steps, win_rate, low, high = columns[:, columns[0] >= first]
             label = printable(name).replace("$", r"\$") if axes is whole else None
             axes.plot(steps, win_rate, marker=".", label=label and f" {label}")
             axes.fill_between(steps, low, high, alpha=0.2, linewidth=0)
@@ -63,8 +77,10 @@ def save_picture(
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
-    whole.set_ylabel("win rate, with its 95% interval")
-    title = f"{rules.title}: one seat against {rules.players - 1} × {printable(against)[-40:]}"
+    whole.set_ylabel("win rate, with its 95% interval" if against else "exact exploitability")
+    title = f"{rules.title} with {rules.pack_size} cards: what a best response wins above one half"
+    if against:
+        title = f"{rules.title}: one seat against {rules.players - 1} × {printable(against)[-40:]}"
     figure.suptitle(title, parse_math=False)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     with replacing(path) as scratch:

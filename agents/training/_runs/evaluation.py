@@ -1,5 +1,6 @@
 """Measuring a run's agent in the arena, on deals that training never draws."""
 
+import contextlib
 import dataclasses
 import json
 from collections.abc import Sequence
@@ -14,8 +15,9 @@ from onecard_env._support.seeding import stream
 from onecard_env._support.text import printable
 
 from ...arena import Result, compare
+from ...exact import GameTree
 from .._settings import Objects, Settings
-from .curve import SHARES
+from .curve import SHARES, Point
 
 FORMAT, VERSION = "onecard-evaluation", 1
 FINAL_GAMES, CURVE_GAMES, FEWEST_GAMES = 400_000, 200_000, 100
@@ -26,6 +28,19 @@ _PYTHON_COST = 8  # of a decision of a user's network in the arena, beside a com
 def curve_opponent(settings: Settings) -> str:
     """The agent that the learning curve is measured against."""
     return settings.opponents[0] if settings.exploit else "heuristic"
+
+
+def tree_for(settings: Settings) -> GameTree | None:
+    """The tree of a small game, on which the curve is exact. A best response keeps its own."""
+    with contextlib.suppress(ValueError):
+        return None if settings.exploit else GameTree(settings.rules, progress=False)
+    return None
+
+
+def exact_point(tree: GameTree, agent: Any, steps: int, seconds: float) -> Point:
+    plans = tree._plans(agent)
+    rate = tree.win_rate(plans, "heuristic")
+    return Point(steps, seconds, 0, rate, rate, rate, tree.exploitability(plans))
 
 
 def curve_games(settings: Settings, steps: float) -> int:

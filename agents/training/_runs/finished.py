@@ -34,7 +34,9 @@ class Run:
         return make_agent(spec, 0)
 
     def __str__(self) -> str:
-        return summary(self.results, self._settings)
+        gap = self.curve[-1].exploitability if self.curve else None
+        exact = "" if gap is None else f"\nIts exact exploitability is {100 * gap:.3f} points"
+        return summary(self.results, self._settings) + exact
 
     def __repr__(self) -> str:
         return f"<Run in {self.folder}, of {self.steps:,} steps>"

@@ -60,6 +60,7 @@ class Training:
         method = ChampionLearner if settings.method == "champion" else PPO
         self.learner: Learner = method(settings, objects)
         self.seconds, self.points = 0.0, list[Point]()
+        self._tree = evaluation.tree_for(settings)
         self._console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
     def prepare(self) -> None:
@@ -99,7 +100,8 @@ class Training:
                     raise
             self._checkpoint()
             learner.save_model(folder / files.MODEL)
-            curves, against = {"win rate": self.points}, evaluation.curve_opponent(settings)
+            against = None if self._tree else evaluation.curve_opponent(settings)
+            curves = {"win rate" if against else settings.method: curve.columns_of(self.points)}
             curve.save_picture(folder / files.CURVE_PICTURE, curves, settings.rules, against)
         if signals:
             raise Stopped(signals[0], f"saved at step {learner.steps:,}", name)
@@ -143,6 +145,10 @@ class Training:
 
     def _add_point(self, agent: Any, steps: int, seconds: float) -> float:
         """All points are measured on the same deals, so that luck moves them together."""
+        if self._tree:
+            self.points.append(point := evaluation.exact_point(self._tree, agent, steps, seconds))
+            self._say(f"{steps:>12,} steps {seconds:5.0f} s  exploitable by {point[-1]:.3%}")
+            return point.win_rate
         if self.points:
             games = int(self.points[-1].games)
         else:
@@ -166,6 +172,7 @@ class Training:
 
     def _state(self) -> dict[str, np.ndarray]:
         points = np.array(self.points, np.float64).reshape(-1, len(Point._fields))
+        points = points if self._tree else points[:, :-1].copy()
         return self.learner.state() | {"seconds": np.array(self.seconds), "curve": points}
 
     def _share_done(self) -> float:
