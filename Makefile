@@ -30,5 +30,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) ".[dev,minari,peers,torchrl,train,trl]"
+	$(INSTALL) ".[dev,minari,peers,torchrl,train,trl,web]"
 	touch $@

@@ -23,5 +23,5 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install -c constraints.txt ".[train]"
+      - run: python -m pip install -c constraints.txt ".[train,web]"
       - run: python tests/install/use_commands.py

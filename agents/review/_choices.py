@@ -5,7 +5,9 @@ independent set measures the gap between the two. Measuring on the first set wou
 because the move that looks best has usually been a little lucky.
 """
 
+import math
 from dataclasses import dataclass, field
+from statistics import NormalDist
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from onecard_env.view import View
 
 from ..advice._playouts import Playouts, margin, standard_error
 
+_Z = NormalDist().inv_cdf(0.975)
 SEARCH_SHARE = 4  # the first set has a quarter of the deals
 _MISTAKE_TAIL = 0.0005  # how often a move that is as good as the best is called a mistake
 _SUSPECT_TAIL = 0.1
@@ -44,6 +47,30 @@ class Choice:
     # For totals: the gap as measured, which may be negative, and its standard error.
     _gap: float = field(repr=False)
     _error: float = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Total:
+    """One player over all records. The interval covers the noise of the playouts."""
+
+    player: str
+    games: int
+    choices: int
+    mistakes: int
+    given_up_per_game: float
+    ci95: tuple[float, float]
+
+
+def total_of(name: str, games: list[list[Choice]]) -> Total:
+    choices = [choice for game in games for choice in game]
+    mean = sum(choice._gap for choice in choices) / len(games)
+    reach = _Z * math.hypot(*(choice._error for choice in choices)) / len(games)
+    mistakes = sum(choice.is_mistake for choice in choices)
+    # Where the move played looked best, a slightly better one may have been missed.
+    missed = math.hypot(*(one.given_up_ci95[1] for one in choices if not (one._error or one._gap)))
+    high = mean + math.hypot(reach, missed / len(games))
+    interval = max(mean - reach, 0.0), max(high, 0.0)
+    return Total(name, len(games), len(choices), mistakes, max(mean, 0.0), interval)
 
 
 def judge(

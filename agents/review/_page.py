@@ -1,51 +1,42 @@
 """A review as one web page. All that it shows is worked out here; its script only displays it."""
 
-import base64
-import functools
 import html
-import io
 import json
 from collections.abc import Iterator, Sequence
-from importlib import resources
 from string import Template
 from typing import Any
 
-from PIL import Image
-
-from onecard_env import KEEP, Game, Record, action_card, card_name, render
+from onecard_env import KEEP, Record, action_card, card_name
 from onecard_env._support.text import printable
+from onecard_env._table.narration import Narrator
 from onecard_env._words import wording
 
-from ._choices import Choice
-
-_CARD_WIDTH = 128  # pixels, which is sharp on a phone's dense screen
+from ._board import board_data, page_files
+from ._choices import Choice, total_of
 
 
 def page(record: Record, seats: Sequence[int], moves: Sequence[Choice], agent: str) -> str:
-    rules, names = record.rules, player_names(record)
-    end = record.game_after()
+    rules, names, end = record.rules, player_names(record), record.game_after()
+    shares = [(seat in end.winners) / max(len(end.winners), 1) for seat in range(len(names))]
     data = {
         "names": names,
         "seats": seats,
         "cards": [card_name(card, rules.game) for card in range(len(rules.pack))],
-        "faces": [_face(card, rules.game) for card in range(len(rules.pack))],
-        "back": _face(None, rules.game),
-        "positions": list(_positions(record, names, seats)),
+        "positions": list(_positions(record, names)),
         "moves": [_verdict(move) for move in moves],
-        "results": [(seat in end.winners) / max(len(end.winners), 1) for seat in range(len(names))]
-        if end.is_over
-        else None,
+        "totals": {seat: _total(moves, seat, names[seat]) for seat in seats},
+        "results": shares if end.is_over else None,
     }
-    files = resources.files(__package__) / "page"
-    return Template((files / "review.html").read_text("utf-8")).substitute(
+    files = page_files(__package__, "review")
+    return Template(files["html"]).substitute(
         title=html.escape(f"{rules.title}: {', '.join(names)}"),
-        summary=html.escape(summary(record)),
+        summary=html.escape(summary(record, has_length=False)),
         agent=html.escape(printable(agent)),
         data=html.escape(json.dumps(data, separators=(",", ":")), quote=False).replace(
             "'", "&#39;"
         ),
-        style=(files / "review.css").read_text("utf-8"),
-        script=(files / "review.js").read_text("utf-8"),
+        style=files["css"],
+        script=files["js"],
     )
 
 
@@ -53,26 +44,36 @@ def player_names(record: Record) -> list[str]:
     return wording.seat_names(record.rules, record.names)
 
 
-def summary(record: Record) -> str:
-    """The rules, the length and the result, in two sentences."""
+def summary(record: Record, has_length: bool = True) -> str:
+    """The rules, the length and the result. The length counts keeps, which other seats miss."""
     rules, end = record.rules, record.game_after()
     facts = [f"{rules.title} for {rules.players}", *wording.house_rules(rules)]
+    facts += [wording.counted(len(record.actions), "move")] * has_length
     result = wording.status_words(end, player_names(record)) if end.is_over else "Unfinished"
-    return f"{', '.join(facts)}, {wording.counted(len(record.actions), 'move')}. {result}."
+    return f"{', '.join(facts)}. {result}."
 
 
-def points_given_up(move: Choice) -> str:
-    low, high = move.given_up_ci95
-    return f"{100 * move.given_up:.1f} ({100 * low:.1f} to {100 * high:.1f})"
+def points(share: float, low: float, high: float) -> str:
+    return f"{100 * share:.1f} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def _total(moves: Sequence[Choice], seat: int, name: str) -> str:
+    total = total_of(name, [[move for move in moves if move.seat == seat and move.options > 1]])
+    counts = wording.counted(total.choices, "choice"), wording.counted(total.mistakes, "mistake")
+    given_up = points(total.given_up_per_game, *total.ci95)
+    return f"{name}: {', '.join(counts)}, {given_up} points given up."
 
 
 def _verdict(move: Choice) -> dict[str, Any]:
+    given_up, is_behind = points(move.given_up, *move.given_up_ci95), move.given_up >= 0.0005
     if move.options == 1:
         words = "The only legal move."
     elif move.best_action == move.action:
         words = f"The best of {move.options} moves, as far as the playouts show."
+    elif not is_behind:
+        words = f"As good as {move.best_name}, as far as the playouts show."
     else:
-        cost = f"This gave up {points_given_up(move)} points."
+        cost = f"This gave up {given_up} points."
         words = (
             f"Mistake: {move.best_name} was better. {cost}"
             if move.is_mistake
@@ -84,61 +85,37 @@ def _verdict(move: Choice) -> dict[str, Any]:
         "isForced": move.options == 1,
         "isMistake": move.is_mistake,
         "played": move.name,
-        "best": move.best_name,
+        "best": move.best_name if is_behind else "the same",
         "bestCard": action_card(move.best_action) if move.is_mistake else None,
         "chance": round(move.chance, 4),
         "givenUp": round(move.given_up, 4),
-        "points": points_given_up(move),
+        "points": given_up,
         "words": f"{words} Chance of winning after it: {move.chance:.0%}.",
     }
 
 
-def _positions(record: Record, names: list[str], seats: Sequence[int]) -> Iterator[dict[str, Any]]:
-    """The position before each move, and the last one. A hand is given only when it changes."""
+def _positions(record: Record, names: list[str]) -> Iterator[dict[str, Any]]:
+    """The board before each move, and the last one, with only the hands that have changed.
+
+    `lines` tell the move, each as its full words, its public words and the seat that may read the
+    full ones. `shown` has the cards that challenges showed, by the seat that saw them.
+    """
     game = record.game_after(0)
-    known: dict[int, list[int]] = {}
+    narrator, known = Narrator(game, names), dict[int, list[int]]()
+    challengers = range(len(names) if getattr(game.rules, "challenge", False) else 0)
     for action in (*record.actions, None):
-        mover = game.current_player
-        viewer = mover if mover in seats else seats[0]
-        hands = {seat: game.hand(seat) for seat in range(len(names))}
-        position = {
-            "hands": {seat: hand for seat, hand in hands.items() if hand != known.get(seat)},
-            "viewer": viewer,
-            "shown": game.view(viewer).shown_hands,
-            "mover": None if game.is_over else mover,
-            "top": game.top_card,
-            "colour": game.colour,
-            "scores": game.scores,
-            "facts": _facts(game),
-            "played": None,
-            "words": wording.status_words(game, names),
-        }
-        if action is not None:
-            game.step(action)
-            events = game.last_events
-            told = (wording.event_words(event, names, game.rules.game) for event in events)
-            position["words"] = (
-                f"{names[mover]} keeps the card" if action == KEEP else ". ".join(told)
-            )
-            position["played"] = events[0].card if events else None
-        known = hands
+        position = board_data(game)
+        hands, mover = position["hands"], game.current_player
+        position["hands"] = {seat: hand for seat, hand in hands.items() if hand != known.get(seat)}
+        shown = {seat: game.view(seat).shown_hands for seat in challengers}
+        position["shown"], known = {seat: cards for seat, cards in shown.items() if cards}, hands
+        if action is None:
+            words = wording.status_words(game, names)
+            position["lines"] = [(words, words if game.is_over else "It is unfinished", mover)]
+        else:
+            position["played"] = None if wording.is_naming_colour(game) else action_card(action)
+            lines = narrator.step(action)
+            if action == KEEP:
+                lines[0] = lines[0]._replace(reader=mover)
+            position["lines"] = [(line.full, line.public, line.reader) for line in lines]
         yield position
-
-
-def _facts(game: Game) -> list[str]:
-    way = "down" if game.direction > 0 else "up"
-    facts = [wording.round_words(game.rules, game.round), f"Stock: {game.stock_size:,}"]
-    facts.append(f"Play goes {way} the list")
-    if game.colour is not None:
-        facts.append(f"Colour: {game.colour}")
-    if game.pending_draw:
-        facts.append(f"Attack: {wording.attack_words(game)}")
-    return facts
-
-
-@functools.cache
-def _face(card: int | None, game: str) -> str:
-    file = io.BytesIO()
-    image = render.card_image(card, game, width=_CARD_WIDTH)
-    image.quantize(64, Image.Quantize.FASTOCTREE).save(file, "PNG")
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

@@ -1,31 +1,14 @@
 """Reviews as text and as JSON, with totals for each player."""
 
-import dataclasses
-import math
 from collections.abc import Iterable, Sequence
-from statistics import NormalDist
 from typing import Any
 
 from onecard_env._support.text import printable
 
 from ..advice._terminal import print_table
-from ._choices import Choice
-from ._page import player_names, points_given_up, summary
+from ._choices import Choice, Total, total_of
+from ._page import player_names, points, summary
 from ._review import Review
-
-_Z = NormalDist().inv_cdf(0.975)
-
-
-@dataclasses.dataclass(frozen=True)
-class Total:
-    """One player over all records. The interval covers the noise of the playouts."""
-
-    player: str
-    games: int
-    choices: int
-    mistakes: int
-    given_up_per_game: float
-    ci95: tuple[float, float]
 
 
 def totals(reviews: Iterable[Review]) -> list[Total]:
@@ -36,20 +19,7 @@ def totals(reviews: Iterable[Review]) -> list[Total]:
         for seat in review.seats:
             choices = [choice for choice in review.choices if choice.seat == seat]
             games_of.setdefault(names[seat], []).append(choices)
-    found = []
-    for name, games in games_of.items():
-        choices = [choice for game in games for choice in game]
-        mean = sum(choice._gap for choice in choices) / len(games)
-        reach = _Z * math.hypot(*(choice._error for choice in choices)) / len(games)
-        mistakes = sum(choice.is_mistake for choice in choices)
-        # Where the move played looked best, a slightly better one may have been missed.
-        missed = math.hypot(
-            *(each.given_up_ci95[1] for each in choices if not (each._error or each._gap))
-        )
-        high = mean + math.hypot(reach, missed / len(games))
-        interval = max(mean - reach, 0.0), max(high, 0.0)
-        found.append(Total(name, len(games), len(choices), mistakes, max(mean, 0.0), interval))
-    return found
+    return [total_of(name, games) for name, games in games_of.items()]
 
 
 def as_json(paths: Sequence[str], reviews: Sequence[Review]) -> dict[str, Any]:
@@ -85,7 +55,7 @@ def print_review(path: str, review: Review) -> None:
             choice.name,
             "the same" if choice.best_action == choice.action else choice.best_name,
             f"{choice.chance:.0%}",
-            points_given_up(choice),
+            points(choice.given_up, *choice.given_up_ci95),
             "mistake" * choice.is_mistake,
         )
         for choice in review.choices
@@ -106,9 +76,7 @@ def print_totals(reviews: Sequence[Review]) -> None:
         (
             total.player,
             *(f"{count:,}" for count in (total.games, total.choices, total.mistakes)),
-            "{:.1f} ({:.1f} to {:.1f})".format(
-                *(100 * share for share in (total.given_up_per_game, *total.ci95))
-            ),
+            points(total.given_up_per_game, *total.ci95),
         )
         for total in totals(reviews)
     ]

@@ -24,14 +24,14 @@ def estimate_win_shares(
     rules: Rules,
     seeds: np.ndarray,
     seats: np.ndarray,
-    actions: np.ndarray,
+    actions: Any,
     lengths: np.ndarray,
     opponent: Any,
     playouts: int = DEFAULT_PLAYOUTS,
 ) -> np.ndarray:
     """One estimate of the entrant's win share for each game. It may lie outside 0 to 1.
 
-    Game i is ``Game(rules, seeds[i])`` with the moves ``actions[i, :lengths[i]]``, the entrant in
+    Game i is ``Game(rules, seeds[i])`` with the moves ``actions[i][:lengths[i]]``, the entrant in
     ``seats[i]`` and `opponent` in all other seats. Moves that stop at the entrant's turn are a
     forfeit. The mean over all seats is unbiased, and each estimate depends on its own game alone.
     """

@@ -9,7 +9,7 @@ from .._support.validation import whole_number
 from ..game import Game, IllegalAction
 from ..rules import Rules
 from . import _format as record_format
-from ._format import MAX_BYTES, checked_names, place, standing
+from ._format import MAX_BYTES, checked_agents, checked_hints, checked_names, place, standing
 
 __all__ = ["Record", "RecordError"]
 
@@ -28,18 +28,29 @@ class Record:
     names: tuple[str, ...] | None
     _position: dict[str, Any] | None = field(hash=False)  # None for a game dealt from its seed
     _end: dict[str, Any] = field(hash=False)
+    # By seat: its agent, or None for a person, and the moves for which it took a hint.
+    agents: tuple[str | None, ...] | None = field(default=None, compare=False)
+    hints: tuple[int, ...] | None = field(default=None, compare=False)
 
     @classmethod
-    def from_game(cls, game: Game, names: Iterable[str] | None = None) -> "Record":
-        """The game so far, with a name for each seat if `names` is given."""
+    def from_game(
+        cls,
+        game: Game,
+        names: Iterable[str] | None = None,
+        *,
+        agents: Iterable[str | None] | None = None,
+        hints: Iterable[int] | None = None,
+    ) -> "Record":
+        """The game so far. `names`, `agents` and `hints` have an entry for each seat, if given."""
         if not isinstance(game, Game):
             raise TypeError(f"a record is made from a Game, not from a {type(game).__name__}")
         seated = checked_names(names, game.rules)
+        held, hinted = checked_agents(agents, game.rules), checked_hints(hints, game.rules)
         try:
             actions, position = tuple(game._actions()), game._start_position()
         except ValueError as error:
             raise RecordError(str(error)) from None
-        return cls(game.rules, game.seed, actions, seated, position, standing(game))
+        return cls(game.rules, game.seed, actions, seated, position, standing(game), held, hinted)
 
     @classmethod
     def from_json(cls, text: str) -> "Record":
@@ -73,9 +84,8 @@ class Record:
     def to_json(self) -> str:
         if len(self.actions) > record_format.MAX_MOVES:
             raise RecordError(record_format.too_long(len(self.actions)))
-        return record_format.write(
-            self.rules, self.seed, self.actions, self.names, self._position, self._end
-        )
+        game = self.rules, self.seed, self.actions, self.names, self._position, self._end
+        return record_format.write(*game, self.agents, self.hints)
 
     def save(self, path: PathLike) -> None:
         """Write the file whole or not at all, in place of any that is there."""

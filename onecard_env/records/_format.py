@@ -15,7 +15,7 @@ from ..rules import Rules, make_rules
 if TYPE_CHECKING:
     from ..game import Game
 
-FORMAT, VERSION = "onecard-env record", 1
+FORMAT, VERSION = "onecard-env record", 2
 MAX_MOVES = 5_000_000
 MAX_BYTES = 160 * 2**20  # room for MAX_MOVES of the longest name
 MAX_NAME = 200
@@ -32,7 +32,10 @@ _POSITION_KEYS = (
 _CARD_NESTING = {"top": 0, "top_card": 0, "drawn_card": 0, "stock": 1, "discard": 1, "hands": 2}
 
 Fields = dict[str, Any]
-Parts = tuple[Rules, int, tuple[int, ...], tuple[str, ...] | None, Fields | None, Fields]
+Agents = tuple[str | None, ...] | None
+Hints = tuple[int, ...] | None
+Names = tuple[str, ...] | None
+Parts = tuple[Rules, int, tuple[int, ...], Names, Fields | None, Fields, Agents, Hints]
 
 
 def standing(game: "Game") -> Fields:
@@ -63,6 +66,21 @@ def checked_names(names: Iterable[str] | None, rules: Rules) -> tuple[str, ...] 
     return tuple(listed)
 
 
+def checked_agents(agents: Iterable[str | None] | None, rules: Rules) -> Agents:
+    if agents is None:
+        return None
+    listed = one_per_seat("agents", agents, rules)
+    checked_names(["" if agent is None else agent for agent in listed], rules)
+    return tuple(agent or None for agent in listed)
+
+
+def checked_hints(hints: Iterable[int] | None, rules: Rules) -> Hints:
+    if hints is None:
+        return None
+    counts = one_per_seat("hints", hints, rules)
+    return tuple(whole_number("a count of hints", count, 0, MAX_MOVES) for count in counts)
+
+
 def too_long(moves: int) -> str:
     return f"a record holds at most {MAX_MOVES:,} moves, and this game has {moves:,}"
 
@@ -83,6 +101,8 @@ def write(
     names: Sequence[str] | None,
     position: Fields | None,
     end: Fields,
+    agents: Agents,
+    hints: Hints,
 ) -> str:
     move_names = [action_name(action, rules.game) for action in range(rules.num_actions)]
     document = {
@@ -91,6 +111,8 @@ def write(
         "rules": rules.to_dict(),
         "seed": str(seed),  # many JSON tools round numbers of 64 bits
         "names": names,
+        "agents": agents,
+        "hints": hints,
         "position": position and _convert_cards(position, card_name, rules),
         "moves": [move_names[action] for action in actions],
         "end": _convert_cards(end, card_name, rules),
@@ -118,7 +140,7 @@ def parse(text: str) -> Parts:
             f"up to {VERSION}; install a newer release"
         )
     with place("the record"):
-        _check_keys(document, _KEYS, ("names", "position"))
+        _check_keys(document, _KEYS, ("names", "agents", "hints", "position"))
     with place("rules"):
         rules = make_rules(**_object(document["rules"]))
     with place("seed"):
@@ -128,6 +150,10 @@ def parse(text: str) -> Parts:
         seed = whole_number("it", seed, 0, 2**64 - 1)
     with place("names"):
         names = checked_names(document.get("names"), rules)
+    with place("agents"):
+        agents = checked_agents(document.get("agents"), rules)
+    with place("hints"):
+        hints = checked_hints(document.get("hints"), rules)
     if (position := document.get("position")) is not None:
         with place("position"):
             _check_keys(position, ("hands", "top"), _POSITION_KEYS)
@@ -136,7 +162,7 @@ def parse(text: str) -> Parts:
     with place("end"):
         _check_keys(document["end"], (*_END_KEYS, "hands"))
         end = _convert_cards(document["end"], card_id, rules)
-    return rules, seed, actions, names, position, end
+    return rules, seed, actions, names, position, end, agents, hints
 
 
 def _decode(text: str) -> Any:

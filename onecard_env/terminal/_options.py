@@ -34,6 +34,7 @@ other commands:
   onecard-arena   compare agents over many games
   onecard-advise  get advice on a position
   onecard-review  find the mistakes in a saved game
+  onecard-study   win rates of people, from saved games
   unolang         run programs in the UNO language
 """
 
@@ -43,9 +44,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     options = parser.parse_args(argv)
     try:
+        _check_web(options)
         if options.replay is None:
             options.rules = _rules(options)
-            check_seats("--bots", options.bots, options.rules)
+            check_seats("--bots", None if options.study else options.bots, options.rules)
             check_seats("--names", options.names, options.rules)
         else:
             others = [
@@ -60,6 +62,19 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
+def _check_web(options: argparse.Namespace) -> None:
+    """Refuse the flags that mean nothing where the game is played."""
+    options.web |= options.study is not None
+    unfit, reason = ["host", "port"], "needs --web"
+    if options.web:
+        unfit = ["auto", "replay", "log", "record", "overwrite"]
+        unfit += ["names", "show_hands"] if options.study else []
+        reason = f"does not go with --{'study' if options.study else 'web'}, which saves each game"
+    for name in unfit:
+        if vars(options)[name] is not None and vars(options)[name] is not False:
+            raise ValueError(f"{_flag(name)} {reason}")
+
+
 def check_seats(flag: str, entries: list[str] | None, rules: Rules) -> None:
     if entries and len(entries) > rules.players:
         raise ValueError(f"{flag} lists {len(entries):,}, but there are {rules.players} players")
@@ -69,7 +84,7 @@ def _parser() -> Parser:
     parser = Parser(
         prog="onecard",
         usage="%(prog)s [options]",
-        description="Play One Card or UNO in the terminal, or watch agents play.",
+        description="Play One Card or UNO in the terminal or the browser, or watch agents play.",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -101,6 +116,12 @@ def _parser() -> Parser:
     add("--record", type=_file, metavar="FILE", help="save the game as JSON")
     add("--overwrite", action="store_true", help="let --record replace an earlier game")
     add("--replay", type=_file, metavar="FILE", help="show a saved game, move by move")
+
+    add = parser.add_argument_group("in the browser").add_argument
+    add("--web", action="store_true", help="serve the table, and print its address")
+    add("--host", metavar="ADDRESS", help="where to listen (default: 127.0.0.1, only this machine)")
+    add("--port", type=within(whole, 0, 65535), metavar="N", help="default: 8000; 0 is a free one")
+    add("--study", type=_file, metavar="FOLDER", help="balance seats, give no hints, and save here")
 
     add_rule_flags(parser, without=_CLASSIC_FLAGS)
     return parser

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from .._support.files import check_output
+from .._table.seats import Bot, check_names, distinct, seat_bots
 from ..game import Game
 from ..records import Record
 from ..records import _format as record_format
 from ._options import DEFAULT_LOG, check_seats
 from ._screen import Screen
-from ._seats import Bot, check_names, distinct, recorded_names, seat_bots
 from ._turns import Log, Quit, Turns
 
 _RECORD_START = rf'\s*\{{.*"format":\s*"{record_format.FORMAT}"'
@@ -33,14 +33,15 @@ def play(options: argparse.Namespace) -> None:
 
     def save() -> None:
         if record_path is not None:
-            Record.from_game(game, recorded_names(names, bots)).save(record_path)
+            agents = [bot.label if bot else None for bot in bots]
+            Record.from_game(game, names, agents=agents, hints=turns.hints).save(record_path)
 
     if record_path is not None:  # another game may have taken the name meanwhile
         _record_path(record_path, log_path, options.overwrite)
     with _log_at(log_path) as log, _ending_early(screen, log), contextlib.ExitStack() as at_end:
+        turns = Turns(game, names, people, screen, log, options)
         save()
         at_end.callback(save)
-        turns = Turns(game, names, people, screen, log, options)
         turns.open(["" if bot is None else bot.label for bot in bots])
         moves = 0
         while not game.is_over:

@@ -7,13 +7,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
 from .._support.text import printable
+from .._table import prompt
+from .._table.narration import Line, Narrator
+from .._table.seats import Bot
 from ..cards import CHALLENGE
 from ..game import Game
-from . import _prompt
 from ._board import board
-from ._narration import Line, Narrator
 from ._screen import Screen
-from ._seats import Bot
 
 Log = Callable[[Iterable[str]], None]
 
@@ -38,6 +38,7 @@ class Turns:
         self._show_hands, self._delay = options.show_hands, options.delay
         self._has_no_secrets = self._show_hands or not people
         self._is_shared = len(people) > 1 and screen.is_terminal and not self._show_hands
+        self.hints = [0] * len(names)  # by seat, the moves for which it took a hint
         # While several people share the screen:
         self._viewer: int | None = None  # whose hand is on it
         self._recent: deque[str] = deque(maxlen=10)  # public lines, shown again after a clear
@@ -81,8 +82,8 @@ class Turns:
             time.sleep(self._delay)
         self._tell(self._narrator.step(action))
 
-    def _ask(self, prompt: str) -> str:
-        answer = self._screen.ask(prompt)
+    def _ask(self, question: str) -> str:
+        answer = self._screen.ask(question)
         if answer.lower() in ("quit", "exit"):
             raise Quit
         return answer
@@ -90,17 +91,19 @@ class Turns:
     def _choose(self) -> int:
         """Ask the person on turn, until the answer is a legal move."""
         view, name = self._game.view(), self._names[self._game.current_player]
+        earlier_hints = self.hints[view.seat]
         while True:
-            answer = self._ask(f"{name}, {_prompt.request(view)}:")
-            if answer.lower() in ("", "help", "?"):
-                self._screen.say(_prompt.help_words(view))
-            elif answer.lower() == "hint":
-                self._screen.say(_prompt.hint(view))
-            else:
-                try:
-                    return _prompt.legal_action(answer, view)
-                except ValueError as error:
-                    self._screen.say(str(error))
+            answer = self._ask(f"{name}, {prompt.request(view)}:")
+            try:
+                if answer.lower() in ("", "help", "?"):
+                    words = prompt.help_words(view)
+                elif answer.lower() == "hint":
+                    words, self.hints[view.seat] = prompt.hint(view), earlier_hints + 1
+                else:
+                    return prompt.legal_action(answer, view)
+            except ValueError as error:
+                words = str(error)
+            self._screen.say(words)
 
     def _show_board(self) -> None:
         shown = self._game if self._show_hands else self._game.view()

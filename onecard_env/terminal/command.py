@@ -1,9 +1,11 @@
 """The ``onecard`` command."""
 
 import argparse
+import pkgutil
 from collections.abc import Sequence
 
 from .._support.commands import run_command
+from .._support.extras import require_extra
 from ._options import parse
 
 __all__ = ["main"]
@@ -15,6 +17,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> None:
+    if options.web:
+        require_extra("web", "aiohttp")
+        # The table in the browser stands above this package, so it is found by name, as agents are.
+        pkgutil.resolve_name("onecard_agents.web._server:serve")(options)
+        return
     from . import _session
 
     if options.replay is None:

@@ -47,4 +47,4 @@ def test_the_table_game_names_it_in_hints_and_records(tmp_path, monkeypatch, cap
     flags = "--game uno -n 2 --names Ann --bots best --seed 1 --record g.json"
     table_game(flags.split())
     assert "(from champion-v1)" in capsys.readouterr().out
-    assert list(Record.load("g.json").names) == ["Ann", "Player 2 (champion-v1)"]
+    assert Record.load("g.json").agents == (None, "champion-v1")

@@ -12,10 +12,12 @@ import importlib.util
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
+import urllib.request
 from pathlib import Path
 
 import gymnasium
@@ -105,6 +107,31 @@ def check_review():
     run("onecard --auto --seed 2 -c 2 --record short-game.json", typed="Zoë 李\n")
     run("onecard-review short-*.json --deals 200 --html game.html")
     assert "Zoë 李" in Path("game.html").read_text("utf-8")
+
+
+def check_web():
+    if importlib.util.find_spec("aiohttp") is None:
+        print("  aiohttp is not installed, so nothing is served")
+        run("onecard --web --port 0", status=1)
+        return
+    command = [shutil.which("onecard"), "--web", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().strip()
+            fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+            assert b"drawBoard" in fetch(f"{address}table.js", timeout=PATIENCE).read()
+            link = json.load(fetch(f"{address}api", '{"name": "Zoë"}'.encode(), PATIENCE))["link"]
+            state = json.load(fetch(f"{address}api/{link}/state", timeout=PATIENCE))
+            assert state["names"][0] == "Zoë"
+        finally:
+            server.kill()
+
+
+def check_study():
+    Path("study").mkdir()
+    run("onecard -n 3 --seed 1 --bots first,first --record study/game.json", "Zoë\nquit\n")
+    [result] = json.loads(run("onecard-study study --playouts 8 --json"))["results"]
+    assert (result["person"], result["abandoned"]) == ("Zoë", 1)
 
 
 def check_advice():

@@ -36,7 +36,15 @@ def test_version_1_records_open():
     placed = Record.load(DATA / "v1-uno-position.json")
     assert placed.game_after(1).colour == "green"
     assert (placed.game_after().scores, placed.game_after().winners) == ([20, 0], [0])
-    assert (dealt.to_json(), placed.to_json()) == (DEALT, PLACED)
+    assert (dealt.agents, dealt.hints) == (None, None)
+    assert [Record.from_json(each.to_json()) for each in (dealt, placed)] == [dealt, placed]
+
+
+def test_version_2_records_say_who_held_each_seat():
+    record = Record.load(DATA / "v2-onecard.json")
+    assert record.agents == (None, None, "champion", "bots/dev.py:play")
+    assert record.hints == (2, 0, 0, 0)
+    assert record.to_json() == (DATA / "v2-onecard.json").read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -137,7 +145,10 @@ MOVES = json.loads(DEALT)["moves"]
         ("[" * 100_000, "nested too deeply"),
         (DEALT[:400], r"line \d+, column \d+: the record is cut off"),
         (DEALT.replace('"seed"', '"version": 1, "seed"'), '"version" is given twice'),
-        (changed(version=2, more=1), "version 2.*install a newer release"),
+        (changed(version=3, more=1), "version 3.*install a newer release"),
+        (changed(agents=[None]), "agents: "),
+        (changed(agents=[None, None, None, 1]), "agents: .*must be text"),
+        (changed(hints=[0, 0, 0, -1]), "hints: "),
         (changed(move=[]), "did you mean 'moves'"),
         (changed(rules={"player": 3}), "rules: .*did you mean 'players'"),
         (changed(seed="one"), "seed: "),

@@ -21,9 +21,9 @@ from onecard_env import (
     make_rules,
     render,
 )
+from onecard_env._table.prompt import legal_action
 from onecard_env.agent import agent_names
 from onecard_env.compiled import strategy
-from onecard_env.terminal._prompt import legal_action
 from onecard_env.terminal.command import main as table
 
 SMALL = make_rules("UnoSmall-v0")

@@ -22,9 +22,9 @@ from onecard_env import (
     card_name,
     make_agent,
 )
+from onecard_env._table.narration import Narrator
+from onecard_env._table.prompt import legal_action
 from onecard_env.records import _format as record_format
-from onecard_env.terminal._narration import Narrator
-from onecard_env.terminal._prompt import legal_action
 from onecard_env.terminal.command import main
 
 LOG = Path("onecard.log")

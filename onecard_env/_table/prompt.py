@@ -19,7 +19,7 @@ from ..cards import (
     colour_id,
 )
 from ..view import View
-from ._narration import cards_words
+from .narration import cards_words
 
 _EXAMPLES = {
     "onecard": "Type a card (spade 2, 2 of spades, 2s), NaN draw, hint or quit.",
@@ -89,10 +89,11 @@ def request(view: View) -> str:
 
 
 def hint(view: View) -> str:
+    """What `best` would play. A ValueError says why there is no hint."""
     try:
         action = make_agent("best", seed=0).act(view)
     except (OSError, ValueError) as error:
-        return f"No hint is available: {error}"
+        raise ValueError(f"No hint is available: {error}") from None
     adviser = fixed_name("best", view.rules)
     plays_a_card = action_card(action) is not None and not is_naming_colour(view)
     return f"Hint: {'-' * plays_a_card}{move_words(view, action)}\n(from {adviser})"
