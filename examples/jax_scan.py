@@ -26,9 +26,9 @@ seconds_in_games = []
 
 
 def step_games(actions):
-    actions, start = np.asarray(actions), time.perf_counter()
+    actions, start = np.asarray(actions), time.process_time()
     observations, rewards, terminated, truncated, info = envs.step(actions)
-    seconds_in_games.append(time.perf_counter() - start)
+    seconds_in_games.append(time.process_time() - start)
     return observations, info["action_mask"], rewards.astype(np.float32), terminated | truncated
 
 
@@ -44,8 +44,8 @@ def rollout(weights, seen, key):
 
 weights = jnp.zeros((observations.shape[1], envs.single_action_space.n))  # so it plays at random
 compiled = jax.jit(rollout).lower(weights, seen, jax.random.key(0)).compile()
-start = time.perf_counter()
+start = time.process_time()
 seen, (rewards, ended) = jax.block_until_ready(compiled(weights, seen, jax.random.key(0)))
-whole, in_games = (time.perf_counter() - start) / args.steps, np.median(seconds_in_games)
+whole, in_games = (time.process_time() - start) / args.steps, np.mean(seconds_in_games)
 print(f"won {rewards.sum():.0f} of {ended.sum()} games")
-print(f"a step took {1e6 * whole:.0f} microseconds, {1e6 * in_games:.0f} of them in the games")
+print(f"CPU microseconds a step: {1e6 * whole:.0f}, of which the games took {1e6 * in_games:.0f}")
