@@ -74,6 +74,7 @@ def save_picture(
             axes.fill_between(steps, low, high, alpha=0.2, linewidth=0)
     for axes, title in ((whole, "steps of training"), (late, "the same, without the first 5%")):
         axes.set_xlabel(title)
+        axes.locator_params(axis="x", nbins=5)
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
