@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from onecard_env import Game, Record, action_card
+from onecard_env import DRAW, Game, Record, action_card
 from onecard_env._play.agent_loading import AGENTS, BUNDLED
 from onecard_env._support.text import printable
 from onecard_env._table import prompt
@@ -120,8 +120,11 @@ class Table:
         """Make the seat's move number `turn`. A move that comes again changes nothing."""
         async with self._lock:
             if turn == self._moves_made[seat]:
-                action, ahead = prompt.legal_action(answer, self._view(seat)), self.game.copy()
-                ahead.step(action)
+                view, ahead = self._view(seat), self.game.copy()
+                offered = {wording.move_words(view, one): one for one in view.legal_actions()}
+                ahead.step(
+                    offered[answer] if answer in offered else prompt.legal_action(answer, view)
+                )
                 # Bundled agents answer at once, so their moves can share this one's save.
                 is_quick = {*self.agents} <= {None, *BUNDLED[AGENTS]} and not self._options.delay
                 self._show(await in_thread(self._play_on, ahead, _SAVE_EVERY * is_quick))
@@ -161,8 +164,9 @@ class Table:
         for action in record.actions[sum(self._moves_made) :]:
             mover = self.game.current_player
             if self.game.drawn_card is None:
-                self._before_draw = self.game.copy(), len(self._lines)
                 self._news[mover] = len(self._lines)
+            if action == DRAW:
+                self._before_draw = self.game.copy(), len(self._lines)
             self._moves_made[mover] += 1
             self._lines += self._narrator.step(action)
         self._changed.set()

@@ -104,7 +104,7 @@ def write(
     agents: Agents,
     hints: Hints,
 ) -> str:
-    move_names = [action_name(action, rules.game) for action in range(rules.num_actions)]
+    move_names = {action: action_name(action, rules.game) for action in set(actions)}
     document = {
         "format": FORMAT,
         "version": VERSION,
