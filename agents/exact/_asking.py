@@ -110,7 +110,8 @@ class Asker:
             return
         sample = np.random.default_rng(0).integers(len(sets), size=_CHANCE_TRIALS)
         for some in np.split(sample, 2 ** np.arange(4, 14)):
-            if not np.array_equal(*(self.ask(sets[some], paths[some], 0) for _ in range(2))):
+            first, second = (self.ask(sets[some], paths[some], 0) for _ in range(2))
+            if not np.array_equal(first, second):
                 raise self._chance_error()
 
     def ask(self, sets: np.ndarray, paths: np.ndarray, starter: int) -> np.ndarray:
@@ -157,7 +158,7 @@ class Asker:
             raise AgentError(f"agent {self.name} failed: {error}") from error
         weights = actions[:, None] == np.arange(rules.num_actions)
         if len(wrong := np.flatnonzero(~(weights & legal).any(axis=1))):
-            names = [action_name(action, rules.game) for action in np.flatnonzero(legal[wrong[0]])]
+            names = [action_name(int(each), rules.game) for each in np.flatnonzero(legal[wrong[0]])]
             raise AgentError(f"agent {self.name} chose {actions[wrong[0]]}, not one of {names}")
         return weights
 

@@ -80,7 +80,7 @@ class GameTree:
         sets = self._sets
         policy = np.concatenate([[1, 1], 1 / sets["count"].repeat(sets["count"])])
         plan, (regrets, gains, total) = self._plan(policy[2:]), np.zeros((3, self._sequences))
-        by_seat, next_check = [sets[sets["seat"] == seat] for seat in range(2)], 10
+        by_seat, next_check = [sets[sets["seat"] == seat] for seat in range(2)], 10.0
         with self._bar("solving", math.log(1 / tolerance)) as show:
             for number in itertools.count(1):
                 for own in by_seat:

@@ -23,7 +23,12 @@ _ADDED_IN = {
 }
 METHODS = ("ppo", "mmd", "champion")
 MMD_ONLY = ("magnet_weight", "magnet_rate")
-MMD_DEFAULTS = {"opponents": ("self",), "entropy": 0.01, "learning_rate": 0.004, "envs": 1024}
+MMD_DEFAULTS: dict[str, Any] = {
+    "opponents": ("self",),
+    "entropy": 0.01,
+    "learning_rate": 0.004,
+    "envs": 1024,
+}
 PPO_ONLY = (
     *("network", "wrapper", "reward", "envs", "rollout_steps", "epochs"),
     *("gamma", "gae_lambda", "entropy", "device"),

@@ -196,6 +196,7 @@ def test_every_setting_shows_in_the_rules_of_the_prompt(base):
     for field in dataclasses.fields(base):
         value = getattr(base, field.name)
         changed = not value if isinstance(value, bool) else 1 if value == 2 else 2
+        changed = [*range(10)] * 6 if field.name == "cards" else changed
         start = UnoRules(stacking=True) if field.name == "cross_stacking" else base
         assert rules_text(dataclasses.replace(start, **{field.name: changed})) != rules_text(start)
 

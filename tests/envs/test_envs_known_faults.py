@@ -136,7 +136,9 @@ def test_the_decoder_gives_the_exact_hand(name):
 CHANGES = {
     "players": 3, "initial_cards": 4, "decks": 3, "rounds": 2, "free_draw": True, "max_turns": 5,
     "mixed_stacking": True, "stacking": True, "action_copies": 1, "target_score": 200,
+    "cards": [*range(10)] * 6, "reshuffle": False,
 }  # fmt: skip
+NEEDS = {"cross_stacking": {"stacking": True}, "reshuffle": {"initial_cards": 18}}
 
 
 def interfaces(name):
@@ -155,7 +157,7 @@ def test_no_setting_is_ignored(name):
         return b"".join(step[-1]["action_mask"].tobytes() for step in rollout(envs, 100))
 
     for field in dataclasses.fields(make_rules(name)):
-        needed = {"stacking": True} if field.name == "cross_stacking" else {}
+        needed = NEEDS.get(field.name, {})
         change = {field.name: CHANGES.get(field.name, True), **needed}
         assert play(**change) != play(**needed), field.name
         for make in interfaces(name):
