@@ -89,7 +89,7 @@ def test_the_table_ranks_the_entrants_and_gives_the_verdict(arena):
 def test_every_setting_has_a_flag(arena):
     usage = arena("--help")[1]
     for field in (*dataclasses.fields(OneCardRules), *dataclasses.fields(UnoRules)):
-        assert f"--{field.name.replace('_', '-')}" in usage
+        assert f"--{'no-' * (field.default is True)}{field.name.replace('_', '-')}" in usage
 
 
 @pytest.mark.parametrize("line", ["first --against random", "first random"])
