@@ -11,7 +11,7 @@ from onecard_env import UnoRules
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--algorithm", choices=["ppo", "dqn"], default="ppo")
-parser.add_argument("--steps", type=int, default=200_000)
+parser.add_argument("--steps", type=int, default=100_000)
 parser.add_argument("--games", type=int, default=20_000, help="for the evaluation")
 parser.add_argument("--out", default="runs/sb3-unmasked")
 args = parser.parse_args()
