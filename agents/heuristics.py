@@ -9,18 +9,12 @@ from types import MappingProxyType
 
 import numpy as np
 
-from onecard_env._kernel.toolkit import (
-    CARDLESS_ACTIONS,
-    STATE,
-    State,
-    count_bits,
-    kernel,
-    lowest_bit,
-    nth_bit,
-    policy_address,
-    random_below,
-    seat_of,
-)
+from onecard_env._kernel.machine.bits import count_bits, lowest_bit, nth_bit
+from onecard_env._kernel.machine.compiler import kernel
+from onecard_env._kernel.machine.memory import policy_address
+from onecard_env._kernel.machine.rng import random_below
+from onecard_env._kernel.rules.card_sets import CARDLESS_ACTIONS
+from onecard_env._kernel.rules.state import STATE, State, seat_of
 from onecard_env._play.compiled_agent import CompiledAgent
 from onecard_env._support.validation import refuse_unknown
 from onecard_env.rules import Rules

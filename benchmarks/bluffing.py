@@ -9,7 +9,10 @@ from onecard_agents._network.inference import play_without_history
 from onecard_agents.arena import compare
 from onecard_agents.neural import ChampionAgent
 from onecard_env import CHALLENGE, DRAW, UnoRules, action_card
-from onecard_env._kernel.toolkit import cards_of_suit, has_bit, kernel, seat_of
+from onecard_env._kernel.machine.bits import has_bit
+from onecard_env._kernel.machine.compiler import kernel
+from onecard_env._kernel.rules.card_sets import cards_of_suit
+from onecard_env._kernel.rules.state import seat_of
 from onecard_env._support.commands import Parser
 from onecard_env.cards import WILD_DRAW_FOUR
 

@@ -5,39 +5,29 @@ from typing import Any
 import numpy as np
 from numba import float32, int64
 
-from onecard_env._kernel.toolkit import (
-    ATTACKING,
+from onecard_env._kernel.knowledge.evidence import SUIT_LANE, shown_cards
+from onecard_env._kernel.machine.bits import count_bits, either, has_bit, lowest_bit, without_lowest
+from onecard_env._kernel.machine.compiler import inline, kernel, subroutine
+from onecard_env._kernel.machine.memory import keep_out_of_line, record_viewer
+from onecard_env._kernel.machine.simd import load_at, only, total
+from onecard_env._kernel.rules.card_sets import (
     CARD_OF_ACTION,
-    LANES,
-    NONE,
     ONE_SUIT,
-    SUIT_LANE,
     SUIT_OF_ACTION,
-    Seat,
-    State,
     cards_like,
     cards_of_suit,
-    count_bits,
-    effect_of,
-    either,
-    has_bit,
-    inline,
-    keep_out_of_line,
-    kernel,
-    load_at,
-    lowest_bit,
-    only,
-    record_viewer,
+    suits_among,
+)
+from onecard_env._kernel.rules.effects import ATTACKING, effect_of, skips_next
+from onecard_env._kernel.rules.state import (
+    LANES,
+    NONE,
+    Seat,
+    State,
     seat_after,
     seat_before,
     seat_of,
-    shown_cards,
     shown_of,
-    skips_next,
-    subroutine,
-    suits_among,
-    total,
-    without_lowest,
 )
 from onecard_env.cards import CHALLENGE, WILD, WILD_DRAW_FOUR
 

@@ -11,34 +11,27 @@ from typing import Any
 import numpy as np
 from numba import float32, int64
 
-from onecard_env._kernel.toolkit import (
-    CARD_OF_ACTION,
+from onecard_env._kernel.knowledge.evidence import SUIT_LANE
+from onecard_env._kernel.knowledge.recent_moves import (
     JUST_DRAWN,
-    NEIGHBOURS,
-    NONE,
-    RANK_OF_CARD,
     RECENT_MOVES,
-    SKIP,
-    SUIT_LANE,
-    SUIT_OF_ACTION,
     UNDER_ATTACK,
-    WILDS,
-    State,
-    cards_of_suit,
-    has_bit,
-    inline,
-    load_at,
-    maximum,
-    multiply_add,
     recent_move,
-    record_maker,
-    seat_after,
-    seat_before,
-    seat_of,
-    store_row,
-    subroutine,
-    total,
 )
+from onecard_env._kernel.knowledge.vector_layout import NEIGHBOURS
+from onecard_env._kernel.machine.bits import has_bit
+from onecard_env._kernel.machine.compiler import inline, subroutine
+from onecard_env._kernel.machine.memory import record_maker
+from onecard_env._kernel.machine.simd import load_at, maximum, multiply_add, store_row, total
+from onecard_env._kernel.rules.card_sets import (
+    CARD_OF_ACTION,
+    RANK_OF_CARD,
+    SKIP,
+    SUIT_OF_ACTION,
+    WILDS,
+    cards_of_suit,
+)
+from onecard_env._kernel.rules.state import NONE, State, seat_after, seat_before, seat_of
 from onecard_env.cards import DRAW, WILD, WILD_DRAW_FOUR
 
 from .hand_features import share

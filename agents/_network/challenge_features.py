@@ -8,25 +8,21 @@ from typing import Any
 
 from numba import float32, int64
 
-from onecard_env._kernel.toolkit import (
+from onecard_env._kernel.machine.bits import has_bit
+from onecard_env._kernel.machine.compiler import inline, subroutine
+from onecard_env._kernel.machine.memory import clear
+from onecard_env._kernel.machine.simd import load_at, only, total
+from onecard_env._kernel.rules.card_sets import (
     CARD_OF_ACTION,
     CARDLESS_ACTIONS,
-    LANES,
-    NONE,
     SUIT_OF_ACTION,
     SUITED_CARDS,
     WILDS,
     cards_like,
     cards_of_suit,
-    clear,
-    effect_of,
-    has_bit,
-    inline,
-    load_at,
-    only,
-    subroutine,
-    total,
 )
+from onecard_env._kernel.rules.effects import effect_of
+from onecard_env._kernel.rules.state import LANES, NONE
 from onecard_env.cards import CHALLENGE, DRAW, KEEP, WILD, WILD_DRAW_FOUR
 
 from .hand_features import floats, scaled_count, share

@@ -5,18 +5,11 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from onecard_env._kernel.toolkit import (
-    SIZE,
-    address_of,
-    copy_bytes,
-    count_bits,
-    inline,
-    kernel,
-    lowest_bit,
-    row_address,
-    state_in,
-    without_lowest,
-)
+from onecard_env._kernel.knowledge.vector_layout import SIZE
+from onecard_env._kernel.machine.bits import count_bits, lowest_bit, without_lowest
+from onecard_env._kernel.machine.compiler import inline, kernel
+from onecard_env._kernel.machine.memory import address_of, copy_bytes, row_address
+from onecard_env._kernel.rules.state import state_in
 from onecard_env.cards import CHALLENGE, DRAW, KEEP
 
 from .challenge_features import describe_challenge

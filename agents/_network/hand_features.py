@@ -5,25 +5,19 @@ from typing import Any
 import numpy as np
 from numba import float32, int64
 
-from onecard_env._kernel.toolkit import (
-    ATTACKING,
-    CANCELLING,
+from onecard_env._kernel.machine.bits import count_bits
+from onecard_env._kernel.machine.compiler import inline, subroutine
+from onecard_env._kernel.machine.simd import load, only, total
+from onecard_env._kernel.rules.card_sets import (
     DEFENCES,
-    LANES,
     ONE_RANK,
-    REVERSING,
-    SKIPPING,
     WILDS,
     cards_of_suit,
-    count_bits,
-    inline,
-    load,
-    only,
     ranks_among,
-    subroutine,
     suits_among,
-    total,
 )
+from onecard_env._kernel.rules.effects import ATTACKING, CANCELLING, REVERSING, SKIPPING
+from onecard_env._kernel.rules.state import LANES
 
 
 def floats(*fields: str | tuple[str, np.dtype]) -> np.dtype:

@@ -9,27 +9,21 @@ from typing import Any
 
 from numba import float32, int64
 
-from onecard_env._kernel.toolkit import (
-    ATTACKING,
+from onecard_env._kernel.machine.bits import count_bits
+from onecard_env._kernel.machine.compiler import inline, subroutine
+from onecard_env._kernel.machine.memory import clear
+from onecard_env._kernel.rules.card_sets import (
     CARD_OF_ACTION,
-    NONE,
     RANK_OF_CARD,
     SUIT_OF_ACTION,
     UNO_POINTS,
     WILDS,
-    Seat,
-    State,
     cards_like,
     cards_of_suit,
-    clear,
-    count_bits,
-    effect_of,
-    inline,
-    seat_of,
-    skips_next,
-    subroutine,
     suits_among,
 )
+from onecard_env._kernel.rules.effects import ATTACKING, effect_of, skips_next
+from onecard_env._kernel.rules.state import NONE, Seat, State, seat_of
 from onecard_env.cards import WILD
 
 from .belief import GOES_OUT, LACKS, SHARE, STUCK, predict

@@ -6,32 +6,23 @@ from typing import Any
 import numpy as np
 from numba import float32, int64
 
-from onecard_env._kernel.toolkit import (
-    LANES,
-    SIZE,
-    State,
+from onecard_env._kernel.knowledge.vector_encoder import encode, encode_challenge
+from onecard_env._kernel.knowledge.vector_layout import SIZE
+from onecard_env._kernel.machine.bits import has_bit, lowest_bit, without_lowest
+from onecard_env._kernel.machine.compiler import inline, kernel, subroutine
+from onecard_env._kernel.machine.memory import address_of, record_maker, record_viewer
+from onecard_env._kernel.machine.rng import random_fraction
+from onecard_env._kernel.machine.simd import (
     above,
-    address_of,
-    cards_of_suit,
-    encode,
-    encode_challenge,
-    has_bit,
-    inline,
-    kernel,
     load,
     load_at,
-    lowest_bit,
     maximum,
     multiply_add,
-    random_fraction,
-    record_maker,
-    record_viewer,
-    seat_of,
     store_row,
-    subroutine,
     total,
-    without_lowest,
 )
+from onecard_env._kernel.rules.card_sets import cards_of_suit
+from onecard_env._kernel.rules.state import LANES, State, seat_of
 from onecard_env._state.rows import aligned_zeros
 from onecard_env.cards import CHALLENGE, WILD_DRAW_FOUR, action_card
 

@@ -10,30 +10,28 @@ from typing import Any
 
 from numba import float32, int64
 
-from onecard_env._kernel.toolkit import (
-    ATTACKING,
-    CANCELLING,
+from onecard_env._kernel.knowledge.vector_layout import OPPONENTS
+from onecard_env._kernel.machine.compiler import inline, subroutine
+from onecard_env._kernel.machine.memory import clear
+from onecard_env._kernel.machine.simd import load_at, only, total
+from onecard_env._kernel.rules.card_sets import (
     CARD_OF_ACTION,
-    LANES,
-    NONE,
-    OPPONENTS,
     RANK_OF_CARD,
-    REVERSING,
-    SKIPPING,
     SUIT_OF_ACTION,
     WILDS,
     cards_like,
     cards_of_suit,
-    clear,
-    effect_of,
-    inline,
-    load_at,
-    only,
-    playable_on,
-    skips_next,
-    subroutine,
-    total,
 )
+from onecard_env._kernel.rules.effects import (
+    ATTACKING,
+    CANCELLING,
+    REVERSING,
+    SKIPPING,
+    effect_of,
+    skips_next,
+)
+from onecard_env._kernel.rules.legal import playable_on
+from onecard_env._kernel.rules.state import LANES, NONE
 from onecard_env.cards import WILD
 
 from .hand_features import (

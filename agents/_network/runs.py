@@ -9,26 +9,19 @@ from typing import Any
 import numpy as np
 from numba import float32, int64
 
-from onecard_env._kernel.toolkit import (
-    ATTACKING,
-    NONE,
+from onecard_env._kernel.machine.bits import count_bits, has_bit, lowest_bit, without_lowest
+from onecard_env._kernel.machine.compiler import inline, subroutine
+from onecard_env._kernel.machine.memory import record_maker
+from onecard_env._kernel.rules.card_sets import (
     ONE_RANK,
-    REVERSING,
-    SKIPPING,
     WILDS,
-    Seat,
     cards_like,
     cards_of_suit,
-    count_bits,
-    has_bit,
-    inline,
-    lowest_bit,
     ranks_among,
-    record_maker,
-    subroutine,
     suits_among,
-    without_lowest,
 )
+from onecard_env._kernel.rules.effects import ATTACKING, REVERSING, SKIPPING
+from onecard_env._kernel.rules.state import NONE, Seat
 from onecard_env.cards import WILD, WILD_DRAW_FOUR
 
 from .hand_features import floats, followed_by, share

@@ -7,16 +7,11 @@ from typing import Any
 import numpy as np
 
 from onecard_env import AgentError, action_name
-from onecard_env._kernel.toolkit import (
-    NONE,
-    IllegalPolicyMove,
-    address_of,
-    has_bit,
-    kernel,
-    policy_action,
-    seat_of,
-    state_in,
-)
+from onecard_env._kernel.machine.bits import has_bit
+from onecard_env._kernel.machine.compiler import kernel
+from onecard_env._kernel.machine.memory import address_of
+from onecard_env._kernel.rules.playout import IllegalPolicyMove, policy_action
+from onecard_env._kernel.rules.state import NONE, seat_of, state_in
 from onecard_env._play.agent_loading import agent_label
 from onecard_env._play.agent_making import is_strategy
 from onecard_env._play.compiled_agent import bind

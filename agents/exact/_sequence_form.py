@@ -6,7 +6,7 @@ A *gain* is a share of the wins less one half. A game that is truncated counts a
 
 from typing import Any
 
-from onecard_env._kernel.toolkit import inline, kernel
+from onecard_env._kernel.machine.compiler import inline, kernel
 
 
 @kernel

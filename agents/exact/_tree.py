@@ -10,7 +10,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
-from onecard_env._kernel.toolkit import CARDS, NONE
+from onecard_env._kernel.rules.state import CARDS, NONE
 from onecard_env._state.rows import blank_row, empty_log
 from onecard_env._state.settings import checked_rules
 from onecard_env.rules import Rules, make_rules

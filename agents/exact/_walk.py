@@ -10,30 +10,21 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from onecard_env._kernel.toolkit import (
-    CARD,
+from onecard_env._kernel.knowledge.evidence import shown_cards
+from onecard_env._kernel.machine.bits import count_bits, lowest_bit, nth_bit, without_lowest
+from onecard_env._kernel.machine.compiler import inline, kernel, subroutine
+from onecard_env._kernel.machine.memory import copy_bytes
+from onecard_env._kernel.machine.rng import derive, random_below
+from onecard_env._kernel.rules.chance import CARD, DEAL, count_next_cards, try_move
+from onecard_env._kernel.rules.moves import log_move
+from onecard_env._kernel.rules.state import (
     CARDS,
-    DEAL,
     NONE,
     State,
-    copy_bytes,
     copy_into,
-    count_bits,
-    count_next_cards,
-    derive,
-    inline,
-    kernel,
-    log_move,
-    lowest_bit,
-    nth_bit,
-    random_below,
     seat_of,
-    shown_cards,
     stack_game_buffer,
     state_in,
-    subroutine,
-    try_move,
-    without_lowest,
 )
 from onecard_env.cards import KEEP
 

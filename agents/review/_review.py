@@ -10,7 +10,7 @@ from typing import Any
 
 from loky import cpu_count
 
-from onecard_env._kernel.toolkit import run_cancellable
+from onecard_env._kernel.machine.interrupts import run_cancellable
 from onecard_env._support.validation import suggestion, whole_number
 from onecard_env.records import Record
 from onecard_env.view import View

@@ -6,30 +6,14 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from onecard_env._kernel.toolkit import (
-    GAME_END,
-    ROUND_END,
-    State,
-    call_policy,
-    clear,
-    copy_into,
-    count_bits,
-    inline,
-    kernel,
-    lowest_bit,
-    play_until,
-    policy_action,
-    random_word,
-    record_viewer,
-    redact,
-    resample,
-    seat_of,
-    stack_game_buffer,
-    state_in,
-    subroutine,
-    win_share,
-    without_lowest,
-)
+from onecard_env._kernel.knowledge.sampling import redact, resample
+from onecard_env._kernel.machine.bits import count_bits, lowest_bit, without_lowest
+from onecard_env._kernel.machine.compiler import inline, kernel, subroutine
+from onecard_env._kernel.machine.memory import call_policy, clear, record_viewer
+from onecard_env._kernel.machine.rng import random_word
+from onecard_env._kernel.rules.playout import GAME_END, ROUND_END, play_until, policy_action
+from onecard_env._kernel.rules.rounds import win_share
+from onecard_env._kernel.rules.state import State, copy_into, seat_of, stack_game_buffer, state_in
 
 from .._heuristic.scoring import score_move
 from .._network.inference import new_scores, score_actions

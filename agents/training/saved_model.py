@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._kernel.toolkit import LIKENESS
+from onecard_env._kernel.rules.card_sets import LIKENESS
 from onecard_env._play.batched_agents import act_on_view
 from onecard_env._play.compiled_agent import require_turn
 from onecard_env._state.observers import Observer

@@ -11,7 +11,9 @@ from playing import GAMES, hands_of, positions
 
 from onecard_env import make_agent
 from onecard_env._kernel import single
-from onecard_env._kernel.toolkit import kernel, lowest_bit, nth_bit, seat_after, seat_of
+from onecard_env._kernel.machine.bits import lowest_bit, nth_bit
+from onecard_env._kernel.machine.compiler import kernel
+from onecard_env._kernel.rules.state import seat_after, seat_of
 from onecard_env._play.compiled_agent import CompiledAgent, bind, is_compiled
 from onecard_env._state.rows import rows_of
 from onecard_env.agent import agent_names

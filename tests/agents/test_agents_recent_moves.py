@@ -25,7 +25,8 @@ from onecard_agents.arena import compare
 from onecard_agents.training._methods.champion import ChampionLearner
 from onecard_agents.training._settings import Objects, Settings
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, action_id, make_agent
-from onecard_env._kernel.toolkit import NONE, kernel, seat_of, state_in
+from onecard_env._kernel.machine.compiler import kernel
+from onecard_env._kernel.rules.state import NONE, seat_of, state_in
 from onecard_env.cards import WILD, action_card
 
 SHIPPED = Path(onecard_agents.__file__).parent / "weights"

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from onecard_env._kernel.toolkit import run_cancellable
+from onecard_env._kernel.machine.interrupts import run_cancellable
 from onecard_env._play.batch import Batch
 
 from .._playing.entrants import Entrant, LoadFailure, load_member

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from onecard_env import Pool
-from onecard_env._kernel.toolkit import IllegalPolicyMove
+from onecard_env._kernel.rules.playout import IllegalPolicyMove
 from onecard_env._play.compiled_agent import bind
 from onecard_env._play.pool import agents_of
 from onecard_env._play.replays import compiled_agent

@@ -5,28 +5,20 @@ from typing import Any
 
 from numba import float32, int64
 
-from onecard_env._kernel.toolkit import (
-    ATTACKING,
-    NONE,
+from onecard_env._kernel.machine.bits import count_bits
+from onecard_env._kernel.machine.compiler import inline, subroutine
+from onecard_env._kernel.machine.memory import address_of, clear, record_viewer
+from onecard_env._kernel.rules.card_sets import (
     ONE_RANK,
     SUITED_CARDS,
     WILDS,
-    Seat,
-    State,
-    address_of,
     cards_like,
     cards_of_suit,
-    clear,
-    count_bits,
-    inline,
     ranks_among,
-    record_viewer,
-    seat_after,
-    seat_before,
-    seat_of,
-    subroutine,
     suits_among,
 )
+from onecard_env._kernel.rules.effects import ATTACKING
+from onecard_env._kernel.rules.state import NONE, Seat, State, seat_after, seat_before, seat_of
 from onecard_env.cards import CHALLENGE, DRAW
 
 from ..._network.challenge_features import CHALLENGE_FEATURES, describe_challenge

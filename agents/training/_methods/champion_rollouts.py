@@ -5,31 +5,21 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from onecard_env._kernel.toolkit import (
-    CARDLESS_ACTIONS,
+from onecard_env._kernel.machine.bits import count_bits, lowest_bit, nth_bit, without_lowest
+from onecard_env._kernel.machine.compiler import inline, kernel, subroutine
+from onecard_env._kernel.machine.interrupts import check_interrupts
+from onecard_env._kernel.machine.memory import row_address
+from onecard_env._kernel.machine.rng import random_below, random_fraction, random_word
+from onecard_env._kernel.rules.card_sets import CARDLESS_ACTIONS, WILDS, cards_of_suit
+from onecard_env._kernel.rules.playout import play_until
+from onecard_env._kernel.rules.rounds import start_game, win_share
+from onecard_env._kernel.rules.state import (
     NONE,
-    WILDS,
     State,
-    cards_of_suit,
-    check_interrupts,
     copy_into,
-    count_bits,
-    inline,
-    kernel,
-    lowest_bit,
-    nth_bit,
-    play_until,
-    random_below,
-    random_fraction,
-    random_word,
-    row_address,
     seat_of,
     stack_game_buffer,
-    start_game,
     state_in,
-    subroutine,
-    win_share,
-    without_lowest,
 )
 from onecard_env.cards import DRAW
 
