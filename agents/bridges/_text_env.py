@@ -10,6 +10,7 @@ from gymnasium.error import ResetNeeded
 
 from onecard_env import Game, View
 from onecard_env._play.replays import require_short_game
+from onecard_env._state.rows import moves_of, rows_of
 from onecard_env._state.settings import checked_rules
 from onecard_env._support.validation import choice, whole_number
 from onecard_env._words.wording import seat_names, status_words
@@ -130,7 +131,8 @@ class TextEnv(gymnasium.Env[str, str]):
 
     def _regret(self, view: View, move: int) -> float:
         """The deals depend on the view alone, so all rollouts from a position are paid alike."""
-        if self._regrets[0] != view._packed:
+        position = rows_of(view).tobytes() + moves_of(view).tobytes()
+        if self._regrets[0] != position:
             ranked = advise(view, deals=self._deals)
-            self._regrets = view._packed, {each.action: each.behind for each in ranked}
+            self._regrets = position, {each.action: each.behind for each in ranked}
         return self._regrets[1][move]
