@@ -1,6 +1,7 @@
 """The network that reads the opponents' recent moves."""
 
 import random
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,7 @@ def learner():
 
 
 def test_the_belief_network_predicts_hands_better_than_the_observation(learner):
-    learner._collect(bool)
+    learner._collect(bool, defaultdict(lambda: (0.0, 0)))
     questions, truth = learner._beliefs["question"], learner._beliefs["truth"][..., LACKS]
     lacks = learner._belief.logits(questions).detach().sigmoid().numpy()[..., LACKS]
     observed = questions["facts"][..., 1]
