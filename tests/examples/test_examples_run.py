@@ -46,6 +46,7 @@ def test_learners_without_masks_train_and_are_seated(algorithm, run):
     assert RESULT.search(run("sb3_unmasked.py", *flags))
 
 
+@pytest.mark.slow
 def test_the_torch_loop_learns(run):
     output = run("torch_loop.py", "--updates", 100, "--games", 20_000)
     tallies = re.findall(r"won (\d+) of the last (\d+)", output.replace(",", ""))
