@@ -76,7 +76,7 @@ def test_mmd_on_the_small_game_becomes_harder_to_exploit(run):
 
 @pytest.mark.slow
 def test_prioritised_self_play_learns(run):
-    output = run("prioritised_self_play.py", "--steps", 100_000)
+    output = run("prioritised_self_play.py", "--steps", 400_000)
     assert float(re.search(r"against heuristic \(95% interval ([\d.]+)%", output)[1]) > 40
 
 
