@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._kernel import single
+from ._kernel.inference.replay import MAX_DECISIONS, REPLAY
+from ._kernel.inference.uniform import deal_uniformly
 from ._state.facts import PublicFacts, cards_in, shown_hands
 from ._state.observers import ONE_GAME, Observer, default_observer, row_of
 from ._state.packed_views import HEADER_BYTES, row_and_moves
@@ -111,7 +112,8 @@ class View(PublicFacts):
         """
         if opponents is None:
             rows = self._rows.copy()
-            single.sample(rows, self.seat, seed_word(seed))
+            memory = np.empty(1, REPLAY), np.empty((MAX_DECISIONS, rows.shape[1]), np.uint8)
+            deal_uniformly(rows, self.seat, self._moves, seed_word(seed), *memory)
         else:
             # Agents stand above views, so their models are found by name, as the agents are.
             sample_deals = pkgutil.resolve_name("onecard_env._play.posterior:sample_deals")

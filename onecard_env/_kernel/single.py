@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from .knowledge.sampling import resample
 from .machine.bits import lowest_bit, without_lowest
 from .machine.compiler import kernel
 from .machine.memory import call_policy
@@ -39,11 +38,6 @@ def try_step(rows: Any, logs: Any, action: int) -> int:
     step(state, action)
     log_move(state, logs, 0)
     return PLAYED
-
-
-@kernel
-def sample(rows: Any, viewer: int, seed: Any) -> None:
-    resample(state_in(rows, 0), viewer, seed)
 
 
 @kernel

@@ -1,8 +1,14 @@
 """`View.sample` beside the exact distribution of the hidden hand."""
 
+import pytest
 from posterior import distance, exact_posterior, moments
 
-from onecard_env import action_card, make_rules
+from onecard_env import UnoRules, action_card, make_rules
+
+SMALL = make_rules("UnoSmall-v0")
+PACK = ["r1", "r1", "r2", "r2", "g1", "g1", "g3", "g3", "b3", "+4", "+4"]
+FORCED = UnoRules(2, 3, cards=PACK, reshuffle=False)
+FREE = UnoRules(2, 3, cards=PACK, reshuffle=False, free_draw=True, draw_until_playable=True)
 
 
 def by_copies(game, action):
@@ -15,11 +21,17 @@ def at_random(game, action):
     return 1 / len(game.legal_actions())
 
 
-def test_samples_are_near_the_exact_posterior():
-    for seed, moves, limit in (7, 3, 0.05), (7, 5, 0.1):  # in the second, a play follows a draw
-        start, steps, view = list(moments(make_rules("UnoSmall-v0"), seed))[moves]
-        uniform = exact_posterior(start, steps, view.seat, by_copies)
-        assert len(uniform) > 2
-        assert distance(view, uniform, 2000) < limit
+@pytest.mark.parametrize(
+    ("rules", "seed", "moves"),
+    [(SMALL, 7, 5), (FORCED, 24, 5), (FORCED, 22, 8), (FREE, 8, 6), (FREE, 34, 6)],
+)
+def test_a_plain_sample_is_uniform_over_the_deals_that_fit(rules, seed, moves):
+    """In these positions, a deal from the row's evidence alone is off by more than 0.06."""
+    start, steps, view = list(moments(rules, seed))[moves]
+    assert distance(view, exact_posterior(start, steps, view.seat, by_copies), 4000) < 0.03
+
+
+def test_a_sample_with_a_model_follows_the_posterior():
+    start, steps, view = list(moments(SMALL, 7))[5]
     modelled = exact_posterior(start, steps, view.seat, at_random)
     assert distance(view, modelled, 400, opponents="random") < 0.08

@@ -55,7 +55,7 @@ def _excess(replay: Replay, witness: int, card: int, change: int) -> int:
 
 
 @inline
-def _newly_broken(replay: Replay, one: Any, other: Any) -> int:
+def newly_broken(replay: Replay, one: Any, other: Any) -> int:
     """How many more of the facts about slots are broken if these two swap their cards."""
     card, other_card = int64(one.card), int64(other.card)
     count = int64(has_bit(one.allowed, card)) + int64(has_bit(other.allowed, other_card))
@@ -104,7 +104,7 @@ def adopt_outcomes(replay: Replay, seat: int, first: int, last: int) -> None:
 
 
 @inline
-def _exchange(replay: Replay, slot: Any, old: int) -> None:
+def exchange(replay: Replay, slot: Any, old: int) -> None:
     """Count the slot's new card in place of `old`."""
     if slot.seat != NONE:
         replay.hands[slot.seat, old] -= 1
@@ -125,7 +125,7 @@ def _try_swap(replay: Replay, older: int, newer: int) -> None:
         or (other_seat != NONE and replay.hands[other_seat, other_card] == 0)
     ):
         return
-    broken = _newly_broken(replay, one, other)
+    broken = newly_broken(replay, one, other)
     if broken > 0:
         return
 
@@ -149,8 +149,8 @@ def _try_swap(replay: Replay, older: int, newer: int) -> None:
             return
     adopt_outcomes(replay, seat, first, last)
     adopt_outcomes(replay, other_seat, other_first, other_last)
-    _exchange(replay, one, int64(card))
-    _exchange(replay, other, int64(other_card))
+    exchange(replay, one, int64(card))
+    exchange(replay, other, int64(other_card))
 
 
 @inline

@@ -64,7 +64,7 @@ def _fill(replay: Replay, seat: int, end: int, skipped: int, card: int) -> None:
 
 
 @subroutine
-def _first_deal(replay: Replay, deal: State) -> None:
+def first_deal(replay: Replay, deal: State) -> None:
     """Fill the slots so that they lead to the hands of `deal`, as the evidence orders a hand."""
     clear(replay.witnessed)
     clear(replay.room)
@@ -113,7 +113,7 @@ def _burn_in(replay: Replay, view: State, seed: Any) -> None:
     replay.rng = derive(seed, _PURPOSE)
     replay.uses_chance = False
     resample(deal, replay.viewer, seed)
-    _first_deal(replay, deal)
+    first_deal(replay, deal)
     start_chain(replay, deal)
     for stage in range(_STAGES):
         cooling = min(1.0, stage / (_STAGES - 3))

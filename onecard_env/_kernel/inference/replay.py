@@ -201,7 +201,7 @@ def act_out(state: State, action: int, drawn: int, was_bluff: bool) -> None:
 
 
 @inline
-def _is_possible(position: State, action: int, held: int, newest: int) -> bool:
+def is_possible(position: State, action: int, held: int, newest: int) -> bool:
     if action >= HOLDS_COLOUR:
         return (held & cards_of_suit(position.suit_before) != 0) == (action == HOLDS_COLOUR)
     if action >= PLAYABLE:
@@ -244,7 +244,7 @@ def rescore(replay: Replay, seat: int, first: int, last: int, asks: bool, floor:
             return -np.inf
         if index >= first:
             position, outcome = position_of(replay, index), FORCED
-            if not _is_possible(position, int64(decision.action), hand.held, newest):
+            if not is_possible(position, int64(decision.action), hand.held, newest):
                 outcome = IMPOSSIBLE
             elif decision.action < PLAYABLE:
                 outcome = count_bits(position.legal)
