@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import int64
+from numba import int64, uint64
 
 from ..cards import DRAW
 from .batch import PLAYING, READY, advance, draw_opponents
@@ -30,6 +30,7 @@ from .rules.state import (
     SHOWN,
     STATE,
     State,
+    offset_of,
     seat_of,
     shown_of,
     state_in,
@@ -42,7 +43,9 @@ _SETTLE = 5  # the command for a game whose move is made, and ended a round
 _OBSERVE, _PAUSED, _ILLEGAL = 1, 2, 4
 REFUSED = -1
 _BLOCK = 8  # games whose states and observations fit the fastest cache together
+_AHEAD = 4  # games that are played in the time that memory takes to answer
 _STATE_BYTES, _SEAT_BYTES, _SHOWN_BYTES = STATE.itemsize, SEAT.itemsize, SHOWN.itemsize
+_HELD, _COUNTS = offset_of(SEAT, "held"), offset_of(SEAT, "counts")
 
 
 @subroutine
@@ -91,11 +94,11 @@ def _callers_actions(state: State, episode: Any) -> int:
 @inline
 def _first_refused(rows: Any, plan: Any, episodes: Any, actions: Any, num_actions: int) -> int:
     """The first game whose action must raise, or NONE. Ended games' actions are not looked at."""
+    must_be_legal = plan.illegal_action == RAISE
     for index in range(len(actions)):
         action, episode = actions[index], episodes[index]
-        if 0 <= action < num_actions and (
-            plan.illegal_action != RAISE
-            or is_among(_callers_actions(state_in(rows, index), episode), action)
+        if uint64(action) < uint64(num_actions) and (
+            not must_be_legal or is_among(_callers_actions(state_in(rows, index), episode), action)
         ):
             continue
         if not (episode.terminated or episode.truncated):
@@ -113,6 +116,20 @@ def _prefetch_game(address: int, players: int, shown: int) -> None:
     prefetch(address + _STATE_BYTES + _SEAT_BYTES * players, 128)
     if shown:
         prefetch(address + shown, _SHOWN_BYTES * min(players, 4))
+
+
+@inline
+def _prefetch_mover(state: State, action: int, players: int) -> None:
+    """The seat on turn, and the stock's start if it draws. This reads the turn."""
+    prefetch(address_of(seat_of(state, state.current_player)), HOT_SEAT_BYTES)
+    prefetch(address_of(state) + (action == DRAW) * (_STATE_BYTES + _SEAT_BYTES * players), 128)
+
+
+@inline
+def _prefetch_onlookers(address: int) -> None:
+    """The one cache line that a move and a compact observation read of each of four seats."""
+    for seat in range(4):
+        prefetch(address + _STATE_BYTES + _SEAT_BYTES * seat + _HELD, 1)
 
 
 @inline
@@ -197,6 +214,15 @@ def _carry_out(
     return illegal | (_OBSERVE if episode.pause == READY else _PAUSED)
 
 
+@subroutine
+def _write_some_masks(rows: Any, episodes: Any, masks: Any, first: int, games: int) -> None:
+    """`games` is a set of numbers that count from `first`."""
+    keep_out_of_line()  # a loop with vectors would have to clear their registers before each call
+    while games:
+        index, games = first + lowest_bit(games), without_lowest(games)
+        encode_mask(masks, index, _callers_actions(state_in(rows, index), episodes[index]))
+
+
 @kernel
 def run_episodes(
     command: int,
@@ -215,13 +241,14 @@ def run_episodes(
     truncated: Any,
     seats: Any,
 ) -> tuple[int, int]:
-    """Carry out `command` on games first to last - 1; `rewards` must come in zeroed.
+    """Carry out `command` on games first to last - 1.
 
     Returns how many games paused, and how many were given an illegal action. `CHECK_AND_STEP`
     first checks the actions of all games, and may return `REFUSED` and the game instead.
 
     A block of games is played and then observed, so that the unpredictable branches of play do not
-    hold up the writing.
+    hold up the writing. A large batch waits for memory. So where a step reads little of a row, only
+    those cache lines are asked for, a few at a time: a processor drops requests when it has many.
     """
     plan = plans[0]
     if command == CHECK_AND_STEP:
@@ -230,16 +257,24 @@ def run_episodes(
             return REFUSED, refused
         command = STEP
     paused = illegal = 0
-    like, ahead = state_in(rows, 0), 2 * rows.strides[0]
+    like, row_bytes = state_in(rows, 0), rows.strides[0]
     players = int64(like.players)
     shown = address_of(shown_of(like, 0)) - address_of(like) if like.challenge else 0
     is_one_move = (command == STEP) & plan.plays_all & (not plan.skip_forced)
+    reads_little = is_one_move & (observations.itemsize == 1) & (players > 2) & (shown == 0)
+    if command != RESUME:
+        for place in range(first * players, last * players):
+            rewards.flat[place] = 0
     for block in range(first, last, _BLOCK):
         ready = 0
         for index in range(block, min(block + _BLOCK, last)):
             state, episode, action = state_in(rows, index), episodes[index], actions[index]
-            if command == STEP:
-                _prefetch_game(address_of(state) + ahead, players, shown)
+            if reads_little:
+                soon = min(index + _AHEAD, last - 1)
+                prefetch(address_of(state) + 2 * _AHEAD * row_bytes, HOT_STATE_BYTES)
+                _prefetch_mover(state_in(rows, soon), actions[soon], players)
+            elif command == STEP:
+                _prefetch_game(address_of(state) + 2 * row_bytes, players, shown)
                 prefetch(row_address(observations, index), observations.strides[0])
             elif _is_left_alone(command, episode):
                 continue
@@ -251,7 +286,8 @@ def run_episodes(
                 if logs.shape[1]:
                     log_move(state, logs, index)
                 if not state.move.ended_round:
-                    episode.seat = state.current_player
+                    episode.seat = seat = int64(state.current_player)
+                    prefetch(address_of(seat_of(state, seat)) + _COUNTS, 1)
                     ready |= 1 << index - block
                     continue
                 own_command, action = _SETTLE, NONE
@@ -260,11 +296,13 @@ def run_episodes(
             illegal += result & _ILLEGAL != 0
             ready |= (result & _OBSERVE != 0) << index - block
 
+        _write_some_masks(rows, episodes, masks, block, ready)
         while ready:
             index = block + lowest_bit(ready)
             state, episode = state_in(rows, index), episodes[index]
             legal, seat = _callers_actions(state, episode), int64(episode.seat)
-            encode_mask(masks, index, legal)
+            if reads_little:
+                _prefetch_onlookers(address_of(state) + _BLOCK * row_bytes)
             episode.truncated |= episode.steps >= plan.max_steps
             reward[index], seats[index] = episode.reward, seat
             terminated[index], truncated[index] = episode.terminated, episode.truncated

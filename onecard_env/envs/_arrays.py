@@ -29,7 +29,7 @@ class Supply:
             name: (small_arrays if name == "action_mask" else whole_arrays)(*form)
             for name, form in self.forms.items()
         }
-        rewards = small_arrays((games, rules.players), float, fill=False)
+        rewards = small_arrays((games, rules.players), float)
         self.empty = {name: supply.__next__ for name, supply in supplies.items()}
         self.rewards = rewards.__next__
         self.arrays: Callable[[], Arrays] = together(

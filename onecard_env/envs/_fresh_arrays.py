@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-_LARGE_BYTES = 2**17  # malloc keeps smaller blocks by itself
+_LARGE_BYTES = 2**15  # malloc is as quick with smaller blocks
 _KEPT = 3
 _SLAB_BYTES, _MOST_IN_A_SLAB = 2**15, 64
 
@@ -27,13 +27,12 @@ def small_arrays(
     """The same, for arrays that may be rows of one slab: a view is made sooner than an array."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     count = min(_SLAB_BYTES // size, _MOST_IN_A_SLAB)
-    if count > 1:
-        return itertools.chain.from_iterable(
-            _calls(np.full((count, *shape), bool(fill), dtype).copy)
-        )
+    whole = (count, *shape) if count > 1 else shape
     if fill is None:
-        return whole_arrays(shape, dtype)
-    return _calls(functools.partial(np.ones if fill else np.zeros, shape, dtype))
+        arrays = whole_arrays(whole, dtype)
+    else:
+        arrays = _calls(np.full(whole, fill, dtype).copy)
+    return itertools.chain.from_iterable(arrays) if count > 1 else arrays
 
 
 def together(*supplies: Iterator[np.ndarray]) -> Callable[[], Any]:

@@ -47,7 +47,8 @@ def _store_ruled_out(out: Any, row: int, seat: Seat) -> None:
 
 @inline
 def _encode_shared(out: Any, state: State, viewer: int) -> None:
-    own = seat_of(state, viewer)
+    own, index = seat_of(state, viewer), seat_after(state, viewer)
+    following, previous = seat_of(state, index), seat_of(state, seat_before(state, viewer))
     copy_field(out.hand, own.counts)
     store_difference(out.unseen, state.hidden, own.counts)
     out.top_card = state.top_card
@@ -60,13 +61,10 @@ def _encode_shared(out: Any, state: State, viewer: int) -> None:
 
     clear(out.hand_sizes)
     clear(out.ruled_out)
-    following = seat_of(state, seat_after(state, viewer))
-    previous = seat_of(state, seat_before(state, viewer))
     _store_ruled_out(out, 0, following)
     _store_ruled_out(out, 1, previous)
     best_other, out.hand_sizes[0] = following.score, min(following.size, MOST)
     if state.players > 2:
-        index = seat_after(state, viewer)
         for row in range(1, min(state.players - 1, OPPONENTS)):
             index = next_listed(state, viewer, index, row)
             other = seat_of(state, index)

@@ -30,6 +30,7 @@ SUIT_OF_ACTION = _table([action_suit(action) for action in range(CHALLENGE + 1)]
 RANK_OF_CARD = _table([*range(13)] * 4 + [13, 14])  # each wild is a rank of its own
 UNO_POINTS = _table([*range(10), 20, 20, 20] * 4 + [50, 50])
 _CARDS_LIKE = (RANK_OF_CARD[:, None] == RANK_OF_CARD) @ (1 << np.arange(CARDS))
+_ACTIONS_OF_WILDS = np.array([0x00, 0x0F, 0xF0, 0xFF], np.int64) << DRAW + 1  # by set of wilds
 _RANK_OF_ACTION = np.where(CARD_OF_ACTION == NONE, NONE, RANK_OF_CARD[CARD_OF_ACTION])
 # For each pair of actions, the weights of what they agree in. Each outweighs all that follow it.
 _TRAITS = CARD_OF_ACTION == NONE, CARD_OF_ACTION >= WILD, SUIT_OF_ACTION, _RANK_OF_ACTION
@@ -65,5 +66,4 @@ def suits_among(cards: int) -> int:
 @inline
 def actions_for(cards: int) -> int:
     """The actions that play any of these cards: four for each wild."""
-    wild, wild_draw_four = cards >> WILD & 1, cards >> WILD_DRAW_FOUR & 1
-    return cards & SUITED_CARDS | (15 * wild | 240 * wild_draw_four) << DRAW + 1
+    return int64(cards & SUITED_CARDS | _ACTIONS_OF_WILDS[cards >> WILD & 3])

@@ -54,9 +54,10 @@ def cross_answers(colour: int) -> int:
 def playable_from_hand(state: State, held: int) -> int:
     """The UNO cards that fit, less a wild draw four that would be a forbidden bluff."""
     cards = held & state.playable
-    is_bluff = (state.pending_draw == 0) & (held & cards_of_suit(state.suit) != 0)
-    is_allowed = state.challenge | state.free_wild_draw_four
-    return cards & ~((is_bluff & (not is_allowed)) << WILD_DRAW_FOUR)
+    if state.challenge | state.free_wild_draw_four:
+        return int64(cards)
+    in_colour = either(state.pending_draw == 0, held & cards_of_suit(state.suit), 0)
+    return either(in_colour == 0, cards, cards & ~(1 << WILD_DRAW_FOUR))
 
 
 @inline
@@ -66,14 +67,14 @@ def may_draw_freely(state: State) -> bool:
 
 @inline
 def _uno_actions(state: State, held: int) -> int:
-    if state.cross_stacking and state.pending_draw:
-        state.playable |= cross_answers(state.suit)
+    if state.cross_stacking:
+        state.playable |= either(state.pending_draw != 0, cross_answers(state.suit), 0)
     cards = playable_from_hand(state, held)
     if state.naming_colour:
         return actions_for(1 << WILD)
     may_draw, may_challenge = (cards == 0) | may_draw_freely(state), state.suit_before != NONE
     others = either(state.deciding, 1 << KEEP, may_draw << DRAW | may_challenge << CHALLENGE)
-    return actions_for(either(state.deciding, cards & 1 << (state.drawn_card & 63), cards)) | others
+    return actions_for(cards & (1 << (state.drawn_card & 63) | state.deciding - 1)) | others
 
 
 @inline

@@ -17,7 +17,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba import int64, types
+from numba import int64, types, uint64
 from numba.extending import intrinsic
 
 from ...rules import _MAX_PACK, OneCardRules, UnoRules, _settings
@@ -146,16 +146,17 @@ STATE = _padded(
 
 SEAT = _padded(
     [
+        ("lacks_rank", "f4", 16),  # public evidence, as is ruled_out: see evidence.py
+        ("lacks_suit", "f4", 4),
+        ("recent_moves", "i8", 2),  # public: see recent_moves.py
+        ("ruled_out", "u1", LANES),
+        # One cache line has these and the suits of ruled_out: all that another seat's move reads.
         ("held", "i8"),  # the set of cards in the hand
         ("score", "i8"),
         ("rng", "u8"),  # a compiled agent's choices
-        ("recent_moves", "i8", 2),  # public: see recent_moves.py
         ("round_points", "i4"),  # from the last round that ended
         ("size", "i2"),
         ("drawn_since_reshuffle", "i2"),
-        ("lacks_suit", "f4", 4),  # public evidence, as is ruled_out: see evidence.py
-        ("lacks_rank", "f4", 16),
-        ("ruled_out", "u1", LANES),
         ("counts", "u1", LANES),  # copies of each card in the hand
         # What most moves do not read.
         ("known_elsewhere", "u1", CARDS),  # copies that a reshuffle showed to be in other hands
@@ -279,8 +280,8 @@ def copy_into(buffer: Any, state: State) -> State:
 def seat_ahead(state: State, seat: int, places: int) -> int:
     """The seat so many places on in the direction of play, from -2 to 2."""
     seat += places * state.direction
-    seat = either(seat < 0, seat + state.players, seat)
-    return int64(either(seat >= state.players, seat - state.players, seat))
+    circle = state.players * (-state.direction if places < 0 else state.direction)
+    return int64(either(uint64(seat) < uint64(state.players), seat, seat - circle))
 
 
 @inline
