@@ -1,9 +1,11 @@
 """The episodes behind every environment: resets, steps, and what they give."""
 
+import functools
 import itertools
+import struct
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from .._kernel import episodes as kernel
-from .._kernel.batch import READY
+from .._kernel.batch import EPISODE, READY
 from .._kernel.machine.compiler import entry_point
 from .._kernel.observe import write_hands
 from .._play.batch import Batch
@@ -31,13 +33,13 @@ from ._threads import SharedWork
 
 MAX_ENVS = 2**22
 _ARRAY, _INT64 = np.ndarray, np.dtype(np.int64)
-_OF_THE_PROCESS = ("lock", "new", "named_policies", "_shared_work", "_run_episodes")
 # Fewer games are quicker to step than to hand over. Without opponents, a step is shorter still.
 _GAMES_PER_THREAD, _GAMES_PER_THREAD_ALONE = 512, 1024
 
 Positions = dict[int, StartPosition]
 # Of one game: reward, terminated, truncated, illegal and seat, the first fields of its EPISODE.
 Outcome = tuple[float, bool, bool, bool, int]
+_OUTCOME = struct.Struct("".join(EPISODE[number].char for number in range(5)))
 
 
 class Episodes(Batch):
@@ -46,6 +48,13 @@ class Episodes(Batch):
     Callers hold `lock` while they use it. `in_play` is false from any `begin_` method until
     `finish`, so whatever interrupts the work between them leads to `ResetNeeded`.
     """
+
+    # What `_prepare_process` makes. Slots stay out of a pickle, and they leave fewer than 30
+    # attributes in the dict, beyond which CPython takes longer to find each.
+    __slots__ = (
+        "_action", "_games_in_first_call", "_outcome", "_run_episodes", "_shape", "_shared_work",
+        "_unread_outcomes", "indices", "lock", "named_policies", "new",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -89,6 +98,9 @@ class Episodes(Batch):
         self.new = Supply(self.rules, games, self.observer, self.show_hands)
         self.indices, self._shape, self._action = np.arange(games), (games,), np.zeros(1, np.int64)
         self._unread_outcomes = self.new.outcomes()
+        self._outcome: Callable[[], Outcome] = functools.partial(
+            _OUTCOME.unpack_from, self.episodes.view(np.uint8).data
+        )
         # With threads or a curriculum, a step's first call only checks the actions.
         self._games_in_first_call = games * (self.curriculum is None and len(self._spans) == 1)
         any_actions = np.broadcast_to(0, 2)  # neither contiguous nor writable
@@ -99,7 +111,7 @@ class Episodes(Batch):
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
-            return super().__getstate__() | dict.fromkeys(_OF_THE_PROCESS)
+            return super().__getstate__()
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         super().__setstate__(saved)
@@ -199,8 +211,7 @@ class Episodes(Batch):
         games = {0: reset_options(options, ["game"]).get("game")}
         self.begin_reset([seed], arrays := self.new.arrays(), None, games)
         self.is_over = False
-        fields: Any = self.episodes.item()
-        return arrays, fields[:5]
+        return arrays, self._outcome()
 
     def begin_move(self, action: Any) -> tuple[Arrays, Outcome]:
         """`begin_step` for a batch of one game, which does not start again by itself."""
@@ -213,9 +224,9 @@ class Episodes(Batch):
             raise refusal(self.game(0), action)
         self._action[0] = action
         self.begin_step(self._action, arrays := self.new.arrays())
-        fields: Any = self.episodes.item()
-        self.is_over = fields[1] or fields[2]
-        return arrays, fields[:5]
+        outcome = self._outcome()
+        self.is_over = outcome[1] or outcome[2]
+        return arrays, outcome
 
     def begin_restart(self, observations: np.ndarray, masks: np.ndarray) -> None:
         """Start again the games that have ended, and write their first observations."""
