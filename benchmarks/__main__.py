@@ -65,6 +65,7 @@ def steps(clock):
         "compact with history=64 and hands": ours.vector_steps(
             "OneCard-v0", history=64, show_hands=True, **COMPACT
         ),
+        "compact, 16,384 games": ours.vector_steps("OneCard-v0", 16_384, **COMPACT),
         "against heuristic": ours.vector_steps("OneCard-v0"),
         "64 games": ours.vector_steps("OneCard-v0", 64, opponents=None),
         "Uno-v0": ours.vector_steps("Uno-v0", opponents=None),
@@ -77,6 +78,7 @@ def steps(clock):
     variants = ("compact with history=64 and hands", "against heuristic", "64 games")
     pairs += [(variants[0], "OpenSpiel, reused array")]
     pairs += [(name, "OneCard-v0") for name in variants] + [("UnoOfficial-v0", "Uno-v0")]
+    pairs += [("compact, 16,384 games", "OneCard-v0, compact")]
     return compare(rates, pairs)
 
 
