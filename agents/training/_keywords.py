@@ -19,7 +19,7 @@ from onecard_env.rules import Rules
 
 from .._network.shipped import champion_name
 from ._recipes import MIXED_OPPONENTS, RECIPES, schedule_for
-from ._settings import MMD_DEFAULTS, SELF_PLAY, Objects, Settings
+from ._settings import MMD_DEFAULTS, OUR_NETWORK_DEFAULTS, SELF_PLAY, Objects, Settings
 
 _CODE = ("network", "wrapper", "callback")
 _FREE_ON_RESUME = (
@@ -108,11 +108,15 @@ class Keywords:
             given, pool = preset | given, recipe.pool
         if "recipe" in given:
             given.setdefault("method", "champion")
-        if given.get("method") == "champion":
+        if (method := given.get("method", Settings.method)) == "champion":
             given = {"opponents": tuple(pool), "weights": tuple(pool.values())} | given
             schedule = schedule_for(given.get("init"), given.get("recent_moves", False))
             given.setdefault("learning_rate", schedule.learning_rate)
-        return Settings(rules, **(MMD_DEFAULTS if given.get("method") == "mmd" else {}) | given)
+        elif method == "mmd":
+            given = MMD_DEFAULTS | given
+        elif not given.keys() & {"network", "init"}:
+            given = OUR_NETWORK_DEFAULTS | given
+        return Settings(rules, **given)
 
     def resumed_settings(self, stored: Settings) -> Settings:
         """Keywords may repeat a run's settings, but change only its budget and how it is run."""

@@ -16,6 +16,8 @@ class Schedule:
     first_temperature: float
     last_temperature: float
     learning_rate: float
+    critic_rate: float  # also the belief network's learning rate
+    weight_decay: float
     horizon: int  # a move is followed for this many of the learner's turns
     trace: float  # λ: the weight of later turns against the critic's estimate at each
     forced_share: float  # the share of turns without a choice that the critic learns from
@@ -27,10 +29,10 @@ class Schedule:
 
 
 SCORE_UNIT = 0.002  # the win probability that a point of a saved network's score stands for
-FROM_SCRATCH = Schedule(3072, 0.01, SCORE_UNIT, 3e-3, 3, 0.7, 0.3, 0.0, 0.0, float("inf"))
-FINE_TUNING = Schedule(1024, 0.004, SCORE_UNIT, 1e-3, 6, 0.85, 0.12, 0.07, 0.0015, 4.0)
+FROM_SCRATCH = Schedule(1024, 0.02, 0.004, 0.01, 0.01, 0.1, 3, 0.7, 0.3, 0.0, 0.0, float("inf"))
+FINE_TUNING = Schedule(1024, 0.004, SCORE_UNIT, 1e-3, 3e-3, 0.01, 6, 0.85, 0.12, 0.07, 0.0015, 4.0)
 # Warmer, so that a move that the first network rates far too low still gets a gradient.
-LEARNING_TO_READ = Schedule(1024, 0.012, 0.006, 2e-3, 6, 0.85, 0.12, 0.03, 0.0015, 4.0)
+LEARNING_TO_READ = Schedule(1024, 0.012, 0.006, 2e-3, 3e-3, 0.01, 6, 0.85, 0.12, 0.03, 0.0015, 4.0)
 MIXED_OPPONENTS = {"self": 0.45, "heuristic": 0.25, "random": 0.3}
 
 
@@ -96,7 +98,7 @@ RECIPES = {
             OneCardRules(players=2, free_draw=True, mixed_stacking=True, max_turns=_TURNS): 0.02,
         },
         MIXED_OPPONENTS,
-        24_000 * FROM_SCRATCH.positions,
+        74_000_000,
     ),
     "uno": Recipe(
         {
@@ -114,7 +116,7 @@ RECIPES = {
             UnoRules(players=2, free_draw=True, max_turns=_TURNS): 0.03,
         },
         MIXED_OPPONENTS,
-        12_000 * FROM_SCRATCH.positions,
+        37_000_000,
     ),
     "uno-official": Recipe(
         _OFFICIAL, {"self": 0.8, "heuristic": 0.2}, 3_000_000, init="champion", init_layout="uno"

@@ -23,6 +23,12 @@ _ADDED_IN = {
 }
 METHODS = ("ppo", "mmd", "champion")
 MMD_ONLY = ("magnet_weight", "magnet_rate")
+# For PPO from scratch. A user's network, and saved weights, get the gentler defaults of `Settings`.
+OUR_NETWORK_DEFAULTS: dict[str, Any] = {
+    "steps": 2_500_000,
+    "learning_rate": 0.01,
+    "gae_lambda": 0.3,
+}
 MMD_DEFAULTS: dict[str, Any] = {
     "opponents": ("self",),
     "entropy": 0.01,

@@ -12,7 +12,7 @@ from onecard_env.agent import agent_names
 
 from ._recipes import RECIPES
 from ._runs.stopping import Stopped
-from ._settings import DEFAULT_STEPS, Settings
+from ._settings import DEFAULT_STEPS, OUR_NETWORK_DEFAULTS, Settings
 from ._train import train
 from .comparison import compare_runs
 
@@ -47,15 +47,19 @@ def _parser() -> Parser:
     learning, ppo, machine = map(parser.add_argument_group, ("learning", "PPO", "machine"))
 
     def add(group: Any, flag: str, kind: Any, metavar: str, meaning: str) -> None:
-        default = getattr(Settings, flag[2:].replace("-", "_"), None)
-        is_shown = type(default) in (int, float, str)
-        meaning += f" (default {default})" if is_shown else ""
+        name = flag[2:].replace("-", "_")
+        default = DEFAULT_STEPS if name == "steps" else getattr(Settings, name, None)
+        if name in OUR_NETWORK_DEFAULTS:
+            ours = OUR_NETWORK_DEFAULTS[name]
+            meaning += f" (default {ours:,}; {default:,} with --network or --init)"
+        elif type(default) in (int, float, str):
+            meaning += f" (default {default})"
         group.add_argument(flag, type=kind, metavar=metavar, help=meaning)
 
     add(run, "--out", _path, "FOLDER", "where the run goes (default runs/GAME-1, -2, ...)")
     run.add_argument("--overwrite", action="store_true", help="replace the run in --out")
     add(run, "--resume", _path, "FOLDER", "go on from that run's last checkpoint")
-    add(run, "--steps", int, "N", f"decisions in all, as in 5e6 or 5M (default {DEFAULT_STEPS:,})")
+    add(run, "--steps", int, "N", "decisions in all, as in 5e6 or 5M")
     add(run, "--minutes", float, "M", "train for this long instead")
     add(run, "--seed", int, "N", "decides the first weights and all deals")
     add(run, "--seeds", int, "N", "train so many runs, from --seed on, into FOLDER/seed-K")
@@ -88,7 +92,7 @@ def _parser() -> Parser:
         default=None,
         help="champion, in UNO: the network also reads the opponents' recent moves",
     )
-    add(learning, "--learning-rate", float, "X", "Adam's highest; champion has its own defaults")
+    add(learning, "--learning-rate", float, "X", "the highest; mmd and champion have their own")
     add(ppo, "--network", str, "FILE.py:Net", "your own torch module, in place of ours")
     add(ppo, "--reward", _word, "NAME", "win, score or margin")
     add(ppo, "--wrapper", str, "FILE.py:f", "wraps the vector environment, to shape the reward")

@@ -60,7 +60,7 @@ def _without_pictures(request, monkeypatch):
 def trained(tmp_path_factory):
     """The default recipe, cut short."""
     folder = tmp_path_factory.mktemp("trained")
-    assert main(["--out", str(folder), "--steps", "1.5M", "--eval-games", "120k"]) == 0
+    assert main(["--out", str(folder), "--steps", "1M", "--eval-games", "120k"]) == 0
     return folder
 
 
@@ -110,7 +110,7 @@ def test_the_default_recipe_beats_the_heuristic_with_its_interval_clear_of_chanc
 
 def test_a_run_leaves_its_curve_and_logs(trained):
     rows = list(csv.DictReader((trained / "curve.csv").read_text().splitlines()))
-    updates = 0, 1, 2, 3, 6, 12, 18, 23, 29, 35, 41, 46
+    updates = 0, 1, 2, 4, 8, 12, 16, 20, 23, 27, 31
     assert [int(row["steps"]) for row in rows] == [n * 2**15 for n in updates]
     assert len({row["games"] for row in rows}) == 1
     rates = [event.value for event in logged(trained, "eval/win_rate")]
@@ -168,7 +168,7 @@ def test_each_learning_flag_changes_the_weights():
         "--opponents Random,first heuristic",
         "--envs 16",
         "--rollout-steps 2",
-        "--learning-rate 0.01",
+        "--learning-rate 0.02",
         "--gae-lambda 0.9",
         "--entropy 0.1",
     ]
@@ -236,7 +236,7 @@ def test_minutes_end_a_run_and_drive_its_schedule(monkeypatch):
     monkeypatch.setattr("onecard_agents.training._runs.training.monotonic", lambda: clock[0])
     assert main([*SMALL, "--minutes", "2", "--out", "run"]) == 0
     rates = [event.value for event in logged("run", "train/learning_rate")]
-    assert rates == pytest.approx([2e-3, 1.5e-3, 1e-3, 0.5e-3])
+    assert rates == pytest.approx([0.01, 0.0075, 0.005, 0.0025])
 
 
 def test_out_replaces_a_run_only_when_asked_and_keeps_other_files(capsys):
@@ -285,7 +285,7 @@ def test_a_stopped_run_resumes_with_its_optimiser_schedule_and_step_count(name, 
     assert state["adam.actor.first.weight.step"] == 2048 / 32
     first = logged("run", "train/learning_rate")[0]
     assert first.step == stopped_at + 128
-    assert first.value == pytest.approx(2e-3 * (1 - stopped_at / 2048))
+    assert first.value == pytest.approx(0.01 * (1 - stopped_at / 2048))
     assert not list(Path("run").glob("*.partial.*"))
 
 

@@ -27,6 +27,7 @@ from ...neural import agent_of
 from .._networks.belief import BeliefNetwork
 from .._networks.choices import log_softmax_by
 from .._networks.scorer import Scorer
+from .._networks.soap import Soap
 from .._recipes import RECIPES, SCORE_UNIT, schedule_for
 from .._settings import Objects, Settings
 from .champion_critic import HEURISTIC, OTHER, RANDOM, SELF
@@ -34,7 +35,6 @@ from .champion_rollouts import BELIEF_SAMPLE, BELIEF_SPACING, SETUP, collect
 from .league import Opponents
 from .learner import Learner, Tally, Update
 
-_CRITIC_LEARNING_RATE = 3e-3  # also the belief network's
 _PART = 128  # positions with the same rules and opponents; fewer would miss the ends of long games
 _MOVES_PER_POSITION = 6  # room for the average; an update ends early if it runs out
 # Softmax temperatures. A network that reads recent moves mixes between close moves, so that it is
@@ -64,7 +64,7 @@ class ChampionLearner(Learner):
         self._weights = torch.nn.ModuleDict({name: part for name, part in parts.items() if part})
         weights, count = list(self._weights.parameters()), len(list(self._policy.parameters()))
         groups = [{"params": weights[:count]}, {"params": weights[count:]}]
-        self._optimiser = torch.optim.AdamW(groups, weight_decay=0.01, eps=1e-10, fused=True)
+        self._optimiser = Soap(groups, settings.learning_rate, self._schedule.weight_decay, 1e-10)
         self._network, self._critic_network = self._policy.to_network(), self._critic.to_network()
         self._saved_scale = self._schedule.last_temperature / SCORE_UNIT
         ordinary = _TRAINING_MIXING * settings.recent_moves / self._saved_scale
@@ -147,7 +147,7 @@ class ChampionLearner(Learner):
 
         actor, others = self._optimiser.param_groups
         actor["lr"] = self.settings.learning_rate * _rate(share_done, self._schedule.critic_only)
-        others["lr"] = _CRITIC_LEARNING_RATE * _rate(share_done, 0.0)
+        others["lr"] = self._schedule.critic_rate * _rate(share_done, 0.0)
         self._optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
         self._optimiser.step()

@@ -34,7 +34,6 @@ from .ppo_rollouts import Rollouts
 SNAPSHOT_UPDATES = 16
 _WEIGHTS, _GAMES = range(2)  # parts of the training stream
 _CLIP_RANGE = 0.2
-_ADAM: dict[str, Any] = {"eps": 1e-5, "fused": True}
 
 
 class _Policy:
@@ -44,7 +43,7 @@ class _Policy:
         self._magnet, self._magnet_weight = magnet, settings.magnet_weight
         self._trainee, self._entropy_weight = trainee, settings.entropy
         self.parameters, self.set_training_mode = trainee.parameters, trainee.train
-        self.optimizer = torch.optim.Adam(trainee.parameters(), settings.learning_rate, **_ADAM)
+        self.optimizer = trainee.optimiser(settings.learning_rate)
         self.figures: dict[str, torch.Tensor] = {}  # of the last minibatch
 
     def evaluate_actions(self, choices: Choices, actions: torch.Tensor, **_: Any) -> Any:
@@ -158,25 +157,23 @@ class PPO(Learner):
         self.opponents.after_update(self.updates)
 
     def save_model(self, path: PathLike) -> None:
-        """Our network as a model that stock MaskablePPO loads, and goes on training."""
+        """Our network as a model that stock MaskablePPO loads, and goes on training with Adam."""
         settings = self.settings
         if not isinstance(self.trainee, OurNetwork):
             return
         model = MaskablePPO(
             CardPolicy,
             CardVecEnv(rules=settings.rules, n_envs=2, opponents=None),
-            learning_rate=LinearSchedule(settings.learning_rate, 0.0, 1.0),
+            learning_rate=LinearSchedule(min(settings.learning_rate, Settings.learning_rate), 0, 1),
             n_steps=settings.rollout_steps,
             batch_size=2,
             n_epochs=settings.epochs,
             gamma=settings.gamma,
             gae_lambda=settings.gae_lambda,
             ent_coef=settings.entropy,
-            policy_kwargs={"optimizer_kwargs": _ADAM},
             device="cpu",
         )
         model.policy.load_state_dict({f"_{k}": v for k, v in self.trainee.state_dict().items()})
-        model.policy.optimizer.load_state_dict(self._optimiser.state_dict())
         model.batch_size, model.num_timesteps = settings.envs, self.steps
         with replacing(path) as scratch:
             model.save(scratch)

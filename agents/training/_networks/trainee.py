@@ -14,6 +14,7 @@ from ..._network.weights_file import network_of, save_network, tensors_of
 from ...neural import agent_of
 from .choices import Choices
 from .scorer import Scorer
+from .soap import Soap
 
 
 class Trainee(nn.Module):
@@ -34,6 +35,9 @@ class Trainee(nn.Module):
     def auxiliary_loss(self, choices: Choices) -> torch.Tensor | None:
         """It is asked for right after `forward`."""
         return None
+
+    def optimiser(self, learning_rate: float) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), learning_rate, eps=1e-5, fused=True)
 
     def refresh(self) -> None:
         """Bring `live` up to date."""
@@ -74,6 +78,9 @@ class OurNetwork(Trainee):
     def forward(self, choices: Choices) -> tuple[torch.Tensor, torch.Tensor]:
         positions, moves = choices.inputs
         return self.actor(moves), self.critic(positions)
+
+    def optimiser(self, learning_rate: float) -> torch.optim.Optimizer:
+        return Soap(self.parameters(), learning_rate, weight_decay=0.05, eps=1e-8)
 
     def refresh(self) -> None:
         self.actor.to_network(self._network)

@@ -11,6 +11,7 @@ from ..._network.tensor_file import TensorFormat
 
 CHECKPOINTS = TensorFormat("checkpoint", version=2, checked_since=2, max_mib=65_536)
 _GROWING = ("curve",)  # any number of rows
+_AXES = ("basis_0", "basis_1", "covariance_0", "covariance_1")
 _NEVER_NEGATIVE = ("counts", "seconds", "curve", "step", "exp_avg_sq")
 
 
@@ -19,6 +20,8 @@ def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> di
     stored_game, version, tensors, _ = CHECKPOINTS.load(path)
     if stored_game != game:
         raise ValueError(f"{path} is not from a run of {TITLES[game]}")
+    if version == 1:  # Adam's state is that of `Soap` with the bases that it starts from
+        tensors |= {name: like[name] for name in like if name.endswith(_AXES)}
     if odd := tensors.keys() ^ like.keys():
         raise ValueError(f"{path} does not fit the run's settings in tensor {min(odd)!r}")
     for name, tensor in tensors.items():
