@@ -1,0 +1,141 @@
+"""Strength against CPU time: ``python -m benchmarks.learning``.
+
+It runs whole training commands, here and at an earlier commit, one on each core.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from onecard_agents.arena import Result, compare
+from onecard_agents.training._runs.curve import load_csv
+from onecard_env import OneCardRules, UnoRules
+from onecard_env._support.commands import Parser
+
+from .release import checked_out
+from .timing import Ratio
+
+RELEASE = "release"
+METHODS = {
+    RELEASE: [],
+    "ppo": [],
+    "champion": ["--method", "champion", "--opponents", "heuristic"],
+    "mmd": ["--method", "mmd"],
+}
+# These two have no default that is meant to be quick. With the start, each takes 2 minutes.
+BUDGET = ["--minutes", "1.75", "--eval-games", "100"]
+GAMES = {
+    "One Card": (OneCardRules(), [], METHODS),
+    "UNO for two": (UnoRules(players=2), ["--game", "uno", "--players", "2"], [RELEASE, "ppo"]),
+}
+_TRAIN = "from onecard_agents.training.command import main; raise SystemExit(main())"
+_UNSEEN = 2026  # the seed of the last evaluations
+
+
+class Run(NamedTuple):
+    seconds: float
+    result: Result
+    curve: np.ndarray  # seconds since the first update, and win rates
+
+
+def cpu_seconds(flags: list[str], packages: Path | None) -> float:
+    """Of one command, with its imports and evaluations."""
+    with subprocess.Popen(
+        [sys.executable, "-P", "-c", _TRAIN, *flags],
+        env=os.environ | ({"PYTHONPATH": str(packages)} if packages else {}),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        said = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(said)
+    return usage.ru_utime + usage.ru_stime
+
+
+def train(game: str, method: str, seed: int, release: Path, games: int, *more: str) -> Run:
+    rules, flags, _ = GAMES[game]
+    with tempfile.TemporaryDirectory() as out:
+        flags = [*flags, *METHODS[method], *(BUDGET if METHODS[method] else []), *more]
+        flags += ["--seed", str(seed), "--out", out]
+        seconds = cpu_seconds(flags, release if method == RELEASE else None)
+        report = compare(
+            [out], "heuristic", rules=rules, games=games, seed=_UNSEEN + seed, workers=1
+        )
+        curve = [(point.seconds, point.win_rate) for point in load_csv(Path(out, "curve.csv"))]
+    return Run(seconds, report.results[0], np.array(curve).T)
+
+
+def pooled(runs: list[Run]) -> tuple[float, float]:
+    """The mean win rate, and its 95% margin for the luck of the games."""
+    margins = [(run.result.ci95[1] - run.result.ci95[0]) / 2 for run in runs]
+    return np.mean([run.result.win_rate for run in runs]), np.linalg.norm(margins) / len(runs)
+
+
+def print_table(groups: dict[tuple[str, str], list[Run]]) -> None:
+    print("| game | method | CPU seconds | of the release's | win % by seed | mean | games |")
+    print("|---" * 7 + "|")
+    for (game, method), runs in groups.items():
+        now, then = (np.array([run.seconds for run in groups[game, m]]) for m in (method, RELEASE))
+        rate, margin = pooled(runs)
+        cells = [game, method, f"{np.median(now):.0f} ({now.min():.0f}–{now.max():.0f})"]
+        cells += ["{:.2f} ({:.2f}–{:.2f})".format(*Ratio.of(now, then))]
+        cells += [", ".join(f"{100 * run.result.win_rate:.2f}" for run in runs)]
+        cells += [f"{rate:.2%} ± {100 * margin:.2f}", f"{sum(r.result.games for r in runs):,}"]
+        print("| " + " | ".join(cells) + " |")
+
+
+def save_plot(path: str, groups: dict[tuple[str, str], list[Run]]) -> None:
+    """A line is the mean of the runs' own curves. A dot is the whole command."""
+    figure = Figure(figsize=(9, 4), dpi=120, layout="constrained")
+    panels = dict(zip(GAMES, figure.subplots(1, len(GAMES)), strict=True))
+    for (game, method), runs in groups.items():
+        axes, colour = panels[game], f"C{list(METHODS).index(method)}"
+        seconds = runs[0].curve[0]
+        axes.plot(seconds, np.mean([np.interp(seconds, *run.curve) for run in runs], 0), c=colour)
+        rate, margin = pooled(runs)
+        whole = np.median([run.seconds for run in runs])
+        axes.errorbar(whole, rate, margin, fmt="o", color=colour, label=method)
+    for game, axes in panels.items():
+        chance = 1 / GAMES[game][0].players
+        axes.set(title=f"{game}, against heuristic", xlabel="CPU seconds", xlim=(0, None))
+        axes.set_ylim(chance, chance + 1.1 * (axes.dataLim.ymax - chance))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(loc="lower right", frameon=False)
+    figure.savefig(path)
+
+
+def main():
+    parser = Parser(prog="python -m benchmarks.learning", description=__doc__)
+    parser.add_argument("--release", default="d0587e7", help="the commit to compare with")
+    parser.add_argument("--seeds", type=int, default=3, help="default: %(default)s")
+    parser.add_argument("--games", type=int, default=1_000_000, help="to evaluate each run")
+    parser.add_argument("--plot", metavar="FILE", help="draw the results")
+    flags = parser.parse_args()
+    pairs = [(game, method) for game, (*_, methods) in GAMES.items() for method in methods]
+    with checked_out(flags.release) as release, ThreadPoolExecutor(os.cpu_count()) as cores:
+        short = "--steps", "1", "--eval-games", "100"  # so that no compiling is counted
+        list(cores.map(lambda pair: train(*pair, 0, release, 100, *short), pairs))
+        started = {
+            (*pair, seed): cores.submit(train, *pair, seed, release, flags.games)
+            for seed in range(flags.seeds)
+            for pair in pairs
+        }
+        groups = {p: [started[*p, seed].result() for seed in range(flags.seeds)] for p in pairs}
+    print_table(groups)
+    if flags.plot:
+        save_plot(flags.plot, groups)
+
+
+if __name__ == "__main__":
+    main()
