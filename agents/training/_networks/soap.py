@@ -13,7 +13,8 @@ _BETAS = 0.9, 0.99  # the second also averages the covariances
 _REFRESH_STEPS = 16  # between two computations of the axes
 _LONGEST_SIDE = 256  # a longer side of a matrix keeps its plain axes, to save time
 _FLOOR = 1e-7  # a smaller share of the largest variance is rounding noise
-_PLAIN: dict[str, Any] = {"fused": True, "amsgrad": False, "weight_decay": 0.0, "maximize": False}
+_ADAM: dict[str, Any] = {"beta1": _BETAS[0], "beta2": _BETAS[1], "weight_decay": 0.0}
+_ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
 _BASES = "basis_0", "basis_1"
 
 
@@ -41,8 +42,7 @@ class Soap(torch.optim.Optimizer):
             means, squares, steps = (
                 [state[key] for state in states] for key in ("exp_avg", "exp_avg_sq", "step")
             )
-            options = _PLAIN | {"beta1": _BETAS[0], "beta2": _BETAS[1], "eps": group["eps"]}
-            adam(moves, gradients, means, squares, [], steps, lr=rate, **options)
+            adam(moves, gradients, means, squares, [], steps, lr=rate, eps=group["eps"], **_ADAM)
             for weights, move, state in zip(all_weights, moves, states, strict=True):
                 inverses = (state[key].T if key in state else None for key in _BASES)
                 kept = 1 - rate * group["weight_decay"]
