@@ -190,9 +190,9 @@ PLAY = """
 import hashlib, onecard_env
 from onecard_env import Game, make_agent, make_rules
 moves = []
-for name in {names}:
+for name, games in ("heuristic", 2), ("champion", 600):
     agent = make_agent(name, 0)
-    for seed in range({games}):
+    for seed in range(games):
         game = Game(make_rules(("onecard", "uno")[seed % 2]), seed)
         while not game.is_over:
             moves.append(agent.act(game.view()))
@@ -202,15 +202,9 @@ print(hashlib.sha256(bytes(moves)).hexdigest(), onecard_env.__file__)
 
 
 @pytest.mark.slow
-def test_the_bundled_agents_play_from_a_zip_file(archive, tmp_path):
-    program = PLAY.format(names=["heuristic", "champion"], games=2)
-    moves, file = python(program, tmp_path, PYTHONPATH=archive).stdout.split(maxsplit=1)
+def test_agents_play_the_same_games_from_a_zip_file_on_a_processor_without_fma(archive, tmp_path):
+    """Either alone would compile everything anew."""
+    elsewhere = {"PYTHONPATH": archive, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": tmp_path}
+    moves, file = python(PLAY, tmp_path, **elsewhere).stdout.split(maxsplit=1)
     assert file.startswith(str(archive))
-    assert moves == python(program, tmp_path).stdout.split()[0]
-
-
-@pytest.mark.slow
-def test_the_champion_plays_the_same_games_on_a_processor_without_fma(tmp_path):
-    program = PLAY.format(names=["champion"], games=600)
-    generic = python(program, tmp_path, NUMBA_CPU_NAME="generic")
-    assert generic.stdout == python(program, tmp_path).stdout
+    assert moves == python(PLAY, tmp_path).stdout.split()[0]

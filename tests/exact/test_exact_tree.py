@@ -1,5 +1,6 @@
 """`GameTree`, against an independent solver's values, OpenSpiel, and games that are played."""
 
+import dataclasses
 import json
 import random
 
@@ -26,6 +27,9 @@ OPENINGS = UnoRules.official(
     initial_cards=1, cards=["r1", "r1", "g1", "r skip", "w", "+4"], draw_until_playable=True,
     max_turns=4, **FOR_TWO,
 )  # fmt: skip
+# OpenSpiel walks every order of a deal, so a card or a turn more takes it many times as long.
+SIX_CARDS = dataclasses.replace(TINY, cards=["r1", "r1", "r1", "g1", "g1", "+4"])
+TWO_TURNS = dataclasses.replace(OPENINGS, max_turns=2)
 
 
 @pytest.fixture(scope="module")
@@ -76,10 +80,10 @@ class Scrambled(Policy):
 @pytest.mark.parametrize(
     ("rules", "seed"),
     [
-        (TINY, 1),
+        (SIX_CARDS, 1),
         *(
             pytest.param(*case, marks=pytest.mark.slow)
-            for case in ((TINY, 0), (ONE_CARD, 0), (ONE_CARD, 1), (OPENINGS, 1))
+            for case in ((SIX_CARDS, 0), (ONE_CARD, 0), (ONE_CARD, 1), (TWO_TURNS, 1))
         ),
     ],
 )

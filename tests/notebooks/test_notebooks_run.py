@@ -30,6 +30,8 @@ def test_it_runs_and_draws_the_stored_number_of_pictures(path, tmp_path, monkeyp
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     notebook = nbformat.read(path, as_version=4)
     stored = pictures(notebook)
+    for cell in code_cells(notebook):  # a tenth of the games and steps runs the same code
+        cell.source = re.sub(r"\b\d+(_\d{3})+\b", lambda n: str(int(n[0]) // 10), cell.source)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     assert pictures(notebook) == stored > 0
 
