@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import operator
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -17,7 +18,7 @@ _SLAB_BYTES, _MOST_IN_A_SLAB = 2**15, 64
 def whole_arrays(shape: tuple[int, ...], dtype: Any) -> Iterator[np.ndarray]:
     """Unset arrays without end. Large ones reuse memory, as new memory costs page faults."""
     if math.prod(shape) * np.dtype(dtype).itemsize < _LARGE_BYTES:
-        return _calls(functools.partial(np.empty, shape, dtype))
+        return _new_arrays(shape, dtype, None)
     return _calls(_Recycler(shape, dtype).empty)
 
 
@@ -27,17 +28,20 @@ def small_arrays(
     """The same, for arrays that may be rows of one slab: a view is made sooner than an array."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     count = min(_SLAB_BYTES // size, _MOST_IN_A_SLAB)
-    whole = (count, *shape) if count > 1 else shape
-    if fill is None:
-        arrays = whole_arrays(whole, dtype)
-    else:
-        arrays = _calls(np.full(whole, fill, dtype).copy)
-    return itertools.chain.from_iterable(arrays) if count > 1 else arrays
+    if count > 1:  # a Ctrl-C in Python code would end the chain, so only NumPy makes the slabs
+        return itertools.chain.from_iterable(_new_arrays((count, *shape), dtype, fill))
+    return whole_arrays(shape, dtype) if fill is None else _new_arrays(shape, dtype, fill)
 
 
 def together(*supplies: Iterator[np.ndarray]) -> Callable[[], Any]:
     """A function that gives a tuple with the next array of each supply."""
     return zip(*supplies, strict=False).__next__
+
+
+def _new_arrays(shape: tuple[int, ...], dtype: Any, fill: bool | None) -> Iterator[np.ndarray]:
+    if fill is None:
+        return _calls(functools.partial(np.empty, shape, dtype))
+    return _calls(np.full(shape, fill, dtype).copy)
 
 
 def _calls(function: Callable[[], np.ndarray]) -> Iterator[np.ndarray]:
@@ -54,14 +58,11 @@ class _Recycler:
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         self._form = shape, dtype
         self._kept = [np.empty(shape, dtype)]
-        self._references_when_free = self._references(0)
+        self._references_when_free = next(map(sys.getrefcount, self._kept))
 
     def empty(self) -> np.ndarray:
-        for index in range(len(self._kept)):
-            if self._references(index) == self._references_when_free:
-                return self._kept[index].view()
-        self._kept = [*self._kept[1 - _KEPT :], np.empty(*self._form)]
-        return self._kept[-1].view()
-
-    def _references(self, index: int) -> int:
-        return sys.getrefcount(self._kept[index])
+        try:  # counted by `map`, as bytecode adds references that vary with Python's version
+            index = operator.indexOf(map(sys.getrefcount, self._kept), self._references_when_free)
+        except ValueError:
+            self._kept, index = [*self._kept[1 - _KEPT :], np.empty(*self._form)], -1
+        return self._kept[index].view()

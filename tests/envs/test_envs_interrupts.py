@@ -109,6 +109,18 @@ def test_an_interrupted_environment_is_consistent_or_asks_for_a_reset(kind):
     assert outcomes == {"reset needed", "consistent"}
 
 
+def test_a_batch_that_uses_its_arrays_again_goes_on_after_an_interrupt():
+    envs = gymnasium.make_vec(ENV_IDS["uno"], 1024, opponents=None)
+    expected = rollout(envs, 2)
+    for lines in range(200):
+        envs.reset(seed=0)
+        actions = envs.suggest("first")
+        with interrupted_after(lines):
+            while True:
+                actions = envs.step(actions)[-1]["action_mask"].argmax(1)
+    assert_equal(rollout(envs, 2), expected)
+
+
 @contextlib.contextmanager
 def alarm(seconds, handler=signal.default_int_handler, again=0):
     before = signal.signal(signal.SIGALRM, handler)
