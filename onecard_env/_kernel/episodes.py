@@ -261,7 +261,8 @@ def run_episodes(
     players = int64(like.players)
     shown = address_of(shown_of(like, 0)) - address_of(like) if like.challenge else 0
     is_one_move = (command == STEP) & plan.plays_all & (not plan.skip_forced)
-    reads_little = is_one_move & (observations.itemsize == 1) & (players > 2) & (shown == 0)
+    is_compact = observations.itemsize == 1
+    reads_little = is_one_move & is_compact & (players > 2) & (shown == 0)
     if command != RESUME:
         for place in range(first * players, last * players):
             rewards.flat[place] = 0
@@ -275,7 +276,8 @@ def run_episodes(
                 _prefetch_mover(state_in(rows, soon), actions[soon], players)
             elif command == STEP:
                 _prefetch_game(address_of(state) + 2 * row_bytes, players, shown)
-                prefetch(row_address(observations, index), observations.strides[0])
+                if not is_compact:
+                    prefetch(row_address(observations, index), observations.strides[0])
             elif _is_left_alone(command, episode):
                 continue
             own_command = command
@@ -287,7 +289,8 @@ def run_episodes(
                     log_move(state, logs, index)
                 if not state.move.ended_round:
                     episode.seat = seat = int64(state.current_player)
-                    prefetch(address_of(seat_of(state, seat)) + _COUNTS, 1)
+                    if reads_little:
+                        prefetch(address_of(seat_of(state, seat)) + _COUNTS, 1)
                     ready |= 1 << index - block
                     continue
                 own_command, action = _SETTLE, NONE

@@ -146,14 +146,15 @@ def _finish_round(state: State, mover: int) -> None:
     keep_out_of_line()
     if state.is_over:
         end_without_stock(state)
-        return
-    went_out = seat_of(state, mover).size == 0
-    if went_out and state.is_uno and state.pending_draw:
-        _draw(state, seat_after(state, mover))
-    if went_out:
-        state.pending_draw = 0
-        state.attack_rank = NONE
-    end_round(state, mover if went_out else NONE)
+    else:
+        went_out = seat_of(state, mover).size == 0
+        if went_out and state.is_uno and state.pending_draw:
+            _draw(state, seat_after(state, mover))
+        if went_out:
+            state.pending_draw = 0
+            state.attack_rank = NONE
+        end_round(state, mover if went_out else NONE)
+    find_legal_actions(state)
 
 
 @subroutine
@@ -183,7 +184,7 @@ def step(state: State, action: int) -> None:
         _finish_round(state, mover)
     else:
         state.current_player = seat_ahead(state, mover, places)
-    find_legal_actions(state)
+        find_legal_actions(state)
 
 
 @inline
