@@ -259,10 +259,6 @@ class Episodes(Batch):
         self.finish()
         return arrays
 
-    def restart_ended(self, observations: np.ndarray, masks: np.ndarray) -> None:
-        self.begin_restart(observations, masks)
-        self.finish()
-
     def _run(self, command: int, actions: np.ndarray, arrays: Arrays, outcomes: Outcomes) -> None:
         self.in_play = False
         paused, illegal = self.run_kernel(self._call, command, actions, arrays, outcomes)

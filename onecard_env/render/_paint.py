@@ -12,12 +12,8 @@ Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 FELT, PANEL, NIGHT = (24, 104, 72), (16, 76, 54), (12, 36, 30)
 WHITE, PALE, GREY, INK = (255, 255, 255), (184, 216, 200), (176, 184, 180), (28, 28, 36)
 GOLD, NAVY = (255, 208, 72), (40, 64, 132)
-RED, YELLOW, GREEN, BLUE = UNO_COLOURS = (
-    (212, 40, 44),
-    (244, 184, 16),
-    (56, 164, 64),
-    (24, 108, 208),
-)
+RED = (212, 40, 44)
+UNO_COLOURS = RED, (244, 184, 16), (56, 164, 64), (24, 108, 208)
 
 OVERSAMPLE = 4  # Pillow draws shapes without smoothing, so they are drawn large and reduced
 

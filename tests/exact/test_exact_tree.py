@@ -163,10 +163,11 @@ def test_each_form_of_an_agent_gives_the_same_figure(tiny):
     def figures(agent):
         return pytest.approx([tiny.exploitability(agent), tiny.win_rate(agent, "random")])
 
-    assert figures(lowest) == figures(Batched).expected
-    assert figures(by_seat) == figures(strategy(by_seat)).expected
-    assert figures(later_highest) == figures(Remembers).expected == figures(Recurrent())
-    assert figures(lowest) != figures(by_seat).expected != figures(later_highest)
+    low, seated, later = map(figures, (lowest, by_seat, later_highest))
+    assert low == figures(Batched).expected
+    assert seated == figures(strategy(by_seat)).expected
+    assert later == figures(Remembers).expected == figures(Recurrent())
+    assert low != seated.expected != later
 
 
 def test_a_torch_network_is_asked_for_its_softmax_in_one_batch(tiny):
