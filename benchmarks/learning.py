@@ -62,10 +62,10 @@ def cpu_seconds(flags: list[str], packages: Path | None) -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def train(game: str, method: str, seed: int, release: Path, games: int, *more: str) -> Run:
+def train(game: str, method: str, seed: int, release: Path, games: int, *budget: str) -> Run:
     rules, flags, _ = GAMES[game]
     with tempfile.TemporaryDirectory() as out:
-        flags = [*flags, *METHODS[method], *(BUDGET if METHODS[method] else []), *more]
+        flags = [*flags, *METHODS[method], *(budget or (BUDGET if METHODS[method] else []))]
         flags += ["--seed", str(seed), "--out", out]
         seconds = cpu_seconds(flags, release if method == RELEASE else None)
         report = compare(
