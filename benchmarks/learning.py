@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +17,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from onecard_agents.arena import Result, compare
-from onecard_agents.training._runs.curve import load_csv
 from onecard_env import OneCardRules, UnoRules
 from onecard_env._support.commands import Parser
 
@@ -31,7 +31,8 @@ METHODS = {
     "mmd": ["--method", "mmd"],
 }
 # These two have no default that is meant to be quick. With the start, each takes 2 minutes.
-BUDGET = ["--minutes", "1.75", "--eval-games", "100"]
+MINUTES = {"champion": 1.75, "mmd": 1.75}
+SHORT_MINUTES = 0.1, 0.3, 0.8  # for the plot. Each is a run of its own, whose rate falls to 0
 GAMES = {
     "One Card": (OneCardRules(), [], METHODS),
     "UNO for two": (UnoRules(players=2), ["--game", "uno", "--players", "2"], [RELEASE, "ppo"]),
@@ -43,7 +44,6 @@ _UNSEEN = 2026  # the seed of the last evaluations
 class Run(NamedTuple):
     seconds: float
     result: Result
-    curve: np.ndarray  # seconds since the first update, and win rates
 
 
 def cpu_seconds(flags: list[str], packages: Path | None) -> float:
@@ -62,17 +62,19 @@ def cpu_seconds(flags: list[str], packages: Path | None) -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def train(game: str, method: str, seed: int, release: Path, games: int, *budget: str) -> Run:
+def train(
+    game: str, method: str, seed: int, minutes: float | None, release: Path, games: int
+) -> Run:
+    """Without `minutes`, it is the default command."""
     rules, flags, _ = GAMES[game]
+    budget = ["--minutes", str(minutes), "--eval-games", "100"] if minutes else []
     with tempfile.TemporaryDirectory() as out:
-        flags = [*flags, *METHODS[method], *(budget or (BUDGET if METHODS[method] else []))]
-        flags += ["--seed", str(seed), "--out", out]
+        flags = [*flags, *METHODS[method], *budget, "--seed", str(seed), "--out", out]
         seconds = cpu_seconds(flags, release if method == RELEASE else None)
         report = compare(
             [out], "heuristic", rules=rules, games=games, seed=_UNSEEN + seed, workers=1
         )
-        curve = [(point.seconds, point.win_rate) for point in load_csv(Path(out, "curve.csv"))]
-    return Run(seconds, report.results[0], np.array(curve).T)
+    return Run(seconds, report.results[0])
 
 
 def pooled(runs: list[Run]) -> tuple[float, float]:
@@ -94,20 +96,17 @@ def print_table(groups: dict[tuple[str, str], list[Run]]) -> None:
         print("| " + " | ".join(cells) + " |")
 
 
-def save_plot(path: str, groups: dict[tuple[str, str], list[Run]]) -> None:
-    """A line is the mean of the runs' own curves. A dot is the whole command."""
+def save_plot(path: str, lines: dict[tuple[str, str], list[list[Run]]]) -> None:
+    """Each method has a dot for each budget, which stands for its runs with all seeds."""
     figure = Figure(figsize=(9, 4), dpi=120, layout="constrained")
     panels = dict(zip(GAMES, figure.subplots(1, len(GAMES)), strict=True))
-    for (game, method), runs in groups.items():
-        axes, colour = panels[game], f"C{list(METHODS).index(method)}"
-        seconds = runs[0].curve[0]
-        axes.plot(seconds, np.mean([np.interp(seconds, *run.curve) for run in runs], 0), c=colour)
-        rate, margin = pooled(runs)
-        whole = np.median([run.seconds for run in runs])
-        axes.errorbar(whole, rate, margin, fmt="o", color=colour, label=method)
+    for (game, method), budgets in lines.items():
+        dots = sorted((np.median([run.seconds for run in runs]), *pooled(runs)) for runs in budgets)
+        colour = f"C{list(METHODS).index(method)}"
+        panels[game].errorbar(*np.transpose(dots), fmt="o-", ms=4, color=colour, label=method)
     for game, axes in panels.items():
         chance = 1 / GAMES[game][0].players
-        axes.set(title=f"{game}, against heuristic", xlabel="CPU seconds", xlim=(0, None))
+        axes.set(title=f"{game}, against heuristic", xlabel="CPU seconds of a run", xlim=(0, None))
         axes.set_ylim(chance, chance + 1.1 * (axes.dataLim.ymax - chance))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
@@ -124,17 +123,21 @@ def main():
     flags = parser.parse_args()
     pairs = [(game, method) for game, (*_, methods) in GAMES.items() for method in methods]
     with checked_out(flags.release) as release, ThreadPoolExecutor(os.cpu_count()) as cores:
-        short = "--steps", "1", "--eval-games", "100"  # so that no compiling is counted
-        list(cores.map(lambda pair: train(*pair, 0, release, 100, *short), pairs))
-        started = {
-            (*pair, seed): cores.submit(train, *pair, seed, release, flags.games)
-            for seed in range(flags.seeds)
-            for pair in pairs
-        }
-        groups = {p: [started[*p, seed].result() for seed in range(flags.seeds)] for p in pairs}
+
+        def train_all(seed: int, minutes: float | None, games: int) -> Iterator[Run]:
+            return cores.map(
+                lambda pair: train(*pair, seed, minutes or MINUTES.get(pair[1]), release, games),
+                pairs,
+            )
+
+        list(train_all(0, 0.01, 100))  # so that no compiling is counted
+        whole = [train_all(seed, None, flags.games) for seed in range(flags.seeds)]
+        short = [train_all(0, minutes, flags.games) for minutes in SHORT_MINUTES if flags.plot]
+        groups = {pair: [next(runs) for runs in whole] for pair in pairs}
+        lines = {pair: [groups[pair], *([next(runs)] for runs in short)] for pair in pairs}
     print_table(groups)
     if flags.plot:
-        save_plot(flags.plot, groups)
+        save_plot(flags.plot, lines)
 
 
 if __name__ == "__main__":
