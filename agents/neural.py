@@ -21,7 +21,7 @@ from ._network.shipped import champion_network, require_game
 from ._network.situation import LAYOUTS
 from ._network.weights_file import load_network
 
-__all__ = ["BestAgent", "ChampionAgent", "ChampionV1Agent", "NetworkAgent"]
+__all__ = ["BestAgent", "ChampionAgent", "ChampionV1Agent", "ChampionV2Agent", "NetworkAgent"]
 
 
 class _Network(CompiledAgent):
@@ -122,6 +122,12 @@ class ChampionV1Agent(ChampionAgent):
     """
 
     _name = "champion-v1"
+
+
+class ChampionV2Agent(ChampionAgent):
+    """`ChampionV1Agent`, trained further. In UNO it is stronger, and its hand is harder to read."""
+
+    _name = "champion-v2"
 
 
 class BestAgent(ChampionAgent):

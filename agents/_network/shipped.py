@@ -12,7 +12,7 @@ from onecard_env._support.files import PathLike
 
 from .weights_file import load_network
 
-_UNO_NETWORKS = ("champion", "champion-v1")  # in One Card, all play as the first
+_UNO_NETWORKS = ("champion", "champion-v1", "champion-v2")  # in One Card, all play as the first
 
 
 def champion_network(name: str, layout: str) -> np.ndarray:

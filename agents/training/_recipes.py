@@ -10,7 +10,6 @@ from onecard_env.rules import OneCardRules, Rules, UnoRules
 class Schedule:
     """The numbers of the learning method."""
 
-    positions: int  # in one update
     # The policy tends to the softmax of the moves' win probabilities divided by a temperature,
     # which falls from the first value to the last.
     first_temperature: float
@@ -28,11 +27,12 @@ class Schedule:
     margin: float  # most moves that score this far below the best are not tried
 
 
+POSITIONS = 1024  # in one update
 SCORE_UNIT = 0.002  # the win probability that a point of a saved network's score stands for
-FROM_SCRATCH = Schedule(1024, 0.02, 0.004, 0.01, 0.01, 0.1, 3, 0.7, 0.3, 0.0, 0.0, float("inf"))
-FINE_TUNING = Schedule(1024, 0.004, SCORE_UNIT, 1e-3, 3e-3, 0.01, 6, 0.85, 0.12, 0.07, 0.0015, 4.0)
+FROM_SCRATCH = Schedule(0.02, 0.004, 0.01, 0.01, 0.1, 3, 0.7, 0.3, 0.0, 0.0, float("inf"))
+FINE_TUNING = Schedule(0.004, SCORE_UNIT, 1e-3, 3e-3, 0.01, 6, 0.85, 0.12, 0.07, 0.0015, 4.0)
 # Warmer, so that a move that the first network rates far too low still gets a gradient.
-LEARNING_TO_READ = Schedule(1024, 0.012, 0.006, 2e-3, 3e-3, 0.01, 6, 0.85, 0.12, 0.03, 0.0015, 4.0)
+LEARNING_TO_READ = Schedule(0.012, 0.006, 3e-3, 8e-3, 0.03, 4, 0.8, 0.12, 0.05, 0.0007, 4.0)
 MIXED_OPPONENTS = {"self": 0.45, "heuristic": 0.25, "random": 0.3}
 
 
@@ -80,6 +80,18 @@ _OFFICIAL: dict[Rules, float] = {
     UnoRules(players=2, challenge=True): 0.03,
     UnoRules(challenge=True): 0.02,
 }
+_MOSTLY_DUELS: dict[Rules, float] = {
+    UnoRules(players=2): 0.68,
+    UnoRules(): 0.18,
+    UnoRules(players=3): 0.04,
+    UnoRules(players=7): 0.02,
+    UnoRules(players=2, target_score=150): 0.01,
+    UnoRules(rounds=2): 0.01,
+    UnoRules(stacking=True): 0.015,
+    UnoRules(players=2, stacking=True): 0.015,
+    UnoRules(free_draw=True, stacking=True, max_turns=_TURNS): 0.015,
+    UnoRules(players=2, free_draw=True, max_turns=_TURNS): 0.015,
+}
 
 RECIPES = {
     "onecard": Recipe(
@@ -122,18 +134,7 @@ RECIPES = {
         _OFFICIAL, {"self": 0.8, "heuristic": 0.2}, 3_000_000, init="champion", init_layout="uno"
     ),
     "uno-v1": Recipe(
-        {
-            UnoRules(players=2): 0.68,
-            UnoRules(): 0.18,
-            UnoRules(players=3): 0.04,
-            UnoRules(players=7): 0.02,
-            UnoRules(players=2, target_score=150): 0.01,
-            UnoRules(rounds=2): 0.01,
-            UnoRules(stacking=True): 0.015,
-            UnoRules(players=2, stacking=True): 0.015,
-            UnoRules(free_draw=True, stacking=True, max_turns=_TURNS): 0.015,
-            UnoRules(players=2, free_draw=True, max_turns=_TURNS): 0.015,
-        },
+        _MOSTLY_DUELS,
         {"self": 0.4, "heuristic": 0.2, "random": 0.4},
         22_000_000,
         duel_opponents={"self": 0.4, "champion": 0.45, "heuristic": 0.08, "random": 0.07},
@@ -145,6 +146,26 @@ RECIPES = {
         {"self": 0.5, "champion": 0.35, "heuristic": 0.15},
         3_500_000,
         init="champion",
+        recent_moves=True,
+    ),
+    "uno-v2": Recipe(
+        _MOSTLY_DUELS,
+        {"self": 0.4, "heuristic": 0.3, "random": 0.3},
+        26_000_000,
+        duel_opponents={"self": 0.5, "champion-v1": 0.26, "heuristic": 0.12, "random": 0.12},
+        init="champion-v1",
+        recent_moves=True,
+    ),
+    "uno-official-v2": Recipe(
+        _OFFICIAL
+        | {
+            UnoRules.official(players=2, max_turns=_TURNS): 0.72,
+            UnoRules.official(max_turns=_TURNS): 0.12,
+        },
+        {"self": 0.6, "heuristic": 0.4},
+        16_000_000,
+        duel_opponents={"self": 0.58, "champion-v1": 0.3, "heuristic": 0.12},
+        init="champion-v1",
         recent_moves=True,
     ),
 }

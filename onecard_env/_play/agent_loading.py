@@ -27,6 +27,7 @@ BUNDLED = {
         "best": "onecard_agents.neural:BestAgent",
         "champion": "onecard_agents.neural:ChampionAgent",
         "champion-v1": "onecard_agents.neural:ChampionV1Agent",
+        "champion-v2": "onecard_agents.neural:ChampionV2Agent",
         "search": "onecard_agents.search:SearchAgent",
         "search-v1": "onecard_agents.search:SearchV1Agent",
     },
@@ -38,7 +39,7 @@ BUNDLED = {
     },
 }
 # The strongest bundled network for each game, which "best" stands for in this release.
-BEST = {"onecard": "champion", "uno": "champion-v1"}
+BEST = {"onecard": "champion", "uno": "champion-v2"}
 
 
 def fixed_name(spec: Any, rules: Rules) -> str:

@@ -18,7 +18,7 @@ DUEL = UnoRules(players=2)
 
 @pytest.mark.parametrize(
     ("rules", "name"),
-    [(OneCardRules(), "champion"), (DUEL, "champion-v1"), (UnoRules.official(), "champion-v1")],
+    [(OneCardRules(), "champion"), (DUEL, "champion-v2"), (UnoRules.official(), "champion-v2")],
 )
 def test_best_plays_as_the_network_that_it_names(rules, name):
     for spec in ("best", " Best ", BestAgent, BestAgent(0)):
@@ -34,11 +34,11 @@ def test_best_plays_as_the_network_that_it_names(rules, name):
 
 def test_advice_and_reviews_use_it_and_name_it(capsys):
     game = Game(DUEL, seed=0, record=True)
-    assert advise(game.view(), deals=100) == advise(game.view(), deals=100, agent="champion-v1")
+    assert advise(game.view(), deals=100) == advise(game.view(), deals=100, agent="champion-v2")
     game.step(game.legal_actions()[0])
-    assert review(Record.from_game(game), deals=400).agent == "champion-v1"
+    assert review(Record.from_game(game), deals=400).agent == "champion-v2"
     advise_command(["--hand", "red 1", "--top", "red 2", "--others", "3", "--json", "--deals=100"])
-    assert json.loads(capsys.readouterr().out)["agent"] == "champion-v1"
+    assert json.loads(capsys.readouterr().out)["agent"] == "champion-v2"
 
 
 def test_the_table_game_names_it_in_hints_and_records(tmp_path, monkeypatch, capsys):
@@ -46,5 +46,5 @@ def test_the_table_game_names_it_in_hints_and_records(tmp_path, monkeypatch, cap
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\nquit\n"))
     flags = "--game uno -n 2 --names Ann --bots best --seed 1 --record g.json"
     table_game(flags.split())
-    assert "(from champion-v1)" in capsys.readouterr().out
-    assert Record.load("g.json").agents == (None, "champion-v1")
+    assert "(from champion-v2)" in capsys.readouterr().out
+    assert Record.load("g.json").agents == (None, "champion-v2")

@@ -12,7 +12,7 @@ from onecard_env.cards import WILD_DRAW_FOUR
 
 OFFICIAL = UnoRules.official(players=2)
 RELEASED_WEIGHTS = Path(onecard_agents.__file__).parent / "weights" / "champion-uno.safetensors"
-THINKERS = ["aggressive", "defensive", "heuristic", "champion", "champion-v1"]
+THINKERS = ["aggressive", "defensive", "heuristic", "champion", "champion-v1", "champion-v2"]
 TEN_CARDS = [f"{colour} {rank}" for colour in ("yellow", "blue") for rank in range(1, 6)]
 
 

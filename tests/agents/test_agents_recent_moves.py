@@ -150,15 +150,25 @@ def test_version_2_files_are_small_and_are_read_whole(name, tmp_path):
     assert path.stat().st_size < 2**18
 
 
-def test_its_file_plays_as_its_name():
-    entrants = ["champion-v1", SHIPPED / "champion-v1-uno.safetensors"]
-    report = compare(entrants, "first", rules=UnoRules(3), games=300, workers=1)
+@pytest.mark.parametrize("name", ["champion-v1", "champion-v2"])
+@pytest.mark.parametrize(
+    ("rules", "weights"), [(UnoRules(3), "uno"), (UnoRules.official(2), "uno-official")]
+)
+def test_its_file_is_small_and_plays_as_its_name(name, rules, weights):
+    path = SHIPPED / f"{name}-{weights}.safetensors"
+    assert path.stat().st_size < 2**18
+    report = compare([name, path], "first", rules=rules, games=300, workers=1)
     assert report.results[0].mean_score == report.results[1].mean_score
 
 
 @pytest.mark.slow
-def test_it_beats_the_champion():
-    report = compare(
-        ["champion-v1"], "champion", rules=UnoRules(2), games=100_000, seed=5, workers=1
-    )
+@pytest.mark.parametrize(
+    ("name", "older", "rules", "games"),
+    [
+        ("champion-v1", "champion", UnoRules(2), 100_000),
+        ("champion-v2", "champion-v1", UnoRules.official(2), 40_000),
+    ],
+)
+def test_it_beats_the_network_that_it_started_from(name, older, rules, games):
+    report = compare([name], older, rules=rules, games=games, seed=5, workers=1)
     assert report.results[0].ci95[0] > 0.505

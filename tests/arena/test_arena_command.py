@@ -247,9 +247,9 @@ def test_a_faults_record_replaces_no_file(arena, monkeypatch):
 
 def test_a_report_says_which_network_best_was():
     report = compare({"mine": "best"}, "first", rules=UnoRules(2), games=4)
-    assert "best is champion-v1" in str(report)
-    assert json.loads(report.to_json())["networks"] == {"mine": "champion-v1"}
-    assert next(csv.DictReader(io.StringIO(report.to_csv())))["agent_network"] == "champion-v1"
+    assert "best is champion-v2" in str(report)
+    assert json.loads(report.to_json())["networks"] == {"mine": "champion-v2"}
+    assert next(csv.DictReader(io.StringIO(report.to_csv())))["agent_network"] == "champion-v2"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from playing import ENV_IDS, move_features, random_action, rollout
 
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
 
-AGENTS = ("random", "first", "aggressive", "defensive", "heuristic", "champion", "champion-v1")
+NETWORKS = ("champion", "champion-v1", "champion-v2")
+AGENTS = ("random", "first", "aggressive", "defensive", "heuristic", *NETWORKS)
 RULES = {
     "onecard": OneCardRules(),
     "onecard house": OneCardRules(3, 14, 1, 2, free_draw=True, mixed_stacking=True, max_turns=150),
@@ -60,7 +61,7 @@ def test_features(rules):
     assert features == pinned("features", rules, features)
 
 
-@pytest.mark.parametrize("agent", ["heuristic", "champion", "champion-v1"])
+@pytest.mark.parametrize("agent", ["heuristic", *NETWORKS])
 @pytest.mark.parametrize("form", ["vector", "compact"])
 def test_the_printed_rules_and_both_observations(agent, form):
     settings = {"players": 3, "opponents": agent, "observation": form, "history": 8}

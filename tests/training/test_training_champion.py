@@ -92,9 +92,9 @@ def test_the_belief_network_learns_and_the_policy_waits_for_the_critic():
 
 
 def test_saving_and_loading_keep_the_scale_of_the_scores():
-    learner = learner_for(UnoRules(2), init="champion-v1", recent_moves=True)
+    learner = learner_for(UnoRules(2), init="champion-v2", recent_moves=True)
     learner.save_agent("copy.safetensors")
-    schedule, shipped = learner._schedule, network_for("champion-v1", "uno")
+    schedule, shipped = learner._schedule, network_for("champion-v2", "uno")
     saved, cooling = (
         load_network("copy.safetensors")[1],
         schedule.last_temperature / schedule.first_temperature,

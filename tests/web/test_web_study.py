@@ -85,7 +85,7 @@ def test_a_game_at_the_terminal_says_who_played_and_counts_hints(monkeypatch, ca
     assert onecard(flags.split()) == 0
     capsys.readouterr()
     [ann] = report(capsys)["results"]
-    assert (ann["against"], ann["hints"], ann["abandoned"]) == (["champion-v1"], 2, 1)
+    assert (ann["against"], ann["hints"], ann["abandoned"]) == (["champion-v2"], 2, 1)
     assert ann["advantage"] is not None
 
 

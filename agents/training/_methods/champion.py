@@ -28,7 +28,7 @@ from .._networks.belief import BeliefNetwork
 from .._networks.choices import log_softmax_by
 from .._networks.scorer import Scorer
 from .._networks.soap import Soap
-from .._recipes import RECIPES, SCORE_UNIT, schedule_for
+from .._recipes import POSITIONS, RECIPES, SCORE_UNIT, schedule_for
 from .._settings import Objects, Settings
 from .champion_critic import HEURISTIC, OTHER, RANDOM, SELF
 from .champion_rollouts import BELIEF_SAMPLE, BELIEF_SPACING, SETUP, collect
@@ -39,7 +39,7 @@ _PART = 128  # positions with the same rules and opponents; fewer would miss the
 _MOVES_PER_POSITION = 6  # room for the average; an update ends early if it runs out
 # Softmax temperatures. A network that reads recent moves mixes between close moves, so that it is
 # harder to read itself. That is in points of a saved score, and it mixes less while it learns.
-_SAVED_MIXING, _TRAINING_MIXING = 1.0, 0.5
+_SAVED_MIXING, _TRAINING_MIXING = 2.0, 0.5
 _BLUFF_MIXING = 1.0  # the policy as it is learned, where a bluff or a challenge is legal
 _SNAPSHOT_UPDATES = 256
 _KINDS = {"self": SELF, "heuristic": HEURISTIC, "random": RANDOM}
@@ -79,16 +79,15 @@ class ChampionLearner(Learner):
         self.opponents = Opponents(settings, objects.agents, self, _SNAPSHOT_UPDATES)
         self._pool = self.opponents.pool or Pool({self.opponents.names[0]: self.opponents.chosen})
         self._bound: dict[str, tuple[Any, int, np.ndarray]] = {}  # agent, policy and parameters
-        positions = self._schedule.positions
-        moves = _MOVES_PER_POSITION * positions
+        moves = _MOVES_PER_POSITION * POSITIONS
         self._samples: list[np.ndarray] = [
-            np.zeros((positions, self._critic.width), np.float32),
-            np.zeros(positions, np.float32),
+            np.zeros((POSITIONS, self._critic.width), np.float32),
+            np.zeros(POSITIONS, np.float32),
             np.zeros((moves, self._policy.width), np.float32),
             np.zeros(moves, np.float32),
             np.zeros(moves, np.int64),
         ]
-        questions = positions // BELIEF_SPACING
+        questions = POSITIONS // BELIEF_SPACING
         self._beliefs = np.zeros(questions * settings.recent_moves, BELIEF_SAMPLE)
 
     def _bind_opponents(self) -> None:
@@ -151,7 +150,7 @@ class ChampionLearner(Learner):
         self._optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
         self._optimiser.step()
-        self.steps += self._schedule.positions
+        self.steps += POSITIONS
         self.updates += 1
         self._export()
         figures = {name: loss.item() for name, loss in losses.items()}
@@ -170,7 +169,7 @@ class ChampionLearner(Learner):
         setup["recent_moves"] = self.settings.recent_moves
         setup["network"] = self._network.ctypes.data
         setup["critic"] = self._critic_network.ctypes.data
-        parts, arrays = self._schedule.positions // _PART, [*self._samples, self._beliefs]
+        parts, arrays = POSITIONS // _PART, [*self._samples, self._beliefs]
         rule_sets = self._rng.choice(len(self._games), parts, p=list(self._rule_shares.values()))
         all_shares = [self._shares(rules) for rules in self._rule_shares]
         for part, rule_set in enumerate(rule_sets, 1):
