@@ -125,7 +125,7 @@ class ChampionV1Agent(ChampionAgent):
 
 
 class ChampionV2Agent(ChampionAgent):
-    """`ChampionV1Agent`, trained further. In UNO it is stronger, and its hand is harder to read."""
+    """`ChampionV1Agent`, trained further. It is stronger under UNO's printed rules."""
 
     _name = "champion-v2"
 
