@@ -32,7 +32,9 @@ from ._program import MISSING, Program, Unsupported
 
 CHECKED_CHOICES = 2000  # of each run, which the plain function makes too
 _PACKAGE = Path(__file__).parents[1]
-_STREAM, _NO_LOG = np.dtype([("rng", "u8")]), empty_log(1, 0)
+# The second name keeps Numba from taking other records that start with `rng` for subtypes of this.
+_STREAM = np.dtype({"names": ["rng", "counter"], "formats": ["u8", "u8"], "offsets": [0, 0]})
+_NO_LOG = empty_log(1, 0)
 _MOVER = offset_of(STATE, "current_player")
 _told: dict[Any, Any] = {}
 

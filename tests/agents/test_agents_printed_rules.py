@@ -38,7 +38,8 @@ def test_the_opening_colour_is_the_longest_of_the_hand(agent):
     hands = [["green 1", "green 2", "green 5", "green 8", "red 3"], TEN_CARDS[:5]]
     view = Game.from_position(OFFICIAL, hands, "wild").view(0)
     assert view.colour is None
-    assert action_name(make_agent(agent, 0).act(view), "uno") == "wild green"
+    choices = [action_name(make_agent(agent, seed).act(view), "uno") for seed in range(20)]
+    assert choices.count("wild green") >= 15  # some agents mix their moves
 
 
 @pytest.mark.parametrize("agent", THINKERS[:3])

@@ -152,7 +152,7 @@ def test_version_2_files_are_small_and_are_read_whole(name, tmp_path):
 
 @pytest.mark.parametrize("name", ["champion-v1", "champion-v2"])
 @pytest.mark.parametrize(
-    ("rules", "weights"), [(UnoRules(3), "uno"), (UnoRules.official(2), "uno-official")]
+    ("rules", "weights"), [(UnoRules(3), "uno"), (UnoRules.official(players=2), "uno-official")]
 )
 def test_its_file_is_small_and_plays_as_its_name(name, rules, weights):
     path = SHIPPED / f"{name}-{weights}.safetensors"
@@ -166,7 +166,7 @@ def test_its_file_is_small_and_plays_as_its_name(name, rules, weights):
     ("name", "older", "rules", "games"),
     [
         ("champion-v1", "champion", UnoRules(2), 100_000),
-        ("champion-v2", "champion-v1", UnoRules.official(2), 40_000),
+        ("champion-v2", "champion-v1", UnoRules.official(players=2), 40_000),
     ],
 )
 def test_it_beats_the_network_that_it_started_from(name, older, rules, games):
