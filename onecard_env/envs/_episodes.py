@@ -34,7 +34,7 @@ from ._threads import SharedWork
 MAX_ENVS = 2**22
 _ARRAY, _INT64 = np.ndarray, np.dtype(np.int64)
 # Fewer games are quicker to step than to hand over. Without opponents, a step is shorter still.
-_GAMES_PER_THREAD, _GAMES_PER_THREAD_ALONE = 512, 1024
+_GAMES_PER_THREAD, _GAMES_PER_THREAD_ALONE = 512, 2048
 
 Positions = dict[int, StartPosition]
 # Of one game: reward, terminated, truncated, illegal and seat, the first fields of its EPISODE.

@@ -139,7 +139,7 @@ class LowestAction:
     ],
 )
 def test_two_threads_equal_one(name, settings):
-    one, two = (make(name, 2049, threads=count, initial_cards=2, **settings) for count in (1, 2))
+    one, two = (make(name, 4097, threads=count, initial_cards=2, **settings) for count in (1, 2))
     assert len(two._batch._spans) == 2
     expected, results = rollout(one, 12), rollout(two, 12)
     assert any(step[2].any() for step in results[1:])
