@@ -27,7 +27,6 @@ class Schedule:
     margin: float  # most moves that score this far below the best are not tried
 
 
-POSITIONS = 1024  # in one update
 SCORE_UNIT = 0.002  # the win probability that a point of a saved network's score stands for
 FROM_SCRATCH = Schedule(0.02, 0.004, 0.01, 0.01, 0.1, 3, 0.7, 0.3, 0.0, 0.0, float("inf"))
 FINE_TUNING = Schedule(0.004, SCORE_UNIT, 1e-3, 3e-3, 0.01, 6, 0.85, 0.12, 0.07, 0.0015, 4.0)

@@ -28,13 +28,14 @@ from .._networks.belief import BeliefNetwork
 from .._networks.choices import log_softmax_by
 from .._networks.scorer import Scorer
 from .._networks.soap import Soap
-from .._recipes import POSITIONS, RECIPES, SCORE_UNIT, schedule_for
+from .._recipes import RECIPES, SCORE_UNIT, schedule_for
 from .._settings import Objects, Settings
 from .champion_critic import HEURISTIC, OTHER, RANDOM, SELF
 from .champion_rollouts import BELIEF_SAMPLE, BELIEF_SPACING, SETUP, collect
 from .league import Opponents
 from .learner import Learner, Tally, Update
 
+_POSITIONS = 1024  # in one update
 _PART = 128  # positions with the same rules and opponents; fewer would miss the ends of long games
 _MOVES_PER_POSITION = 6  # room for the average; an update ends early if it runs out
 # Softmax temperatures. A network that reads recent moves mixes between close moves, so that it is
@@ -79,15 +80,15 @@ class ChampionLearner(Learner):
         self.opponents = Opponents(settings, objects.agents, self, _SNAPSHOT_UPDATES)
         self._pool = self.opponents.pool or Pool({self.opponents.names[0]: self.opponents.chosen})
         self._bound: dict[str, tuple[Any, int, np.ndarray]] = {}  # agent, policy and parameters
-        moves = _MOVES_PER_POSITION * POSITIONS
+        moves = _MOVES_PER_POSITION * _POSITIONS
         self._samples: list[np.ndarray] = [
-            np.zeros((POSITIONS, self._critic.width), np.float32),
-            np.zeros(POSITIONS, np.float32),
+            np.zeros((_POSITIONS, self._critic.width), np.float32),
+            np.zeros(_POSITIONS, np.float32),
             np.zeros((moves, self._policy.width), np.float32),
             np.zeros(moves, np.float32),
             np.zeros(moves, np.int64),
         ]
-        questions = POSITIONS // BELIEF_SPACING
+        questions = _POSITIONS // BELIEF_SPACING
         self._beliefs = np.zeros(questions * settings.recent_moves, BELIEF_SAMPLE)
 
     def _bind_opponents(self) -> None:
@@ -150,7 +151,7 @@ class ChampionLearner(Learner):
         self._optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
         self._optimiser.step()
-        self.steps += POSITIONS
+        self.steps += _POSITIONS
         self.updates += 1
         self._export()
         figures = {name: loss.item() for name, loss in losses.items()}
@@ -169,7 +170,7 @@ class ChampionLearner(Learner):
         setup["recent_moves"] = self.settings.recent_moves
         setup["network"] = self._network.ctypes.data
         setup["critic"] = self._critic_network.ctypes.data
-        parts, arrays = POSITIONS // _PART, [*self._samples, self._beliefs]
+        parts, arrays = _POSITIONS // _PART, [*self._samples, self._beliefs]
         rule_sets = self._rng.choice(len(self._games), parts, p=list(self._rule_shares.values()))
         all_shares = [self._shares(rules) for rules in self._rule_shares]
         for part, rule_set in enumerate(rule_sets, 1):
