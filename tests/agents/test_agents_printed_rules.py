@@ -40,6 +40,8 @@ def test_the_opening_colour_is_the_longest_of_the_hand(agent):
     assert view.colour is None
     choices = [action_name(make_agent(agent, seed).act(view), "uno") for seed in range(20)]
     assert choices.count("wild green") >= 15  # some agents mix their moves
+    if agent != "champion-v2":  # which mixes the most
+        assert choices[0] == "wild green"
 
 
 @pytest.mark.parametrize("agent", THINKERS[:3])

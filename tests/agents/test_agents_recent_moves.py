@@ -141,7 +141,14 @@ def test_its_scores_need_views():
 
 
 @pytest.mark.parametrize(
-    "name", ["champion-uno-official", "champion-v1-uno", "champion-v1-uno-official"]
+    "name",
+    [
+        "champion-uno-official",
+        "champion-v1-uno",
+        "champion-v1-uno-official",
+        "champion-v2-uno",
+        "champion-v2-uno-official",
+    ],
 )
 def test_version_2_files_are_small_and_are_read_whole(name, tmp_path):
     path = SHIPPED / f"{name}.safetensors"
@@ -154,9 +161,8 @@ def test_version_2_files_are_small_and_are_read_whole(name, tmp_path):
 @pytest.mark.parametrize(
     ("rules", "weights"), [(UnoRules(3), "uno"), (UnoRules.official(players=2), "uno-official")]
 )
-def test_its_file_is_small_and_plays_as_its_name(name, rules, weights):
+def test_its_file_plays_as_its_name(name, rules, weights):
     path = SHIPPED / f"{name}-{weights}.safetensors"
-    assert path.stat().st_size < 2**18
     report = compare([name, path], "first", rules=rules, games=300, workers=1)
     assert report.results[0].mean_score == report.results[1].mean_score
 
