@@ -125,7 +125,7 @@ class ChampionV1Agent(ChampionAgent):
 
 
 class ChampionV2Agent(ChampionAgent):
-    """`ChampionV1Agent`, trained further. It is stronger under UNO's printed rules."""
+    """`ChampionV1Agent`, trained further. In UNO it also predicts single cards, and mixes more."""
 
     _name = "champion-v2"
 

@@ -34,6 +34,13 @@ from onecard_env._kernel.rules.card_sets import (
 from onecard_env._kernel.rules.state import NONE, State, seat_after, seat_before, seat_of
 from onecard_env.cards import DRAW, WILD, WILD_DRAW_FOUR
 
+from .card_belief import (
+    CARD_OUTPUTS,
+    CARD_QUESTION,
+    COLOUR_FACTS,
+    update_belief,
+    write_card_question,
+)
 from .hand_features import share
 from .move_features import card_probability, hand_size_at, lack_probability
 from .situation import UNINFORMED, belief_row
@@ -56,6 +63,10 @@ BELIEF_TENSORS = {
     "belief_second": (2 * BELIEF_HIDDEN + 1, BELIEF_HIDDEN),  # the colour, the mean, and the bias
     "belief_last": (OUTPUTS, BELIEF_HIDDEN),
 }
+CARD_TENSORS = {
+    "belief_cards_first": (COLOUR_FACTS, BELIEF_HIDDEN),
+    "belief_cards_last": (CARD_OUTPUTS, BELIEF_HIDDEN),
+}
 
 QUESTION = np.dtype(
     [
@@ -63,19 +74,17 @@ QUESTION = np.dtype(
         ("move_weights", "f4", RECENT_MOVES),
         ("size_rows", "i4", RECENT_MOVES),
         ("facts", "f4", (4, _FACTS)),
+        ("cards", CARD_QUESTION),
     ]
 )
 _new_question = record_maker(QUESTION)
-_new_hidden = record_maker(np.dtype([("units", "f4", (5, BELIEF_HIDDEN))]))  # the mean is last
-# One decision's predictions. Those for a neighbour are computed on first use.
+_new_hidden = record_maker(  # the last row of units is their mean
+    np.dtype([("units", "f4", (5, BELIEF_HIDDEN)), ("card_outputs", "f4", (4, CARD_OUTPUTS))])
+)
+# One decision's predictions. Those for a neighbour are computed once, on first use.
 new_predictions = record_maker(
     np.dtype([("answered", "i8"), ("answers", [("of", "f4", (4, OUTPUTS))], (NEIGHBOURS,))])
 )
-
-
-@inline
-def forget(predictions: Any) -> None:
-    predictions.answered = 0
 
 
 @inline
@@ -126,11 +135,13 @@ def _write_moves(question: Any, state: State, seat: Any) -> None:
 
 
 @subroutine
-def write_question(question: Any, state: State, situation: Any, place: int) -> None:
-    """Fill a `QUESTION` about the seat at `place`, which must be a neighbour."""
+def write_question(question: Any, network: Any, state: State, situation: Any, place: int) -> None:
+    """Fill what the network reads of a `QUESTION` about the neighbour at `place`."""
     size, seat = hand_size_at(situation, place), seat_at(state, place)
     neighbour = belief_row(situation, place)
     _write_moves(question, state, seat)
+    if network.reads_cards:
+        write_card_question(question.cards, state, situation, seat, place, question.move_weights)
     lacks_wild = lack_probability(situation, place, WILDS)
     wild_share = card_probability(situation, neighbour, WILDS)
     for colour in range(4):
@@ -174,13 +185,17 @@ def _add_rows(sums: Any, weights: Any, first_row: int, factors: Any) -> Any:
 
 @subroutine
 def _answer(predictions: Any, network: Any, state: State, situation: Any, place: int) -> None:
-    question, units, first = _new_question(), _new_hidden().units, network.belief_first
-    write_question(question, state, situation, place)
+    question, scratch, first = _new_question(), _new_hidden(), network.belief_first
+    units, card_outputs = scratch.units, scratch.card_outputs
+    write_question(question, network, state, situation, place)
     mean = sizes = _row(first, int64(0)) * 0
     for age in range(RECENT_MOVES):
         sizes = sizes + _row(first, int64(question.size_rows[age]))
     for colour in range(4):
         sums = _add_rows(sizes, first, int64(FIRST_FACT_ROW), question.facts[colour])
+        if network.reads_cards:
+            facts = question.cards.colours[colour]
+            sums = _add_rows(sums, network.belief_cards_first, int64(0), facts)
         for age in range(RECENT_MOVES):
             row = _row(first, int64(question.move_rows[colour, age]))
             sums = multiply_add(row, question.move_weights[age], sums)
@@ -196,7 +211,19 @@ def _answer(predictions: Any, network: Any, state: State, situation: Any, place:
         for output in range(OUTPUTS):
             logit = total(hidden * _row(network.belief_last, output))
             predictions.answers[neighbour].of[colour, output] = 1 / (1 + math.exp(-logit))
+        for output in range(CARD_OUTPUTS * network.reads_cards):
+            card_outputs[colour, output] = total(hidden * _row(network.belief_cards_last, output))
+    if network.reads_cards:
+        update_belief(situation, neighbour, question.cards, card_outputs)
     predictions.answered |= 1 << neighbour
+
+
+@inline
+def begin_predictions(predictions: Any, network: Any, state: State, situation: Any) -> None:
+    """Call this before any feature is computed: it may change the situation's beliefs."""
+    predictions.answered = 0
+    for place in range(1, min(state.players, NEIGHBOURS + 1) * network.reads_cards):
+        _answer(predictions, network, state, situation, place if place < 3 else state.players - 1)
 
 
 @inline

@@ -24,9 +24,10 @@ from onecard_env._kernel.rules.card_sets import (
 )
 from onecard_env._kernel.rules.effects import ATTACKING, effect_of, skips_next
 from onecard_env._kernel.rules.state import NONE, Seat, State, seat_of
-from onecard_env.cards import WILD
+from onecard_env.cards import CHALLENGE, WILD
 
 from .belief import GOES_OUT, LACKS, SHARE, STUCK, predict
+from .card_features import describe_cards
 from .hand_features import floats, followed_by, share
 from .move_features import hand_size_at, lack_probability, place_after
 from .runs import (
@@ -173,9 +174,10 @@ def _describe_next_turn(
 
 @subroutine
 def describe_history(
-    out: Any, predictions: Any, network: Any, state: State, situation: Any, action: int
+    inputs: Any, predictions: Any, network: Any, state: State, situation: Any, action: int
 ) -> None:
-    """Fill a `HISTORY` for the position that the action leaves."""
+    """Fill the inputs' `history`, and their `cards` if the network reads those."""
+    out = inputs.history
     clear(out)
     own, players = seat_of(state, state.current_player), situation.players
     played, suit = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
@@ -245,3 +247,8 @@ def describe_history(
     out.draws_next_per_own_card *= float32(held & WILDS == 0)
     out.attacks_next_per_card = out.attacks_next * per_card
     count_hand(out.counts, own, played, suit, fitting * again & ~WILDS)
+    if network.reads_cards:
+        describe_cards(inputs.cards, situation, place, top_card, suit, held, own_size)
+        inputs.cards.accused_has_colour = (
+            float32(1) - previous[situation.suit_before, LACKS] if action == CHALLENGE else 0
+        )

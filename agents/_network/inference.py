@@ -26,7 +26,8 @@ from onecard_env._kernel.rules.state import LANES, State, seat_of
 from onecard_env._state.rows import aligned_zeros
 from onecard_env.cards import CHALLENGE, WILD_DRAW_FOUR, action_card
 
-from .belief import BELIEF_TENSORS, forget, new_predictions
+from .belief import BELIEF_TENSORS, CARD_TENSORS, begin_predictions, new_predictions
+from .card_features import CARD_FEATURES, CARD_WIDTH
 from .challenge_features import CHALLENGE_FEATURES, CHALLENGE_WIDTH, describe_challenge
 from .hand_features import floats
 from .history_features import HISTORY, HISTORY_WIDTH, describe_history
@@ -38,11 +39,16 @@ _PLAYS_FOUR = sum(
     1 << action for action in range(CHALLENGE) if action_card(action) == WILD_DRAW_FOUR
 )
 
-# Every network reads the first two parts. The other two are optional.
+# Every network reads the first two parts. The others are optional.
 INPUTS = floats(
-    ("context", CONTEXT), ("move", MOVE), ("challenge", CHALLENGE_FEATURES), ("history", HISTORY)
+    ("context", CONTEXT),
+    ("move", MOVE),
+    ("challenge", CHALLENGE_FEATURES),
+    ("history", HISTORY),
+    ("cards", CARD_FEATURES),
 )
 HISTORY_START, FULL_WIDTH = WIDTH + CHALLENGE_WIDTH, INPUTS.itemsize // 4
+CARD_START = HISTORY_START + HISTORY_WIDTH
 inputs_at = record_viewer(INPUTS)
 
 # score = relu(relu(features @ first + first_bias) @ second + second_bias) @ last + last_bias
@@ -55,15 +61,17 @@ NETWORK = np.dtype(
         ("last", "f4", (NARROW,)),
         ("first_challenge", "f4", (CHALLENGE_WIDTH, HIDDEN)),  # more rows of `first`
         ("first_history", "f4", (HISTORY_WIDTH, HIDDEN)),
-        *((name, "f4", shape) for name, shape in BELIEF_TENSORS.items()),
+        ("first_cards", "f4", (CARD_WIDTH, HIDDEN)),
+        *((name, "f4", shape) for name, shape in (BELIEF_TENSORS | CARD_TENSORS).items()),
         ("last_bias", "f4", (1,)),
         # For the softmax over scores: in ordinary decisions between two players, and where a bluff
         # or a challenge is legal. At 0, and in all other decisions, it plays its best move.
         ("temperatures", "f4", (2,)),
         ("reads_challenge", "?"),
         ("reads_history", "?"),
+        ("reads_cards", "?"),
         ("explores", "?"),  # in training and after mmd, the first temperature holds at any table
-        ("padding", "u1", (49,)),  # keeps each network of an array on a cache line
+        ("padding", "u1", (48,)),  # keeps each network of an array on a cache line
     ]
 )
 TENSORS = ["first", "first_bias", "second", "second_bias", "last", "last_bias"]  # of every network
@@ -130,6 +138,9 @@ def finish_score(network: Any, activations: Any) -> Any:
     if network.reads_history:
         active, start = above(load_at(inputs, HISTORY_START, HISTORY_WIDTH), 0), HISTORY_START
         _add_inputs(hidden, hidden, network.first_history, int64(0), inputs, int64(start), active)
+    if network.reads_cards:
+        active, start = above(load_at(inputs, CARD_START, CARD_WIDTH), 0), CARD_START
+        _add_inputs(hidden, hidden, network.first_cards, int64(0), inputs, int64(start), active)
     # Two running sums keep the processor from waiting on one.
     even = load(network.second_bias, NARROW)
     odd = even * 0
@@ -167,7 +178,7 @@ def describe_action(
     if network.reads_challenge:
         describe_challenge(inputs.challenge, situation, action)
     if predictions is not None and network.reads_history:
-        describe_history(inputs.history, predictions, network, state, situation, action)
+        describe_history(inputs, predictions, network, state, situation, action)
 
 
 @inline
@@ -175,6 +186,8 @@ def _score_all(state: State, parameters: int, scores: Any, predictions: Any) -> 
     network, situation, activations = network_at(parameters), new_situation(), new_activations()
     features = inputs_at(address_of(activations))
     read_turn(situation, state)
+    if predictions is not None:
+        begin_predictions(predictions, network, state, situation)
     describe_context(features.context, situation)
     take_context(network, activations)
     actions, best_action, best_score = state.legal, lowest_bit(state.legal), float32(-np.inf)
@@ -191,9 +204,7 @@ def _score_all(state: State, parameters: int, scores: Any, predictions: Any) -> 
 @subroutine
 def score_actions(state: State, parameters: int, scores: Any) -> int:
     """Score each legal action with the network at `parameters`. Returns the lowest best one."""
-    predictions = new_predictions()
-    forget(predictions)
-    return _score_all(state, parameters, scores, predictions)
+    return _score_all(state, parameters, scores, new_predictions())
 
 
 @inline

@@ -26,6 +26,7 @@ from onecard_env.cards import WILD, WILD_DRAW_FOUR
 
 from .hand_features import floats, followed_by, share
 
+DRAW_TWOS = int(ATTACKING[1] & ~WILDS)
 TEMPO = int((ATTACKING[1] | SKIPPING[1] | REVERSING[1]) & ~WILDS)
 _KEEPS_TURN = TEMPO | 1 << WILD_DRAW_FOUR
 _LONGEST_RUN = 6

@@ -7,7 +7,7 @@ import numpy as np
 
 from onecard_env._support.files import PathLike
 
-from .belief import BELIEF_TENSORS
+from .belief import BELIEF_TENSORS, CARD_TENSORS
 from .inference import NETWORK, TENSORS, blank_networks
 from .tensor_file import TensorFormat, Tensors
 
@@ -16,6 +16,7 @@ _FORMAT = TensorFormat("network", version=3, checked_since=3, max_mib=1)
 _OPTIONAL = {
     "reads_challenge": ["first_challenge"],
     "reads_history": ["first_history", *BELIEF_TENSORS],
+    "reads_cards": ["first_cards", *CARD_TENSORS],
 }
 FILE_IN_RUN = "agent.safetensors"
 MAX_WEIGHT = 1e6  # so that no score overflows
@@ -64,6 +65,7 @@ def load_network(path: PathLike) -> tuple[str, np.ndarray]:
     network["explores"] = tensors.pop("explores", None) is not None
     for flag, names in _OPTIONAL.items():
         network[flag] = game == "uno" and not tensors.keys().isdisjoint(names)
+    network["reads_history"] |= network["reads_cards"]
     if tensors.keys() != set(names := _names(network, version)):
         raise ValueError(f"{path} must hold exactly the tensors {', '.join(names)}")
     for name, tensor in tensors.items():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from playing import play
 
 import onecard_agents
@@ -13,13 +14,14 @@ from onecard_agents._network.belief import (
     LACKS,
     OUTPUTS,
     QUESTION,
-    forget,
+    begin_predictions,
     new_predictions,
     predict,
     write_question,
 )
 from onecard_agents._network.inference import network_at, read_turn
 from onecard_agents._network.runs import winning_starts
+from onecard_agents._network.shipped import champion_network
 from onecard_agents._network.situation import new_situation
 from onecard_agents._network.weights_file import load_network, save_network
 from onecard_agents.arena import compare
@@ -27,7 +29,7 @@ from onecard_agents.training._methods.champion import ChampionLearner
 from onecard_agents.training._settings import Objects, Settings
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, action_id, make_agent
 from onecard_env._kernel.machine.compiler import kernel
-from onecard_env._kernel.rules.state import NONE, seat_of, state_in
+from onecard_env._kernel.rules.state import CARDS, NONE, seat_of, state_in
 from onecard_env.cards import WILD, action_card
 
 SHIPPED = Path(onecard_agents.__file__).parent / "weights"
@@ -49,7 +51,7 @@ def test_it_avoids_the_colour_that_an_opponent_named_for_its_last_card():
 def learner():
     settings = Settings(UnoRules(2), ("champion",), method="champion", recent_moves=True)
     learner = ChampionLearner(settings, Objects())
-    learner.load_agent("champion-v1")
+    learner.load_agent("champion-v2")
     learner.deal()
     return learner
 
@@ -57,31 +59,67 @@ def learner():
 def test_the_belief_network_predicts_hands_better_than_the_observation(learner):
     learner._collect(bool, defaultdict(lambda: (0.0, 0)))
     questions, truth = learner._beliefs["question"], learner._beliefs["truth"][..., LACKS]
-    lacks = learner._belief.logits(questions).detach().sigmoid().numpy()[..., LACKS]
+    colours, cards = (logits.detach() for logits in learner._belief.logits(questions))
+    lacks = colours.sigmoid().numpy()[..., LACKS]
     observed = questions["facts"][..., 1]
     assert np.mean((lacks - truth) ** 2) < 0.95 * np.mean((observed - truth) ** 2)
+    hands, prior = learner._beliefs["hand"][:, :CARDS], questions["cards"]["prior"][:, :CARDS]
+    assert (hands * (cards.log_softmax(1).numpy() - np.log(prior))).sum(1).mean() > 0.03
 
 
 @kernel
-def ask(rows, network, questions, answers):
+def ask(rows, address, questions, answers, shares):
     state, situation, predictions = state_in(rows, 0), new_situation(), new_predictions()
     read_turn(situation, state)
-    forget(predictions)
-    write_question(questions[0], state, situation, 1)
-    found = predict(predictions, network_at(network), state, situation, 1).of
+    network = network_at(address)
+    write_question(questions[0], network, state, situation, 1)
+    begin_predictions(predictions, network, state, situation)
+    found = predict(predictions, network, state, situation, 1).of
+    for card in range(CARDS):
+        shares[card] = situation.beliefs[0, card]
     for suit in range(4):
         for output in range(OUTPUTS):
             answers[suit, output] = found[suit, output]
 
 
+def beliefs_of(network, game):
+    """The question about the next seat, and the predictions for its colours and its cards."""
+    found = np.zeros(1, QUESTION), np.zeros((4, OUTPUTS)), np.zeros(CARDS)
+    ask(game._rows, network.ctypes.data, *found)
+    return found
+
+
 @pytest.mark.parametrize("moves", [0, 3, 25])
 def test_the_compiled_belief_network_agrees_with_its_twin(learner, moves):
-    game, questions, answers = Game(UnoRules(2), 3), np.zeros(1, QUESTION), np.zeros((4, OUTPUTS))
+    game = Game(UnoRules(2), 3)
     for _ in range(moves):
         game.step(game.legal_actions()[0])
-    ask(game._rows, learner._network.ctypes.data, questions, answers)
-    expected = learner._belief.logits(questions).detach().sigmoid()[0]
-    np.testing.assert_allclose(answers, expected, atol=1e-4)
+    questions, answers, shares = beliefs_of(learner._network, game)
+    with torch.no_grad():
+        colours, cards = learner._belief.logits(questions)
+    np.testing.assert_allclose(answers, colours.sigmoid()[0], atol=1e-4)
+    np.testing.assert_allclose(shares, cards.softmax(1)[0], atol=1e-5)
+
+
+def test_it_remembers_the_hand_that_its_challenge_showed():
+    shown = ["green 3", "blue 7"]
+    hands = [["wild draw four", *shown], ["yellow 1", "yellow 2", "red 4"]]
+    game = Game.from_position(UnoRules.official(players=2), hands, "red 9", seed=0)
+    play(game, "wild draw four yellow", "challenge", "draw")
+    if game.current_player == 0:
+        play(game, "keep")
+    _, answers, shares = beliefs_of(champion_network("champion-v2", "uno-challenge"), game)
+    assert all(shares[action_id(card)] >= 0.333 for card in shown)
+    assert shares.sum() == pytest.approx(1)
+    assert answers[2:, LACKS].max() < 0.1
+
+
+def test_weights_for_cards_are_refused_without_those_for_recent_moves(tmp_path):
+    network = champion_network("champion-v2", "uno").copy()
+    network["reads_history"] = False
+    save_network(tmp_path / "part", "uno", network)
+    with pytest.raises(ValueError, match=r"must hold exactly .* first_history"):
+        load_network(tmp_path / "part")
 
 
 @kernel
@@ -150,7 +188,7 @@ def test_its_scores_need_views():
         "champion-v2-uno-official",
     ],
 )
-def test_version_2_files_are_small_and_are_read_whole(name, tmp_path):
+def test_shipped_files_are_small_and_are_read_whole(name, tmp_path):
     path = SHIPPED / f"{name}.safetensors"
     save_network(tmp_path / "copy", *load_network(path))
     assert (tmp_path / "copy").read_bytes() == path.read_bytes()

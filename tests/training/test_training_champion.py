@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 
 from onecard_agents._network.shipped import network_for
 from onecard_agents._network.weights_file import load_network
@@ -61,6 +61,17 @@ def test_any_rules_train_and_resume():
     assert json.loads(Path("run/evaluation.json").read_text())["steps"] == 2048
     assert load_network("run")[1] != network
     assert main(["--resume", "run", "--method", "ppo"]) == 1
+
+
+@pytest.mark.usefixtures("_without_pictures")
+def test_a_version_1_checkpoint_with_a_belief_network_resumes():
+    assert main([*SHORT, "--game", "uno", "--recent-moves", "--steps=1k"]) == 0
+    path, later = "run/checkpoint.safetensors", ("cards", "basis", "covariance")
+    old = {name: each for name, each in load_file(path).items() if not any(map(name.count, later))}
+    save_file(old, path, {"onecard": "format=onecard-checkpoint version=1 game=uno"})
+    assert main(["--resume", "run", "--steps", "2k"]) == 0
+    steps = [load_file(path)[f"adam.belief.{name}.step"] for name in ("last", "cards_last")]
+    assert steps == [2, 1]
 
 
 @pytest.mark.usefixtures("_without_pictures")

@@ -39,8 +39,8 @@ _POSITIONS = 1024  # in one update
 _PART = 128  # positions with the same rules and opponents; fewer would miss the ends of long games
 _MOVES_PER_POSITION = 6  # room for the average; an update ends early if it runs out
 # Softmax temperatures. A network that reads recent moves mixes between close moves, so that it is
-# harder to read itself. That is in points of a saved score, and it mixes less while it learns.
-_SAVED_MIXING, _TRAINING_MIXING = 2.0, 0.5
+# harder to read itself. That is in points of a saved score. Free draws give more moves to read.
+_MIXING, _FREE_DRAW_MIXING = 2.0, 3.0
 _BLUFF_MIXING = 1.0  # the policy as it is learned, where a bluff or a challenge is legal
 _SNAPSHOT_UPDATES = 256
 _KINDS = {"self": SELF, "heuristic": HEURISTIC, "random": RANDOM}
@@ -58,7 +58,9 @@ class ChampionLearner(Learner):
         torch.manual_seed(int(self._rng.integers(2**63)))
         challenge = layout_of(rules) == "uno-challenge"
         details = rules.game == "uno" and (settings.init is not None or settings.recent_moves)
-        self._policy = Scorer(challenge=challenge, history=settings.recent_moves)
+        self._policy = Scorer(
+            challenge=challenge, history=settings.recent_moves, cards=settings.recent_moves
+        )
         self._critic = Scorer(challenge=challenge, history=details)
         self._belief = BeliefNetwork() if settings.recent_moves else None
         parts = {"actor": self._policy, "critic": self._critic, "belief": self._belief}
@@ -68,7 +70,8 @@ class ChampionLearner(Learner):
         self._optimiser = Soap(groups, settings.learning_rate, self._schedule.weight_decay, 1e-10)
         self._network, self._critic_network = self._policy.to_network(), self._critic.to_network()
         self._saved_scale = self._schedule.last_temperature / SCORE_UNIT
-        ordinary = _TRAINING_MIXING * settings.recent_moves / self._saved_scale
+        self._mixing = (_FREE_DRAW_MIXING if rules.free_draw else _MIXING) * settings.recent_moves
+        ordinary = self._mixing / self._saved_scale
         self._network["temperatures"] = ordinary, _BLUFF_MIXING * challenge
         self._network["explores"] = True
 
@@ -141,9 +144,7 @@ class ChampionLearner(Learner):
         }
         if self._belief is not None:
             beliefs = self._beliefs[: -(-len(positions) // BELIEF_SPACING)]
-            said = self._belief.logits(beliefs["question"])
-            truth = torch.tensor(beliefs["truth"])
-            losses["train/belief_loss"] = functional.binary_cross_entropy_with_logits(said, truth)
+            losses["train/belief_loss"], losses["train/card_loss"] = self._belief.losses(beliefs)
 
         actor, others = self._optimiser.param_groups
         actor["lr"] = self.settings.learning_rate * _rate(share_done, self._schedule.critic_only)
@@ -205,7 +206,7 @@ class ChampionLearner(Learner):
         network["explores"] = False
         for name in ("last", "last_bias", "temperatures"):
             network[name] *= self._saved_scale
-        network["temperatures"][0, 0] = _SAVED_MIXING * self.settings.recent_moves
+        network["temperatures"][0, 0] = self._mixing
         return tensors_of(network)
 
     def agent_from(self, snapshot: Tensors) -> Any:

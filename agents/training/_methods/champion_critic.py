@@ -78,7 +78,8 @@ _DETAILS = floats(
     ("own_outlook", _OUTLOOK),
     ("next_outlook", _OUTLOOK),
 )
-# Each part is as wide as that of `INPUTS`, so that the same compiled network serves.
+# Each part is as wide as that of `INPUTS`, so that the same compiled network serves. A critic has
+# no use for the last part, which only predicts what it sees.
 POSITION = floats(
     ("context", CONTEXT),
     "against_heuristic",
@@ -96,7 +97,7 @@ POSITION = floats(
 )
 position_at = record_viewer(POSITION)
 if [POSITION.itemsize, POSITION["details"].itemsize] != [
-    INPUTS.itemsize,
+    INPUTS.itemsize - INPUTS["cards"].itemsize,
     INPUTS["history"].itemsize,
 ]:
     raise AssertionError("the critic's features must be as wide as the policy's")

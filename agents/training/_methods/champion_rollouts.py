@@ -10,10 +10,12 @@ from onecard_env._kernel.machine.compiler import inline, kernel, subroutine
 from onecard_env._kernel.machine.interrupts import check_interrupts
 from onecard_env._kernel.machine.memory import row_address
 from onecard_env._kernel.machine.rng import random_below, random_fraction, random_word
+from onecard_env._kernel.machine.simd import load, store
 from onecard_env._kernel.rules.card_sets import CARDLESS_ACTIONS, WILDS, cards_of_suit
 from onecard_env._kernel.rules.playout import play_until
 from onecard_env._kernel.rules.rounds import start_game, win_share
 from onecard_env._kernel.rules.state import (
+    LANES,
     NONE,
     State,
     copy_into,
@@ -30,11 +32,12 @@ from ..._network.belief import (
     QUESTION,
     SHARE,
     STUCK,
-    forget,
+    begin_predictions,
     new_predictions,
     seat_at,
     write_question,
 )
+from ..._network.hand_features import share
 from ..._network.inference import (
     describe_action,
     inputs_at,
@@ -74,7 +77,9 @@ SETUP = np.dtype(
         ("wins", "f8"),
     ]
 )
-BELIEF_SAMPLE = np.dtype([("question", QUESTION), ("truth", "f4", (4, OUTPUTS))])
+BELIEF_SAMPLE = np.dtype(
+    [("question", QUESTION), ("truth", "f4", (4, OUTPUTS)), ("hand", "f4", LANES)]  # as shares
+)
 
 
 @inline
@@ -134,8 +139,8 @@ def _try_moves(
     """Write a row for each of the actions. Returns the value of the one `chosen`."""
     situation, predictions, chosen_value = new_situation(), new_predictions(), 0.0
     network = network_at(setup.network)
-    forget(predictions)
     read_turn(situation, state)
+    begin_predictions(predictions, network, state, situation)
     while actions:
         action, inputs = lowest_bit(actions), inputs_at(row_address(moves, setup.moves))
         describe_context(inputs.context, situation)
@@ -157,7 +162,8 @@ def _question_neighbour(state: State, setup: Any, beliefs: Any) -> None:
     place = 1 + random_below(setup, min(last, 3))
     place = last if place == 3 else place
     seat, sample = seat_at(state, place), beliefs[setup.positions // BELIEF_SPACING]
-    write_question(sample.question, state, situation, place)
+    write_question(sample.question, network_at(setup.network), state, situation, place)
+    store(sample.hand, load(seat.counts, LANES) * share(1, seat.size))
     starts = winning_starts(seat, int64(NONE), int64(state.players))
     for suit in range(4):
         cards, truth = cards_of_suit(suit), sample.truth[suit]

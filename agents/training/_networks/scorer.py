@@ -4,24 +4,33 @@ import numpy as np
 import torch
 from torch import nn
 
+from ..._network.card_features import CARD_WIDTH
 from ..._network.challenge_features import CHALLENGE_WIDTH
 from ..._network.history_features import HISTORY_WIDTH
-from ..._network.inference import HIDDEN, HISTORY_START, NARROW, blank_networks
+from ..._network.inference import CARD_START, HIDDEN, HISTORY_START, NARROW, blank_networks
 from ..._network.move_features import WIDTH
 
 _LAYERS = ("first", "second", "last")
 # Where each optional part of the input starts in a row, and its width.
-_OPTIONAL = {"challenge": (WIDTH, CHALLENGE_WIDTH), "history": (HISTORY_START, HISTORY_WIDTH)}
+_OPTIONAL = {
+    "challenge": (WIDTH, CHALLENGE_WIDTH),
+    "history": (HISTORY_START, HISTORY_WIDTH),
+    "cards": (CARD_START, CARD_WIDTH),
+}
 
 
 class Scorer(nn.Module):
     """One number for each row of features, of `width` values. Optional inputs start unused."""
 
     def __init__(
-        self, output_gain: float = 0.01, challenge: bool = False, history: bool = False
+        self,
+        output_gain: float = 0.01,
+        challenge: bool = False,
+        history: bool = False,
+        cards: bool = False,
     ) -> None:
         super().__init__()
-        self.parts = ["challenge"] * challenge + ["history"] * history
+        self.parts = ["challenge"] * challenge + ["history"] * history + ["cards"] * cards
         self.width = sum(_OPTIONAL[self.parts[-1]]) if self.parts else WIDTH
         for part in self.parts:
             setattr(self, f"first_{part}", nn.Parameter(torch.zeros(_OPTIONAL[part][1], HIDDEN)))

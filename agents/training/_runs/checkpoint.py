@@ -20,8 +20,8 @@ def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> di
     stored_game, version, tensors, _ = CHECKPOINTS.load(path)
     if stored_game != game:
         raise ValueError(f"{path} is not from a run of {TITLES[game]}")
-    if version == 1:  # Adam's state is that of `Soap` with the bases that it starts from
-        tensors |= {name: like[name] for name in like if name.endswith(_AXES)}
+    if version == 1:  # `Soap` starts as Adam, and the weights for single cards start unused
+        tensors |= {name: like[name] for name in like if name.endswith(_AXES) or "cards" in name}
     if odd := tensors.keys() ^ like.keys():
         raise ValueError(f"{path} does not fit the run's settings in tensor {min(odd)!r}")
     for name, tensor in tensors.items():
