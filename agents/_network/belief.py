@@ -81,7 +81,7 @@ _new_question = record_maker(QUESTION)
 _new_hidden = record_maker(  # the last row of units is their mean
     np.dtype([("units", "f4", (5, BELIEF_HIDDEN)), ("card_outputs", "f4", (4, CARD_OUTPUTS))])
 )
-# One decision's predictions. Those for a neighbour are computed once, on first use.
+# One decision's predictions. Those for a neighbour are computed once, and `answered` marks them.
 new_predictions = record_maker(
     np.dtype([("answered", "i8"), ("answers", [("of", "f4", (4, OUTPUTS))], (NEIGHBOURS,))])
 )

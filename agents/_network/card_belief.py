@@ -3,6 +3,7 @@
 It takes further facts, and gives each colour a weight for each of `RANK_FACTS` facts about a rank.
 Their sum says how much more likely a card is than the observation alone makes it. The result
 replaces the situation's belief, so every feature that reads that belief gains from it.
+Saved weights depend on every value here: a change needs a new version of their format.
 """
 
 from typing import Any
@@ -130,7 +131,7 @@ def update_belief(situation: Any, row: int, question: Any, outputs: Any) -> None
         for wild in range(2):
             scratch.logits[4, wild] += outputs[colour, RANK_FACTS + wild]
     factors = maximum(load_at(scratch.logits, 0, LANES) * (1 / POWER) + 1, LEAST_BASE)
-    for _ in range(3):
+    for _ in range(3):  # 2 ** 3 is POWER
         factors = factors * factors
     weights, shown = factors * load(question.prior, LANES), load(question.shown, LANES)
     unknown = max(float32(1) - total(shown), float32(0))

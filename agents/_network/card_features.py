@@ -6,9 +6,7 @@ Saved weights depend on every value here: a change needs a new version of their 
 
 from typing import Any
 
-from numba import float32
-
-from onecard_env._kernel.machine.compiler import inline, subroutine
+from onecard_env._kernel.machine.compiler import subroutine
 from onecard_env._kernel.rules.card_sets import (
     ONE_RANK,
     SUITED_CARDS,
@@ -21,7 +19,7 @@ from onecard_env._kernel.rules.card_sets import (
 from onecard_env.cards import WILD, WILD_DRAW_FOUR
 
 from .hand_features import floats, followed_by, share
-from .move_features import card_probability, hand_size_at, lack_probability
+from .move_features import card_probability, hand_size_at, hold_probability
 from .runs import DRAW_TWOS, TEMPO
 from .situation import belief_row
 
@@ -48,11 +46,6 @@ CARD_FEATURES = floats(
 CARD_WIDTH = CARD_FEATURES.itemsize // 4
 
 
-@inline
-def _has(situation: Any, place: int, cards: int) -> Any:
-    return float32(1) - lack_probability(situation, place, cards)
-
-
 @subroutine
 def describe_cards(
     out: Any, situation: Any, place: int, top_card: int, suit: int, held: int, own_size: int
@@ -62,15 +55,15 @@ def describe_cards(
     colour, lacked, blocking = cards_of_suit(suit), ~suits_among(held), ~followed_by(held)
     switches = cards_like(top_card) & ~colour & ~WILDS
     replies, mates = colour | switches, ranks_among(held & ~WILDS) * ONE_RANK
-    out.has_escape = _has(situation, place, switches & lacked)
+    out.has_escape = hold_probability(situation, place, switches & lacked)
     out.has_escape_per_own_card = share(out.has_escape, max(own_size, 1))
-    out.has_blocking_switch = _has(situation, place, switches & blocking)
-    out.has_blocking_reply = _has(situation, place, replies & blocking)
-    out.has_plain_reply = _has(situation, place, replies & ~TEMPO)
-    out.has_tempo_reply_per_card = share(_has(situation, place, replies & TEMPO), size)
-    out.has_draw_two_reply = _has(situation, place, replies & DRAW_TWOS)
-    out.has_wild = _has(situation, place, 1 << WILD)
-    out.has_wild_draw_four = _has(situation, place, 1 << WILD_DRAW_FOUR)
+    out.has_blocking_switch = hold_probability(situation, place, switches & blocking)
+    out.has_blocking_reply = hold_probability(situation, place, replies & blocking)
+    out.has_plain_reply = hold_probability(situation, place, replies & ~TEMPO)
+    out.has_tempo_reply_per_card = share(hold_probability(situation, place, replies & TEMPO), size)
+    out.has_draw_two_reply = hold_probability(situation, place, replies & DRAW_TWOS)
+    out.has_wild = hold_probability(situation, place, 1 << WILD)
+    out.has_wild_draw_four = hold_probability(situation, place, 1 << WILD_DRAW_FOUR)
     out.switch_share = 4 * card_probability(situation, row, switches)
     out.tempo_share = 2 * card_probability(situation, row, TEMPO)
     out.tempo_share_in_suit = 4 * card_probability(situation, row, colour & TEMPO)

@@ -26,7 +26,7 @@ from onecard_env._kernel.rules.state import LANES, NONE
 from onecard_env.cards import CHALLENGE, DRAW, KEEP, WILD, WILD_DRAW_FOUR
 
 from .hand_features import floats, scaled_count, share
-from .move_features import card_probability, hand_size_at, lack_probability
+from .move_features import card_probability, hand_size_at, hold_probability
 from .situation import UNINFORMED, belief_row
 
 CHALLENGE_FEATURES = floats(
@@ -87,7 +87,7 @@ def _describe_challenging(out: Any, situation: Any) -> None:
     size, seen = hand_size_at(situation, accused), _shown(situation, _PREVIOUS, old) > 0
     is_proved = has_bit(situation.proved_suits, 4 * _PREVIOUS + situation.suit_before)
     out.challenges = 1
-    out.accused_may_hold = float32(1) - lack_probability(situation, accused, old)
+    out.accused_may_hold = hold_probability(situation, accused, old)
     out.accused_known_to_hold = seen | is_proved
     out.accused_share = 4 * card_probability(situation, belief_row(situation, accused), old)
     shown_share = min(share(_shown(situation, _PREVIOUS, -1), size), float32(1))

@@ -139,6 +139,11 @@ def lack_probability(situation: Any, place: int, cards: int) -> Any:
 
 
 @inline
+def hold_probability(situation: Any, place: int, cards: int) -> Any:
+    return float32(1) - lack_probability(situation, place, cards)
+
+
+@inline
 def _points(gap: Any) -> Any:
     return min(max(float32(gap), float32(0)), float32(2))
 
@@ -200,11 +205,9 @@ def _describe_upcoming_seat(seat: Any, situation: Any, place: int, fitting: int,
     seat.suit_share = 2 * card_probability(
         situation, belief_row(situation, place), cards_of_suit(suit)
     )
-    seat.may_attack = float32(1) - lack_probability(situation, place, fitting & ATTACKING[game])
+    seat.may_attack = hold_probability(situation, place, fitting & ATTACKING[game])
     skips_and_reverses = SKIPPING[game] | REVERSING[game]
-    seat.may_skip_or_reverse = float32(1) - lack_probability(
-        situation, place, fitting & skips_and_reverses
-    )
+    seat.may_skip_or_reverse = hold_probability(situation, place, fitting & skips_and_reverses)
 
 
 @inline

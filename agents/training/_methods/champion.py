@@ -70,9 +70,8 @@ class ChampionLearner(Learner):
         self._optimiser = Soap(groups, settings.learning_rate, self._schedule.weight_decay, 1e-10)
         self._network, self._critic_network = self._policy.to_network(), self._critic.to_network()
         self._saved_scale = self._schedule.last_temperature / SCORE_UNIT
-        self._mixing = (_FREE_DRAW_MIXING if rules.free_draw else _MIXING) * settings.recent_moves
-        ordinary = self._mixing / self._saved_scale
-        self._network["temperatures"] = ordinary, _BLUFF_MIXING * challenge
+        mixing = (_FREE_DRAW_MIXING if rules.free_draw else _MIXING) * settings.recent_moves
+        self._network["temperatures"] = mixing / self._saved_scale, _BLUFF_MIXING * challenge
         self._network["explores"] = True
 
         self._rule_shares = RECIPES[settings.recipe].rules if settings.recipe else {rules: 1.0}
@@ -206,7 +205,6 @@ class ChampionLearner(Learner):
         network["explores"] = False
         for name in ("last", "last_bias", "temperatures"):
             network[name] *= self._saved_scale
-        network["temperatures"][0, 0] = self._mixing
         return tensors_of(network)
 
     def agent_from(self, snapshot: Tensors) -> Any:
