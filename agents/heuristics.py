@@ -15,7 +15,7 @@ from onecard_env._kernel.machine.memory import policy_address
 from onecard_env._kernel.machine.rng import random_below
 from onecard_env._kernel.rules.card_sets import CARDLESS_ACTIONS
 from onecard_env._kernel.rules.state import STATE, State, seat_of
-from onecard_env._play.compiled_agent import CompiledAgent
+from onecard_env._players.compiled import CompiledAgent
 from onecard_env._support.validation import refuse_unknown
 from onecard_env.rules import Rules
 

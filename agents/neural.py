@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._kernel.knowledge.vector_layout import SIZE
 from onecard_env._kernel.machine.memory import policy_address
+from onecard_env._kernel.observations.vector_layout import SIZE
 from onecard_env._kernel.rules.state import STATE
-from onecard_env._play.compiled_agent import CompiledAgent, require_turn
+from onecard_env._players.compiled import CompiledAgent, require_turn
 from onecard_env._state.observers import layout_of
 from onecard_env._state.rows import rows_of
 from onecard_env._support.files import PathLike

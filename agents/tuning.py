@@ -12,7 +12,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from onecard_env._play.batch import Batch
+from onecard_env._players.runner import Runner
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.files import check_output, write_atomically
 from onecard_env._support.seeding import stream
@@ -52,7 +52,7 @@ def tune(game: str, generations: int, seed: int) -> dict[str, float]:
     trial, current = _Adjustable(), _Adjustable()
     games = GAMES_PER_TRIAL // (2 * len(RULE_SETS[game]))
     batches = [
-        Batch(rules, games, [trial] + [opponent] * (rules.players - 1), record=False)
+        Runner(rules, games, [trial] + [opponent] * (rules.players - 1), record=False)
         for rules in RULE_SETS[game]
         for opponent in ("random", current)
     ]

@@ -1,7 +1,7 @@
 """What an agent is, and how a name, a file or a function becomes one."""
 
-from ._play.agent_making import Agent, agent_names, make_agent
-from ._play.pool import Pool
+from ._players.making import Agent, agent_names, make_agent
+from ._players.pool import Pool
 from ._state.errors import AgentError
 
 __all__ = ["Agent", "AgentError", "Pool", "agent_names", "make_agent"]

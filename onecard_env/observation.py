@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ._kernel.knowledge.compact_layout import MOST_SHOWN, NO_SUIT
-from ._kernel.knowledge.history_encoder import KINDS as HISTORY_KINDS
-from ._state.observers import SLICES_OF, Observer
+from ._kernel.observations.compact_layout import MOST_SHOWN, NO_SUIT
+from ._kernel.observations.history_encoder import KINDS as HISTORY_KINDS
+from ._state.observers import SLICES_OF, ObservationEncoder
 from .cards import CHALLENGE
 from .rules import Rules, make_rules
 
@@ -116,8 +116,10 @@ def _repeated(counts: list[int]) -> list[int]:
     return [index for index, copies in enumerate(counts) for _ in range(copies)]
 
 
-def _observer(game: str | Rules, observation: str, history: int = 0) -> Observer:
-    return Observer(game if isinstance(game, Rules) else make_rules(game), observation, history)
+def _observer(game: str | Rules, observation: str, history: int = 0) -> ObservationEncoder:
+    return ObservationEncoder(
+        game if isinstance(game, Rules) else make_rules(game), observation, history
+    )
 
 
 def _forms() -> list[tuple[str, str]]:

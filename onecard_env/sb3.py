@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._play.batch import batch_of
+from ._players.runner import runner_of
 from ._support.extras import require_extra
 from .envs._keywords import reset_options, show_keywords
 from .envs._rendering import METADATA, render_game
@@ -62,7 +62,7 @@ class CardVecEnv(VecEnv):
                 "Stable-Baselines3 always resets in the same step: leave out autoreset_mode"
             )
         self._envs = envs = VectorEnvFor(game, n_envs, autoreset_mode="same_step", **settings)
-        self._batch, self.rules, self.render_mode = batch_of(envs), envs.rules, envs.render_mode
+        self._batch, self.rules, self.render_mode = runner_of(envs), envs.rules, envs.render_mode
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = dict(METADATA)
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)

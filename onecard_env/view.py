@@ -9,7 +9,7 @@ import numpy as np
 from ._kernel.inference.replay import MAX_DECISIONS, REPLAY
 from ._kernel.inference.uniform import deal_uniformly
 from ._state.facts import PublicFacts, cards_in, shown_hands
-from ._state.observers import ONE_GAME, Observer, default_observer, row_of
+from ._state.observers import ONE_GAME, ObservationEncoder, default_observer, row_of
 from ._state.packed_views import HEADER_BYTES, row_and_moves
 from ._state.rows import dtype_for, fields_of
 from ._support.seeding import seed_word
@@ -91,7 +91,7 @@ class View(PublicFacts):
         form = (
             default_observer(self._rules)
             if is_default
-            else Observer(self._rules, observation, history)
+            else ObservationEncoder(self._rules, observation, history)
         )
         return row_of(self._observe(form)[0], 0)
 
@@ -116,11 +116,11 @@ class View(PublicFacts):
             deal_uniformly(rows, self.seat, self._moves, seed_word(seed), *memory)
         else:
             # Agents stand above views, so their models are found by name, as the agents are.
-            sample_deals = pkgutil.resolve_name("onecard_env._play.posterior:sample_deals")
+            sample_deals = pkgutil.resolve_name("onecard_env._inference.sampling:sample_deals")
             rows = sample_deals(self, [seed], opponents, noise)
         return self._make_game(self._rules, rows, self._moves)
 
-    def _observe(self, observer: Observer) -> tuple[Any, np.ndarray]:
+    def _observe(self, observer: ObservationEncoder) -> tuple[Any, np.ndarray]:
         rows = self._rows
         if observer.history:
             require_history(self._state)

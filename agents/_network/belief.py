@@ -18,11 +18,11 @@ from onecard_env._kernel.knowledge.recent_moves import (
     UNDER_ATTACK,
     recent_move,
 )
-from onecard_env._kernel.knowledge.vector_layout import NEIGHBOURS
 from onecard_env._kernel.machine.bits import has_bit
 from onecard_env._kernel.machine.compiler import inline, subroutine
 from onecard_env._kernel.machine.memory import record_maker
 from onecard_env._kernel.machine.simd import load_at, maximum, multiply_add, store_row, total
+from onecard_env._kernel.observations.vector_layout import NEIGHBOURS
 from onecard_env._kernel.rules.card_sets import (
     CARD_OF_ACTION,
     RANK_OF_CARD,

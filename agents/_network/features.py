@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from onecard_env._kernel.knowledge.vector_layout import SIZE
 from onecard_env._kernel.machine.bits import count_bits, lowest_bit, without_lowest
 from onecard_env._kernel.machine.compiler import inline, kernel
 from onecard_env._kernel.machine.memory import address_of, copy_bytes, row_address
+from onecard_env._kernel.observations.vector_layout import SIZE
 from onecard_env._kernel.rules.state import state_in
 from onecard_env.cards import CHALLENGE, DRAW, KEEP
 

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from numba import float32, int64
 
-from onecard_env._kernel.knowledge.vector_encoder import encode, encode_challenge
-from onecard_env._kernel.knowledge.vector_layout import SIZE
 from onecard_env._kernel.machine.bits import has_bit, lowest_bit, without_lowest
 from onecard_env._kernel.machine.compiler import inline, kernel, subroutine
 from onecard_env._kernel.machine.memory import address_of, record_maker, record_viewer
@@ -21,6 +19,8 @@ from onecard_env._kernel.machine.simd import (
     store_row,
     total,
 )
+from onecard_env._kernel.observations.vector_encoder import encode, encode_challenge
+from onecard_env._kernel.observations.vector_layout import SIZE
 from onecard_env._kernel.rules.card_sets import cards_of_suit
 from onecard_env._kernel.rules.state import LANES, State, seat_of
 from onecard_env._state.rows import aligned_zeros

@@ -10,10 +10,10 @@ from typing import Any
 
 from numba import float32, int64
 
-from onecard_env._kernel.knowledge.vector_layout import OPPONENTS
 from onecard_env._kernel.machine.compiler import inline, subroutine
 from onecard_env._kernel.machine.memory import clear
 from onecard_env._kernel.machine.simd import load_at, only, total
+from onecard_env._kernel.observations.vector_layout import OPPONENTS
 from onecard_env._kernel.rules.card_sets import (
     CARD_OF_ACTION,
     RANK_OF_CARD,

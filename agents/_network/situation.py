@@ -5,22 +5,22 @@ from typing import Any
 import numpy as np
 from numba import float32, int64
 
-from onecard_env._kernel.knowledge.vector_encoder import (
+from onecard_env._kernel.machine.bits import has_bit, lowest_bit
+from onecard_env._kernel.machine.compiler import inline, subroutine
+from onecard_env._kernel.machine.memory import keep_out_of_line, record_maker
+from onecard_env._kernel.machine.simd import above, load, load_at, maximum, store, store_row, total
+from onecard_env._kernel.observations.vector_encoder import (
     challenge_observation_at,
     one_card_observation_at,
     uno_observation_at,
 )
-from onecard_env._kernel.knowledge.vector_layout import (
+from onecard_env._kernel.observations.vector_layout import (
     BEHIND,
     CARD_UNIT,
     NEIGHBOURS,
     OPPONENTS,
     PLAYER_UNIT,
 )
-from onecard_env._kernel.machine.bits import has_bit, lowest_bit
-from onecard_env._kernel.machine.compiler import inline, subroutine
-from onecard_env._kernel.machine.memory import keep_out_of_line, record_maker
-from onecard_env._kernel.machine.simd import above, load, load_at, maximum, store, store_row, total
 from onecard_env._kernel.rules.card_sets import ALL_CARDS, DRAW_TWO, THREE, TWO
 from onecard_env._kernel.rules.state import LANES, MAX_PACK, MAX_PLAYERS, NONE
 from onecard_env.cards import KEEP, WILD

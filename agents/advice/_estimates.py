@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._play.compiled_agent import require_turn
+from onecard_env._players.compiled import require_turn
 from onecard_env._support.seeding import stream
 from onecard_env._support.validation import whole_number
 from onecard_env._words.wording import move_words

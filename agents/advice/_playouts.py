@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from onecard_env._play.agent_loading import fixed_name
-from onecard_env._play.compiled_agent import bind
-from onecard_env._play.posterior import Sampler
-from onecard_env._play.replays import compiled_agent, faults_of, require_short_game
+from onecard_env._inference.replays import compiled_agent, faults_of, require_short_game
+from onecard_env._inference.sampling import Sampler
+from onecard_env._players.compiled import bind
+from onecard_env._players.spec import fixed_name
 from onecard_env._state.rows import rows_of
 from onecard_env.rules import Rules
 from onecard_env.view import View

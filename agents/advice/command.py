@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from onecard_env import Record, View, render
-from onecard_env._play.agent_loading import fixed_name
+from onecard_env._players.spec import fixed_name
 from onecard_env._support.commands import Parser, run_command, whole
 from onecard_env._support.text import printable
 from onecard_env._support.validation import whole_number

@@ -9,8 +9,8 @@ import loky
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeRemainingColumn
 
-from onecard_env._play.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, check_opponent
-from onecard_env._play.pool import Pool, agents_of
+from onecard_env._inference.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, check_opponent
+from onecard_env._players.pool import Pool, agents_of
 from onecard_env._state.settings import checked_rules
 from onecard_env._support.validation import boolean, choice, whole_number
 from onecard_env.rules import OneCardRules, Rules

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 import onecard_env
-from onecard_env._play.agent_loading import fixed_name
+from onecard_env._players.spec import fixed_name
 from onecard_env.rules import Rules
 
 from ..exact import GameTree

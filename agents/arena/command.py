@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from onecard_env import AgentError, Record, render
-from onecard_env._play.advantage import DEFAULT_PLAYOUTS
-from onecard_env._play.pool import checked_weights, weighted
+from onecard_env._inference.advantage import DEFAULT_PLAYOUTS
+from onecard_env._players.pool import checked_weights, weighted
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.files import check_output, write_atomically
 from onecard_env._words.rule_flags import (

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from onecard_env import Agent, View
-from onecard_env._play.compiled_agent import require_turn
+from onecard_env._players.compiled import require_turn
 from onecard_env._support.extras import require_extra
 from onecard_env._support.validation import whole_number
 

@@ -3,7 +3,7 @@
 import re
 
 from onecard_env import View, action_id
-from onecard_env._play.compiled_agent import require_turn
+from onecard_env._players.compiled import require_turn
 from onecard_env.cards import COLOURS
 
 _MAX_LENGTH = 1_000_000  # characters

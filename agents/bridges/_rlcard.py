@@ -19,7 +19,7 @@ from onecard_env import (
     action_suit,
     make_agent,
 )
-from onecard_env._play.compiled_agent import require_turn
+from onecard_env._players.compiled import require_turn
 from onecard_env._support.extras import require_extra
 from onecard_env.cards import COLOURS, WILD, WILD_DRAW_FOUR
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from onecard_env import View, make_agent
-from onecard_env._play.compiled_agent import require_turn
+from onecard_env._players.compiled import require_turn
 from onecard_env._support.validation import boolean, whole_number
 
 from ._prompt import default_prompt, retry_prompt

@@ -12,10 +12,10 @@ from onecard_env._kernel.machine.compiler import kernel
 from onecard_env._kernel.machine.memory import address_of
 from onecard_env._kernel.rules.playout import IllegalPolicyMove, policy_action
 from onecard_env._kernel.rules.state import NONE, seat_of, state_in
-from onecard_env._play.agent_loading import agent_label
-from onecard_env._play.agent_making import is_strategy
-from onecard_env._play.compiled_agent import bind
-from onecard_env._play.members import Fault, Member, Question
+from onecard_env._players.compiled import bind
+from onecard_env._players.making import is_strategy
+from onecard_env._players.player import Fault, Player, Question
+from onecard_env._players.spec import agent_label
 from onecard_env._state.packed_views import pack_views
 from onecard_env._state.rows import aligned_zeros, blank_row, dtype_for, empty_log
 from onecard_env.rules import Rules
@@ -88,7 +88,7 @@ class Asker:
         is_module = isinstance(spec, getattr(sys.modules.get("torch.nn"), "Module", ()))
         if is_module and not any(hasattr(spec, name) for name in ("act", "act_batch", "act_views")):
             spec = _Module(spec)
-        self._member = member = Member(spec, rules, self.name)
+        self._member = member = Player(spec, rules, self.name)
         method, agent = member.form.method, member.agent
         owner = getattr(getattr(agent, method, None), "__self__", None)  # behind `make_agent`
         self._mixture: Any = getattr(agent, "probabilities", getattr(owner, "probabilities", None))

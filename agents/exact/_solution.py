@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from onecard_env._play.compiled_agent import require_turn
+from onecard_env._players.compiled import require_turn
 from onecard_env._state.rows import moves_of, rows_of
 from onecard_env._support.seeding import seed_word
 from onecard_env.rules import Rules

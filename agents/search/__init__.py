@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._play.compiled_agent import CompiledAgent, Parameters, bind, require_turn
-from onecard_env._play.posterior import MIN_NOISE, Sampler, checked_noise
-from onecard_env._play.replays import compiled_agent, faults_of
+from onecard_env._inference.replays import compiled_agent, faults_of
+from onecard_env._inference.sampling import MIN_NOISE, Sampler, checked_noise
+from onecard_env._players.compiled import CompiledAgent, Parameters, bind, require_turn
 from onecard_env._support.validation import whole_number
 from onecard_env.agent import make_agent
 from onecard_env.rules import Rules

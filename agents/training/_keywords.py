@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from onecard_env import Pool
-from onecard_env._play.agent_loading import agent_label, resolve_agent
-from onecard_env._play.pool import weighted
+from onecard_env._players.pool import weighted
+from onecard_env._players.spec import agent_label, resolve_agent
 from onecard_env._state.settings import checked_rules
 from onecard_env._support.files import expand
 from onecard_env._support.validation import refuse_unknown

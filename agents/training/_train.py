@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from onecard_env import Pool
-from onecard_env._play.pool import agents_of
+from onecard_env._players.pool import agents_of
 from onecard_env._support.extras import require_extra
 from onecard_env._support.files import PathLike
 from onecard_env._support.validation import whole_number

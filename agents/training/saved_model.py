@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from onecard_env._kernel.rules.card_sets import LIKENESS
-from onecard_env._play.batched_agents import act_on_view
-from onecard_env._play.compiled_agent import require_turn
-from onecard_env._state.observers import Observer
+from onecard_env._players.batched import act_on_view
+from onecard_env._players.compiled import require_turn
+from onecard_env._state.observers import ObservationEncoder
 from onecard_env._support.extras import require_extra
 from onecard_env._support.files import PathLike
 from onecard_env.observation import observation_slices
@@ -113,7 +113,7 @@ def _load_statistics(path: PathLike, space: Any) -> VecNormalize:
     return normaliser
 
 
-def _refuse_if_normalised(path: str, data: dict[str, Any], observer: Observer) -> None:
+def _refuse_if_normalised(path: str, data: dict[str, Any], observer: ObservationEncoder) -> None:
     """A saved model keeps its last observations. Raw ones count cards in whole numbers."""
     beside, last = statistics_beside(path), data.get("_last_obs")
     if last is None:

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from onecard_env import Game, Record
-from onecard_env._play.agent_loading import AGENTS, BUNDLED, fixed_name
-from onecard_env._play.replays import require_short_game
+from onecard_env._inference.replays import require_short_game
+from onecard_env._players.spec import AGENTS, BUNDLED, fixed_name
 from onecard_env._support.files import write_atomically
 from onecard_env._table.seats import Bot, distinct
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from onecard_env import Game, Record
-from onecard_env._play.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, estimate_win_shares
-from onecard_env._play.agent_loading import AGENTS, BUNDLED
+from onecard_env._inference.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, estimate_win_shares
+from onecard_env._players.spec import AGENTS, BUNDLED
 from onecard_env._state.settings import changed_settings
 from onecard_env._support.commands import Parser, run_command, whole, within
 from onecard_env._support.text import printable

@@ -35,7 +35,7 @@ PLACE = np.dtype([("member", "i2")])
 _MEMBER_BYTES, _PLACE_BYTES = MEMBER.itemsize, PLACE.itemsize
 _member_at, _place_at = record_viewer(MEMBER), record_viewer(PLACE)
 
-PLAN = np.dtype(
+ENV_CONFIG = np.dtype(
     [
         ("members", "i8"),  # the address of an array of MEMBER
         ("lineups", "i8"),  # and of a PLACE for each game and seat, upward from the learner's

@@ -6,11 +6,11 @@ from numba import int64, uint64
 
 from ..cards import DRAW
 from .batch import PLAYING, READY, advance, draw_opponents
-from .knowledge.vector_encoder import encode_mask
 from .machine.bits import either, lowest_bit, without_lowest
 from .machine.compiler import inline, kernel, subroutine
 from .machine.memory import address_of, call_encoder, keep_out_of_line, prefetch, row_address
 from .machine.rng import derive, scale_word
+from .observations.vector_encoder import encode_mask
 from .rules.card_sets import LIKENESS
 from .rules.moves import log_move, step
 from .rules.playout import is_among, policy_action

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numba import int64
 
-from .knowledge.history_encoder import encode_history
-from .knowledge.vector_encoder import encode_mask, mask_bits
 from .machine.compiler import kernel
 from .machine.memory import call_encoder, prefetch, record_viewer, row_address
 from .machine.simd import copy_field
+from .observations.history_encoder import encode_history
+from .observations.vector_encoder import encode_mask, mask_bits
 from .rules.state import SEAT, STATE, offset_of, seat_of, state_in
 
 _one_card_hand_at = record_viewer(np.dtype([("counts", "u1", 52)]))

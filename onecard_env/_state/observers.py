@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._kernel import observe
-from .._kernel.knowledge import compact_encoder, vector_encoder
-from .._kernel.knowledge.compact_layout import COMPACT, COMPACT_SLICES
-from .._kernel.knowledge.vector_layout import SIZE, SLICES
 from .._kernel.machine.memory import encoder_address
+from .._kernel.observations import compact_encoder, vector_encoder
+from .._kernel.observations.compact_layout import COMPACT, COMPACT_SLICES
+from .._kernel.observations.vector_layout import SIZE, SLICES
 from .._kernel.rules.state import STATE
 from .._support.validation import choice, whole_number
 from ..rules import Rules
@@ -40,7 +40,7 @@ def _encoder(kind: str, layout: str) -> int:
     return encoder_address(getattr(_ENCODERS[kind], _ENCODER_NAMES[layout]), STATE)
 
 
-class Observer:
+class ObservationEncoder:
     """One form of observation: "vector" or "compact", and with `history` rows of events or none."""
 
     def __init__(self, rules: Rules, observation: str = "vector", history: int = 0) -> None:
@@ -85,7 +85,7 @@ class Observer:
         return out
 
 
-default_observer = functools.lru_cache(maxsize=256)(Observer)
+default_observer = functools.lru_cache(maxsize=256)(ObservationEncoder)
 
 
 def row_of(observations: Any, index: Any) -> Any:

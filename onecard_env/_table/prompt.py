@@ -2,7 +2,7 @@
 
 import contextlib
 
-from .._play.agent_loading import fixed_name
+from .._players.spec import fixed_name
 from .._words.wording import counted, is_naming_colour, move_words
 from ..agent import make_agent
 from ..cards import (

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .._play.agent_loading import fixed_name, resolve_agent
-from .._play.agent_making import is_factory, is_strategy
-from .._play.compiled_agent import is_compiled, parameters_of
-from .._play.members import Member
+from .._players.compiled import is_compiled, parameters_of
+from .._players.making import is_factory, is_strategy
+from .._players.player import Player
+from .._players.spec import fixed_name, resolve_agent
 from .._state.errors import action_number, refusal
 from .._support.text import printable
 from ..agent import AgentError, make_agent
@@ -45,7 +45,7 @@ class Bot:
             if is_compiled(agent):
                 parameters_of(agent, game.rules)  # refuses weights for the other game
             if not (is_factory(self._source) or is_strategy(self._source)):
-                member = Member(self._source, game.rules, self.label)
+                member = Player(self._source, game.rules, self.label)
                 agent = copy.deepcopy(agent) if is_compiled(agent) else member.renewed(seed).agent
         twin = copy.copy(self)
         twin._agent = agent

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._kernel.machine.memory import policy_address
 from .._kernel.rules.state import STATE
-from .._play.compiled_agent import CompiledAgent
+from .._players.compiled import CompiledAgent
 from .._support.seeding import seed_word
 from .._support.validation import boolean, refuse_unknown
 from ..rules import Rules

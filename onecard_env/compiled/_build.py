@@ -15,7 +15,7 @@ from .._kernel.machine.compiler import kernel
 from .._kernel.machine.rng import random_below, random_fraction
 from .._kernel.rules.playout import ON_EVERY_TURN
 from .._kernel.rules.state import STATE, offset_of
-from .._play.compiled_agent import WatchedParameters
+from .._players.compiled import WatchedParameters
 from .._state.errors import AgentError, refusal
 from .._state.observers import ONE_GAME
 from .._state.packed_views import pack_views

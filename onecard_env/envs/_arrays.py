@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._state.observers import Observer
+from .._state.observers import ObservationEncoder
 from ..rules import Rules
 from ._fresh_arrays import small_arrays, together, whole_arrays
 
@@ -13,10 +13,12 @@ Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, every
 Outcomes = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # reward, the two ends, seat
 
 
-class Supply:
+class OutputBuffers:
     """`forms` has the shape and type of each array by name, and `empty` a maker of each."""
 
-    def __init__(self, rules: Rules, games: int, observer: Observer, show_hands: bool) -> None:
+    def __init__(
+        self, rules: Rules, games: int, observer: ObservationEncoder, show_hands: bool
+    ) -> None:
         self.forms: dict[str, tuple[tuple[int, ...], Any]] = {
             "observation": ((games, observer.size), observer.dtype),
             "action_mask": ((games, rules.num_actions), np.dtype(np.int8)),

@@ -16,16 +16,16 @@ from .._kernel import episodes as kernel
 from .._kernel.batch import EPISODE, READY
 from .._kernel.machine.compiler import entry_point
 from .._kernel.observe import write_hands
-from .._play.batch import Batch
-from .._play.pool import Pool
+from .._players.pool import Pool
+from .._players.runner import Runner
 from .._state.errors import IllegalAction, action_array, action_number, refusal
-from .._state.observers import Observer
+from .._state.observers import ObservationEncoder
 from .._support.seeding import seed_word
 from .._support.validation import boolean, whole_number
 from ..game import Game
 from ..observation import observation_space
 from ..records import Record
-from ._arrays import Arrays, Outcomes, Supply
+from ._arrays import Arrays, Outcomes, OutputBuffers
 from ._keywords import lineup_of, read_keywords, reset_options, write_plan
 from ._pool_seats import PoolSeats
 from ._start_positions import Origin, StartPosition, start_position
@@ -42,7 +42,7 @@ Outcome = tuple[float, bool, bool, bool, int]
 _OUTCOME = struct.Struct("".join(EPISODE[number].char for number in range(5)))
 
 
-class Episodes(Batch):
+class Episodes(Runner):
     """A batch of games in which a caller plays one seat, or all of them.
 
     Callers hold `lock` while they use it. `in_play` is false from any `begin_` method until
@@ -72,7 +72,7 @@ class Episodes(Batch):
             raise TypeError("curriculum must be a function from a seed to a Game or None")
         self.curriculum, self.plays_all = given.curriculum, given.opponents is None
         self.show_hands = boolean("show_hands", given.show_hands)
-        self.observer = observer = Observer(rules, given.observation, given.history)
+        self.observer = observer = ObservationEncoder(rules, given.observation, given.history)
         self.pooled = PoolSeats(given.opponents) if isinstance(given.opponents, Pool) else None
         lineup = lineup_of(None if self.pooled else given.opponents, rules.players)
         super().__init__(rules, games, lineup, boolean("record", given.record), observer.nbytes)
@@ -95,7 +95,7 @@ class Episodes(Batch):
         games = len(self.rows)
         self.lock = threading.RLock()
         self.plans["encoder"] = self.observer.encoder
-        self.new = Supply(self.rules, games, self.observer, self.show_hands)
+        self.new = OutputBuffers(self.rules, games, self.observer, self.show_hands)
         self.indices, self._shape, self._action = np.arange(games), (games,), np.zeros(1, np.int64)
         self._unread_outcomes = self.new.outcomes()
         self._outcome: Callable[[], Outcome] = functools.partial(

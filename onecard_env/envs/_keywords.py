@@ -11,7 +11,7 @@ import numpy as np
 from .._kernel import episodes
 from .._kernel.rules.card_sets import UNO_POINTS
 from .._kernel.rules.state import NONE
-from .._play.pool import Pool
+from .._players.pool import Pool
 from .._support.validation import boolean, choice, suggestion, whole_number
 from ..game import Game
 from ..rules import Rules, UnoRules, make_rules

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._kernel.rules.state import NONE
-from .._play.batch import Batch
-from .._play.pool import Pool, agents_of, member_of
+from .._players.pool import Pool, agents_of, member_of
+from .._players.runner import Runner
 
 
 class PoolSeats:
@@ -17,7 +17,7 @@ class PoolSeats:
         self._seated: dict[str, tuple[Any, int]] = {}  # by name: the agent, and its member's number
         self._name_of = np.zeros(0, np.int64)  # by member: an index into the pool's names
 
-    def follow(self, batch: Batch, seed: int) -> None:
+    def follow(self, batch: Runner, seed: int) -> None:
         """Take up the pool's changes. `seed` is for a new member that has chance of its own."""
         if self._version == self.pool._version:
             return
@@ -39,6 +39,6 @@ class PoolSeats:
         batch.draw_from(members, shares)
         self._seated, self._name_of, self._version = seated, np.array(name_of), version
 
-    def opponents(self, batch: Batch) -> np.ndarray:
+    def opponents(self, batch: Runner) -> np.ndarray:
         """For each game and other seat, upward from the learner's: an index into the names."""
         return self._name_of[batch.lineups[:, 1:]]

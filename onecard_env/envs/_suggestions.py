@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from .._inference.replays import compiled_agent
 from .._kernel.episodes import suggest_actions
-from .._play.agent_loading import agent_label
-from .._play.compiled_agent import bind
-from .._play.replays import compiled_agent
+from .._players.compiled import bind
+from .._players.spec import agent_label
 from ..agent import agent_names
 from ._episodes import Episodes
 

@@ -14,7 +14,7 @@ from onecard_agents.advice._estimates import ranking
 from onecard_agents.advice.command import main
 from onecard_env import AgentError, Game, OneCardRules, Record, UnoRules, card_id, make_agent
 from onecard_env._kernel.machine.compiler import kernel
-from onecard_env._play.compiled_agent import CompiledAgent
+from onecard_env._players.compiled import CompiledAgent
 
 POSITION = '--hand "spade 4, spade Jack" --top "spade 9" --others 1'
 

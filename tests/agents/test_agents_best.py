@@ -10,7 +10,7 @@ from onecard_agents.advice.command import main as advise_command
 from onecard_agents.neural import BestAgent
 from onecard_agents.review import review
 from onecard_env import Game, OneCardRules, Record, UnoRules, make_agent
-from onecard_env._play.agent_loading import fixed_name
+from onecard_env._players.spec import fixed_name
 from onecard_env.terminal.command import main as table_game
 
 DUEL = UnoRules(players=2)

@@ -10,7 +10,7 @@ from onecard_agents.heuristics import CONSIDERATIONS, HeuristicAgent
 from onecard_agents.search import SearchAgent
 from onecard_agents.tuning import FIXED, tune
 from onecard_env import DRAW, Game, OneCardRules, action_name, make_agent
-from onecard_env._play.batch import Batch
+from onecard_env._players.runner import Runner
 from onecard_env.agent import agent_names
 
 
@@ -62,7 +62,7 @@ def test_every_agent_plays_legally_under_any_rules(name, agent):
 @pytest.mark.parametrize("agent", ["heuristic", "champion"])
 def test_bare_matches_end_as_games_played_from_views(agent):
     rules, seeds, player = OneCardRules(), np.arange(100), make_agent(agent)
-    scores = Batch(rules, 100, [agent] * 4, record=False).play(seeds, seeds * 0).scores
+    scores = Runner(rules, 100, [agent] * 4, record=False).play(seeds, seeds * 0).scores
     for seed in range(100):
         game = Game(rules, seed)
         while not game.is_over:

@@ -14,7 +14,7 @@ from onecard_env._kernel import single
 from onecard_env._kernel.machine.bits import lowest_bit, nth_bit
 from onecard_env._kernel.machine.compiler import kernel
 from onecard_env._kernel.rules.state import seat_after, seat_of
-from onecard_env._play.compiled_agent import CompiledAgent, bind, is_compiled
+from onecard_env._players.compiled import CompiledAgent, bind, is_compiled
 from onecard_env._state.rows import rows_of
 from onecard_env.agent import agent_names
 

@@ -15,7 +15,7 @@ from onecard_agents.arena import compare
 from onecard_agents.arena._workers import worker
 from onecard_agents.arena.command import main
 from onecard_env import AgentError, Game, OneCardRules, Record, UnoRules, make_agent
-from onecard_env._play.agent_loading import resolve_agent
+from onecard_env._players.spec import resolve_agent
 from onecard_env._support.seeding import stream
 
 SOURCE = """

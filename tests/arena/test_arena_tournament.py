@@ -13,7 +13,7 @@ from onecard_agents.arena._playing.referee import MEASURES
 from onecard_agents.arena._statistics.tally import Intervals, Sums
 from onecard_agents.arena._workers import crew
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, make_agent
-from onecard_env._play.batch import Batch
+from onecard_env._players.runner import Runner
 from onecard_env._support.seeding import stream
 from onecard_env.compiled import strategy
 
@@ -105,8 +105,8 @@ def test_results_do_not_depend_on_workers_or_task_size(monkeypatch):
 @pytest.mark.parametrize("form", [{"tournament": True, "games": 8}, {"games": 8}], ids=str)
 def test_many_entrants_share_their_kernel_calls(monkeypatch, form):
     """Setting up a batch for each pairing would take longer than its games."""
-    sizes, play = [], Batch.play
-    monkeypatch.setattr(Batch, "play", lambda *a: sizes.append(len(a[1])) or play(*a))
+    sizes, play = [], Runner.play
+    monkeypatch.setattr(Runner, "play", lambda *a: sizes.append(len(a[1])) or play(*a))
     entrants = 256 if "tournament" in form else 32
     report = compare(["first"] * entrants, workers=1, **form)
     assert [size for size in sizes if size > 200] == [256 if "tournament" in form else 3968] * 2

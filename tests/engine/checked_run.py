@@ -9,7 +9,7 @@ from playing import ENV_IDS, GAMES, lowest_card, random_action, random_rules, ro
 
 from onecard_agents.search import SearchAgent
 from onecard_env import Game, OneCardRules, UnoRules, make_agent
-from onecard_env._play.batch import Batch
+from onecard_env._players.runner import Runner
 from onecard_env._state.packed_views import pack_views
 
 COMPILED = ["random", "first", "heuristic", "champion-v1"]
@@ -70,7 +70,7 @@ def play(rules, rng):
         )
         rollout(envs, 12)
         envs.action_masks()
-    Batch(rules, 2, lineup, record=True).play(np.arange(2), np.arange(2))
+    Runner(rules, 2, lineup, record=True).play(np.arange(2), np.arange(2))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from onecard_agents.search import SearchAgent
 from onecard_env import AgentError, Game, IllegalAction, OneCardRules, Record
 from onecard_env._kernel.machine.compiler import kernel
 from onecard_env._kernel.machine.memory import record_viewer
-from onecard_env._play.compiled_agent import CompiledAgent
+from onecard_env._players.compiled import CompiledAgent
 
 OURS = str(Path(onecard_env.__file__).parent)
 

@@ -43,8 +43,8 @@ from onecard_env import (
     render,
 )
 from onecard_env._kernel.single import ask_policy
-from onecard_env._play.batch import Batch
-from onecard_env._play.compiled_agent import bind, is_compiled
+from onecard_env._players.compiled import bind, is_compiled
+from onecard_env._players.runner import Runner
 from onecard_env.agent import agent_names
 from onecard_env.cards import COLOURS
 from onecard_env.sb3 import make_vec_env
@@ -317,7 +317,7 @@ def test_bots_that_always_draw_end_the_game_and_lose_no_card(name):
 @pytest.mark.parametrize("agent", ["first", "heuristic"])
 def test_identical_bots_win_alike_in_every_seat(name, players, agent):
     games = 10_000
-    table = Batch(make_rules(name, players=players), games, [agent] * players, record=False)
+    table = Runner(make_rules(name, players=players), games, [agent] * players, record=False)
     wins = table.play(np.arange(games), np.zeros(games, int)).wins.mean(0)
     error = ((1 - 1 / players) / players / games) ** 0.5
     assert wins == pytest.approx([1 / players] * players, abs=4 * error)

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal, assert_equal
 from playing import lowest_card, rollout
 
 from onecard_env import Pool
-from onecard_env._play.batch import batch_of
+from onecard_env._players.runner import runner_of
 from onecard_env.sb3 import make_vec_env
 
 UNO, SHORT = "onecard_env:Uno-v0", {"initial_cards": 2}
@@ -127,7 +127,7 @@ def test_replaced_members_are_let_go():
     for seed in range(30):
         pool.add("latest", "random")
         envs.reset(seed=seed)
-    assert len(batch_of(envs).members) <= 3
+    assert len(runner_of(envs).members) <= 3
 
 
 def test_a_file_is_read_when_it_is_added(tmp_path):

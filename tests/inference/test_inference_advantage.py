@@ -7,13 +7,13 @@ import pytest
 from playing import GAMES, random_rules
 
 from onecard_env import OneCardRules, UnoRules
-from onecard_env._play.advantage import check_opponent, estimate_win_shares
-from onecard_env._play.batch import Batch
+from onecard_env._inference.advantage import check_opponent, estimate_win_shares
+from onecard_env._players.runner import Runner
 
 
 def play(entrant, opponent, rules, games, record=True, first=0):
     """The arguments of `estimate_win_shares`, and the plain win shares."""
-    batch = Batch(rules, games, [entrant] + [opponent] * (rules.players - 1), record)
+    batch = Runner(rules, games, [entrant] + [opponent] * (rules.players - 1), record)
     seeds, seats = (
         np.arange(first, first + games, dtype=np.uint64),
         np.arange(games) % rules.players,
@@ -68,7 +68,7 @@ def test_an_entrant_that_plays_like_the_opponent_gets_the_baseline():
 
 def test_a_forfeit_counts_as_a_loss():
     games, _ = play("heuristic", "heuristic", UnoRules(players=2), 200)
-    batch = Batch(games[0], 200, ["heuristic"] * 2, True)
+    batch = Runner(games[0], 200, ["heuristic"] * 2, True)
     batch.play(games[1], games[2])
     games[4] = (batch.logs["seat"] == games[2][:, None]).argmax(axis=1)  # the entrant's first turn
     assert estimate_win_shares(*games, 32).mean() == pytest.approx(0, abs=0.03)

@@ -23,7 +23,7 @@ from onecard_env import (
     make_agent,
     render,
 )
-from onecard_env._play.posterior import sample_deals
+from onecard_env._inference.sampling import sample_deals
 from onecard_env._state.rows import dtype_for
 
 NOISE = 0.02

@@ -7,7 +7,7 @@ from pathlib import Path
 import grimp
 
 ROOT = Path(__file__).parents[2]
-PRIVATE_PACKAGES = ("_kernel", "_play", "_state", "_support", "_table", "_words")
+PRIVATE_PACKAGES = ("_kernel", "_inference", "_players", "_state", "_support", "_table", "_words")
 
 
 def nodes_in(folder):

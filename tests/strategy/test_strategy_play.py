@@ -12,8 +12,8 @@ import pytest
 import strategy_examples as examples
 
 from onecard_env import AgentError, Game, OneCardRules, UnoRules, make_agent
-from onecard_env._play.batch import Batch
-from onecard_env._play.compiled_agent import bind, is_compiled
+from onecard_env._players.compiled import bind, is_compiled
+from onecard_env._players.runner import Runner
 from onecard_env.compiled import _build, _library, strategy
 
 RULES = [
@@ -25,7 +25,7 @@ CHOICE = Game.from_position(OneCardRules(players=2), [["2s", "5s", "9h"], ["3d"]
 
 
 def moves_of(agent, rules=RULES[0], games=12):
-    batch = Batch(rules, games, [agent] + ["random"] * (rules.players - 1), record=True)
+    batch = Runner(rules, games, [agent] + ["random"] * (rules.players - 1), record=True)
     batch.play(np.arange(games, dtype=np.uint64), np.arange(games) % rules.players)
     lengths = batch.states["logged"]
     return [

@@ -189,11 +189,11 @@ def test_uno_trains_in_self_play_and_its_agent_names_its_game(capsys):
 
 
 def test_no_game_of_training_is_dealt_from_a_seed_of_the_evaluation(monkeypatch):
-    from onecard_env._play.batch import Batch
+    from onecard_env._players.runner import Runner
     from onecard_env.envs._episodes import Episodes
 
     training, evaluation = set(), set()
-    run, play = Episodes._call, Batch.play
+    run, play = Episodes._call, Runner.play
 
     def noting_run(batch, *arguments):
         training.update(batch.episodes["next_seed"].tolist())
@@ -204,7 +204,7 @@ def test_no_game_of_training_is_dealt_from_a_seed_of_the_evaluation(monkeypatch)
         return play(batch, seeds, seats)
 
     monkeypatch.setattr(Episodes, "_call", noting_run)
-    monkeypatch.setattr(Batch, "play", noting_play)
+    monkeypatch.setattr(Runner, "play", noting_play)
     train(steps=1024)
     assert min(len(training), len(evaluation)) >= 50
     assert not training & evaluation

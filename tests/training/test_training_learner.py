@@ -11,7 +11,7 @@ from onecard_agents.training._methods.league import Opponents
 from onecard_agents.training._methods.ppo import PPO, SNAPSHOT_UPDATES
 from onecard_agents.training._settings import Objects, Settings
 from onecard_env import Game, UnoRules, make_agent
-from onecard_env._play.pool import agents_of
+from onecard_env._players.pool import agents_of
 
 
 def dealt(**settings):

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any
 
 import onecard_env
-from onecard_env._play.agent_loading import (
+from onecard_env._players.compiled import CompiledAgent, bind
+from onecard_env._players.player import Player
+from onecard_env._players.spec import (
     LOADERS,
     agent_label,
     fixed_name,
     is_bundled,
     registered_names,
 )
-from onecard_env._play.compiled_agent import CompiledAgent, bind
-from onecard_env._play.members import Member
 from onecard_env.rules import Rules
 
 _OUR_FOLDERS = {Path(onecard_env.__file__).parent, Path(__file__).parents[1]}
@@ -76,7 +76,7 @@ class LoadFailure(ValueError):
         return f"cannot start agent {self.args[0]}: {self.args[1]}"
 
 
-def load_member(name: str, spec: Any, rules: Rules, kind: type[Member] = Member) -> Member:
+def load_member(name: str, spec: Any, rules: Rules, kind: type[Player] = Player) -> Player:
     """Load an agent into this process, and check that it starts. Raises `LoadFailure`."""
     try:
         member = kind(spec, rules, name)
@@ -96,7 +96,7 @@ class Entrant:
         self.name, self.spec = name, spec
         self.network = fixed if (fixed := fixed_name(spec, rules)) != name_of(spec) else None
         self.member: Any = None
-        self.idle_workers: queue.SimpleQueue[Member] = queue.SimpleQueue()
+        self.idle_workers: queue.SimpleQueue[Player] = queue.SimpleQueue()
 
     @property
     def is_users(self) -> bool:
@@ -117,7 +117,7 @@ class Entrant:
         return self.member is not None and self.member.form.method == "compiled"
 
     @contextlib.contextmanager
-    def borrowed(self) -> Iterator[Member]:
+    def borrowed(self) -> Iterator[Player]:
         """The member that plays for it. A worker serves one thread at a time."""
         if self.member is not None:
             yield self.member

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onecard_env._play.advantage import estimate_win_shares
-from onecard_env._play.batch import ASK_AGAIN, Batch
-from onecard_env._play.members import Member, Question
+from onecard_env._inference.advantage import estimate_win_shares
+from onecard_env._players.player import Player, Question
+from onecard_env._players.runner import ASK_AGAIN, Runner
 from onecard_env._state.errors import refusal
 from onecard_env.agent import AgentError
 from onecard_env.records import Record, RecordError
@@ -64,7 +64,7 @@ class Answers(NamedTuple):
     is_stall: bool = False  # a timeout or a dead process, which costs the run time
 
 
-class RemoteMember(Member):
+class RemoteMember(Player):
     """Stands for a member in another process."""
 
     def start(self, seed: int) -> None:
@@ -74,7 +74,7 @@ class RemoteMember(Member):
     def attempt(self, question: Question) -> Answers:
         raise NotImplementedError
 
-    def play(self, members: Sequence[Member], seeds: Sequence[int], games: Games) -> np.ndarray:
+    def play(self, members: Sequence[Player], seeds: Sequence[int], games: Games) -> np.ndarray:
         """`Referee.measure` in the other process. All other members are compiled."""
         raise NotImplementedError
 
@@ -112,7 +112,7 @@ class Ledger:
         return self.load_failure and f"it did not start: {self.load_failure}"
 
 
-class Referee(Batch):
+class Referee(Runner):
     """A batch whose members may be remote. Under forfeits a last member, the stand-in, is added.
 
     `ledgers` has an entry for each member. `ask_map` is `map`, or a thread pool's, which lets
@@ -123,7 +123,7 @@ class Referee(Batch):
         self,
         settings: Settings,
         games: int,
-        members: Sequence[Member],
+        members: Sequence[Player],
         ledgers: Sequence[Ledger] = (),
         ask_map: Callable[..., Iterable[Any]] = map,
         record: bool = False,
@@ -132,7 +132,7 @@ class Referee(Batch):
         self._entered, self._generators = list(members), Generators()
         record |= settings.playouts is not None
         record |= any(member.form.method != "compiled" for member in members)
-        stand_ins = [Member(STAND_IN, settings.rules)] if settings.forfeits else []
+        stand_ins = [Player(STAND_IN, settings.rules)] if settings.forfeits else []
         super().__init__(settings.rules, games, [*members, *stand_ins], record)
 
     def measure(self, seeds: Sequence[int], games: Games) -> np.ndarray:

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from onecard_env._kernel.machine.interrupts import run_cancellable
-from onecard_env._play.batch import Batch
+from onecard_env._players.runner import Runner
 
 from .._playing.entrants import Entrant, LoadFailure, load_member
 from .._playing.matches import Matches, Played
@@ -88,7 +88,7 @@ class Crew:
         here = {at: self._load(each) for at, each in enumerate(entrants) if at not in away}
         # The game loop loads now, where Ctrl-C can stop its compiling and no task is timed.
         no_games = np.zeros(0, np.uint64), np.zeros(0, int)
-        Batch(self._settings.rules, 1, ["first"], False).play(*no_games)
+        Runner(self._settings.rules, 1, ["first"], False).play(*no_games)
         return here | {number: _result_of(loading) for number, loading in away.items()}
 
     def _load(self, entrant: Entrant, in_worker: bool = False) -> Ledger:

@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from onecard_env._play.by_value import users_modules
-from onecard_env._play.members import Form, Member, Question
+from onecard_env._players.by_value import users_modules
+from onecard_env._players.player import Form, Player, Question
 from onecard_env.agent import AgentError
 
 from .._playing.entrants import LoadFailure, load_member, source_line
@@ -75,18 +75,18 @@ def _begin_step(row: int = 0) -> None:
     _progress[ROW] = row
 
 
-class _WatchedMember(Member):
+class _WatchedMember(Player):
     """Shows each decision in the shared array."""
 
     def answer_row(self, question: Question, row: int) -> int:
         _begin_step(row)
-        action = Member.answer_row(self, question, row)
+        action = Player.answer_row(self, question, row)
         _progress[ROW] = IDLE
         return action
 
     def answer_together(self, question: Question) -> list[int]:
         _begin_step()
-        actions = Member.answer_together(self, question)
+        actions = Player.answer_together(self, question)
         _progress[ROW] = IDLE
         return actions
 
@@ -96,7 +96,7 @@ class _Host(event.Listener):
 
     def __init__(self) -> None:
         self._compile_seconds = 0.0
-        self._others: dict[int, Member] = {}
+        self._others: dict[int, Player] = {}
 
     def on_start(self, _event: Any) -> None:
         _progress[COMPILING] += 1

@@ -7,8 +7,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from onecard_env._play import agent_folders
-from onecard_env._play.by_value import NOT_USERS, pickled_by_value
+from onecard_env._players import files
+from onecard_env._players.by_value import NOT_USERS, pickled_by_value
 
 from .._playing.entrants import Entrant, LoadFailure, split_spec
 
@@ -53,14 +53,14 @@ def source_of(entrant: Entrant, start: Path) -> Source:
 def _folder_holding(module: str, start: Path) -> Path | None:
     """Where this module's top package is, found without running it. None if it is installed."""
     if (top := module.partition(".")[0]) in NOT_USERS:
-        return agent_folders.folder_of(module)
+        return files.folder_of(module)
     found = PathFinder.find_spec(top, [*sys.path, str(start)])
     places = found and (found.submodule_search_locations or [str(found.origin)])
     place = next(iter(places)) if places else getattr(sys.modules.get(top), "__file__", None)
-    return None if not place or agent_folders.is_installed(place) else Path(place).resolve().parent
+    return None if not place or files.is_installed(place) else Path(place).resolve().parent
 
 
-def pickled(name: str, agent: Any, by_value: Sequence[Any] = (agent_folders,)) -> bytes:
+def pickled(name: str, agent: Any, by_value: Sequence[Any] = (files,)) -> bytes:
     """By default with the code that it uses from agents' files, which may since have changed."""
     try:
         return pickled_by_value(agent, by_value)

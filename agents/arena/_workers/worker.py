@@ -17,7 +17,7 @@ import cloudpickle
 import numpy as np
 import psutil
 
-from onecard_env._play.members import Form, Member, Question
+from onecard_env._players.player import Form, Player, Question
 from onecard_env._support.text import printable
 from onecard_env.agent import AgentError
 
@@ -98,7 +98,7 @@ class Worker(RemoteMember):
             done = self._progress[ACTIONS:][: max(0, int(self._progress[ROW]))]
             return Answers(list(map(int, done)), time.monotonic() - started, str(end), True)
 
-    def play(self, members: Sequence[Member], seeds: Sequence[int], games: Games) -> np.ndarray:
+    def play(self, members: Sequence[Player], seeds: Sequence[int], games: Games) -> np.ndarray:
         self.load()
         new = [each for each in members if each is not self and id(each) not in self._known]
         self._known.update(map(id, new))

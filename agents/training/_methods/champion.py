@@ -9,10 +9,10 @@ import torch
 from torch.nn import functional
 
 from onecard_env import Pool
+from onecard_env._inference.replays import compiled_agent
 from onecard_env._kernel.rules.playout import IllegalPolicyMove
-from onecard_env._play.compiled_agent import bind
-from onecard_env._play.pool import agents_of
-from onecard_env._play.replays import compiled_agent
+from onecard_env._players.compiled import bind
+from onecard_env._players.pool import agents_of
 from onecard_env._state.observers import layout_of
 from onecard_env._state.rows import aligned_zeros, blank_row
 from onecard_env._support.files import PathLike

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
-from onecard_env._play.batch import batch_of
+from onecard_env._players.runner import runner_of
 from onecard_env.selfplay import seat_advantages, seat_rewards
 
 from .._networks.choices import Choices
@@ -29,7 +29,7 @@ class Rollouts:
     ) -> None:
         deals, moves = seed.spawn(2)
         self._envs, self._trainee, self._settings = envs, trainee, settings
-        self._batch, self._rng = batch_of(envs.unwrapped), np.random.default_rng(moves)
+        self._batch, self._rng = runner_of(envs.unwrapped), np.random.default_rng(moves)
         observations, info = envs.reset(seed=int(deals.generate_state(1, np.uint64)[0]))
         self._refuse_other_observations(observations)
         self._take(observations, info)

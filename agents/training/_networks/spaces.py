@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from onecard_env._state.observers import Observer, layout_of
+from onecard_env._state.observers import ObservationEncoder, layout_of
 from onecard_env.rules import OneCardRules, UnoRules
 
 RULES = {layout_of(rules): rules for rules in (OneCardRules(), UnoRules(), UnoRules.official())}
@@ -20,7 +20,7 @@ def require_layout(player: str, layout: str, masks: Any) -> None:
         raise ValueError(f"{player} plays {_TITLES[layout]}, not {other}")
 
 
-def observer_of(observations: spaces.Space, actions: spaces.Space) -> Observer:
+def observer_of(observations: spaces.Space, actions: spaces.Space) -> ObservationEncoder:
     """The form of observation that has these spaces."""
     parts: Any = observations.spaces if isinstance(observations, spaces.Dict) else None
     history = 0
@@ -28,7 +28,7 @@ def observer_of(observations: spaces.Space, actions: spaces.Space) -> Observer:
         observations, history = parts["observation"], parts["history"].shape[0]
     for rules in RULES.values():
         for kind in ("vector", "compact"):
-            observer = Observer(rules, kind, history)
+            observer = ObservationEncoder(rules, kind, history)
             if observations.shape == (observer.size,) and actions == spaces.Discrete(
                 rules.num_actions
             ):

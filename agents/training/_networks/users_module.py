@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import os
-import pickle
 import sys
 import traceback
 from collections.abc import Iterator
@@ -15,9 +14,9 @@ import torch
 from gymnasium import spaces
 from torch import nn
 
-from onecard_env._play.agent_loading import agent_label, resolve_agent
-from onecard_env._play.batched_agents import observer_for
-from onecard_env._play.by_value import pickled_by_value, users_modules
+from onecard_env._players.batched import observer_for
+from onecard_env._players.by_value import pickled_by_value, unpickled, users_modules
+from onecard_env._players.spec import agent_label, resolve_agent
 from onecard_env._support.files import PathLike
 from onecard_env.observation import observation_space
 
@@ -141,7 +140,7 @@ def load_module(path: PathLike, network: Any = None) -> tuple[Blueprint, nn.Modu
         if facts["python"] != _PYTHON:
             raise ValueError(f"{path} holds code for Python {facts['python']}; {way_out}")
         try:
-            network = pickle.loads(base64.b64decode(facts["code"]))
+            network = unpickled(base64.b64decode(facts["code"]))
         except Exception as error:  # unpickling can raise anything
             raise ValueError(f"cannot load the code in {path} ({error}); {way_out}") from error
     blueprint = Blueprint(network, facts["layout"])

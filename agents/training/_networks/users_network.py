@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from onecard_env._play.batched_agents import act_on_view
-from onecard_env._play.compiled_agent import require_turn
+from onecard_env._players.batched import act_on_view
+from onecard_env._players.compiled import require_turn
 from onecard_env._support.files import PathLike
 from onecard_env._support.seeding import seed_word
 from onecard_env.view import View

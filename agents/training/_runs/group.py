@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from onecard_env._play.by_value import pickled_by_value, users_modules
+from onecard_env._players.by_value import pickled_by_value, users_modules
 from onecard_env._support.commands import run_command
 from onecard_env._support.files import write_atomically
 

@@ -1,1 +1,1 @@
-"""What a seat knows: evidence about hidden hands, sampled deals and observations."""
+"""What a seat knows: evidence about hidden hands, and sampled deals."""

@@ -29,12 +29,9 @@ _COMPILER_VERSION = 5  # raise it when `numba_internals` changes the machine cod
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 
 
-def _folders() -> list[Path]:
-    """Entries are read from all of these, and written to the first that allows it."""
-    if config.CACHE_DIR:
-        return [Path(config.CACHE_DIR, "onecard-env")]
-    beside = Path(__file__).parents[1] / "__pycache__" / "compiled"
-    return [beside, Path(user_cache_folder(), "onecard-env")]
+def _folder() -> Path:
+    """Never beside the package: pip would leave it behind, where it hides a later install."""
+    return Path(config.CACHE_DIR or user_cache_folder(), "onecard-env")
 
 
 @functools.cache
@@ -62,12 +59,11 @@ class Cache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         name = self._file_name(signature, context.codegen())
-        for folder in _folders():
-            with contextlib.suppress(OSError, ImportError, AttributeError):  # or of unpickling
-                content = (folder / name).read_bytes()
-                checksum, code = content[:32], content[32:]
-                if checksum == hashlib.sha256(name.encode() + code).digest():
-                    return rebuild_code(self._dispatcher, context, pickle.loads(code))
+        with contextlib.suppress(OSError, ImportError, AttributeError):  # or of unpickling
+            content = (_folder() / name).read_bytes()
+            checksum, code = content[:32], content[32:]
+            if checksum == hashlib.sha256(name.encode() + code).digest():
+                return rebuild_code(self._dispatcher, context, pickle.loads(code))
         _announce_compiling()
         return None
 
@@ -75,14 +71,11 @@ class Cache(NullCache):
         if compiled.library.has_dynamic_globals:  # it holds addresses of this process
             return
         name, code = self._file_name(signature, compiled.codegen), dump_code(compiled)
-        for folder in _folders():
-            with contextlib.suppress(OSError):  # a full disk costs only the next start's time
-                folder.mkdir(parents=True, exist_ok=True)
-                write_atomically(
-                    folder / name, hashlib.sha256(name.encode() + code).digest() + code
-                )
-                _remove_oldest(folder)
-                return
+        folder = _folder()
+        with contextlib.suppress(OSError):  # a full disk costs only the next start's time
+            folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / name, hashlib.sha256(name.encode() + code).digest() + code)
+            _remove_oldest(folder)
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__

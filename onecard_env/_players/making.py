@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from .agent_loading import AGENTS, registered_names, resolve_agent
+from .spec import AGENTS, registered_names, resolve_agent
 
 if TYPE_CHECKING:
     from ..view import View
@@ -44,7 +44,7 @@ class _BatchOnlyAgent:
         self.observation_options = getattr(agent, "observation_options", None)
 
     def act(self, view: "View") -> int:
-        from .batched_agents import act_on_view  # it loads Numba
+        from .batched import act_on_view  # it loads Numba
 
         return act_on_view(self, view)
 
@@ -79,6 +79,10 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
         thing = thing(seed=seed) if _wants_seed(thing) else thing()
     elif seed is not None and (is_strategy(thing) or is_reseeded(thing)):
         thing = thing.with_seed(seed)
+    if _is_plain_module(thing):
+        from .torch_policy import TorchPolicy
+
+        thing = TorchPolicy(thing, seed=seed)
     if callable(getattr(thing, "act", None)):
         agent: Agent = thing
         return agent
@@ -89,6 +93,11 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
     if callable(thing):
         return _FunctionAgent(thing)
     raise TypeError(f"{spec!r} is no agent: it needs act(view), or to be a function of a view")
+
+
+def _is_plain_module(thing: Any) -> bool:
+    is_module = any(kind.__module__ == "torch.nn.modules.module" for kind in type(thing).__mro__)
+    return is_module and not any(hasattr(thing, name) for name in ("act", "act_batch", "act_views"))
 
 
 def is_strategy(agent: Any) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 
 from .._support.validation import suggestion
 from ..rules import Rules
-from .agent_folders import drop_proxies, import_file
+from .files import drop_proxies, import_file
 
 AGENTS, LOADERS = "onecard_env.agents", "onecard_env.loaders"  # groups of entry points
 # These are also our own entry points. Here they work without the installed metadata.

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._kernel.inference.advantage import estimate_win_share
+from .._players.compiled import CompiledAgent
 from .._state.rows import blank_row, fields_of
 from .._support.validation import whole_number
 from ..rules import Rules
-from .compiled_agent import CompiledAgent
 from .replays import Replay, compiled_agent, faults_of, require_short_game
 
 DEFAULT_PLAYOUTS, MAX_PLAYOUTS = 768, 1_000_000

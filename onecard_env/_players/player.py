@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._state.errors import action_array, action_number
-from .._state.observers import Observer
+from .._state.observers import ObservationEncoder
 from ..game import Game
 from ..rules import Rules
 from ..view import View, unpack_view
-from .agent_loading import agent_label, resolve_agent
-from .agent_making import is_factory, is_function, is_reseeded, is_strategy, make_agent
-from .batched_agents import observer_for, wants_info
-from .compiled_agent import CompiledAgent, is_compiled
+from .batched import observer_for, wants_info
+from .compiled import CompiledAgent, is_compiled
+from .making import is_factory, is_function, is_reseeded, is_strategy, make_agent
+from .spec import agent_label, resolve_agent
 
 _CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator, np.random.BitGenerator)
@@ -28,7 +28,7 @@ class Form(NamedTuple):
     """How an agent is asked: "compiled", "function", "act", "act_views" or "act_batch"."""
 
     method: str
-    observer: Observer | None = None  # for "act_batch"
+    observer: ObservationEncoder | None = None  # for "act_batch"
     wants_info: bool = False
     skips_forced: bool = False  # one of ours, which is known to remember nothing
 
@@ -57,7 +57,7 @@ class Fault(Exception):
         self.row = row
 
 
-class Member:
+class Player:
     """An agent in a batch, from anything that `make_agent` takes.
 
     An agent with `act` may remember its game, so each seat of each game gets its own: a class is
@@ -88,7 +88,7 @@ class Member:
         if self.form.is_batched:
             self.agent = make_agent(self._source, seed)
 
-    def renewed(self, seed: int) -> "Member":
+    def renewed(self, seed: int) -> "Player":
         """The member as it was before any game, with its own copy of each of its generators."""
         twin = copy.copy(self)
         twin._instances = {}

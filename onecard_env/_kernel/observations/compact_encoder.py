@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..knowledge.evidence import SUIT_LANE
 from ..machine.bits import either
 from ..machine.compiler import inline, kernel
 from ..machine.memory import address_of, clear, record_viewer, row_address
@@ -22,7 +23,6 @@ from ..rules.state import (
     side_of,
 )
 from .compact_layout import COMPACT, MOST, MOST_SHOWN, NO_SUIT
-from .evidence import SUIT_LANE
 from .vector_encoder import next_listed
 from .vector_layout import OPPONENTS
 

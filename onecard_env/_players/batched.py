@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._state.observers import Observer
+from .._state.observers import ObservationEncoder
 from .._support.validation import refuse_unknown
 from ..rules import Rules
 
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from ..view import View
 
 
-def observer_for(agent: Any, rules: Rules) -> Observer:
+def observer_for(agent: Any, rules: Rules) -> ObservationEncoder:
     """The form that its ``observation_options`` choose; by default the environments' own."""
     options = getattr(agent, "observation_options", None) or {}
     if not isinstance(options, Mapping):
         raise TypeError(f"observation_options must be a dict, not {options!r}")
     refuse_unknown(options, ("observation", "history"), "observation_options")
-    return Observer(rules, **options)
+    return ObservationEncoder(rules, **options)
 
 
 def wants_info(agent: Any) -> bool:

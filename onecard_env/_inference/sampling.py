@@ -9,11 +9,11 @@ from .._kernel.inference.from_view import deal_from_chain, deal_rows
 from .._kernel.inference.history import build_replay
 from .._kernel.machine.memory import policy_address
 from .._kernel.rules.state import STATE
+from .._players.compiled import CompiledAgent
 from .._state.rows import aligned_zeros
 from .._support.seeding import seed_word
 from ..history import require_history
 from ..view import DEFAULT_NOISE, View
-from .compiled_agent import CompiledAgent
 from .replays import Replay, compiled_agent
 
 MIN_NOISE = 0.001

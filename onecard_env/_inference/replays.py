@@ -8,12 +8,12 @@ import numpy as np
 
 from .._kernel.inference.replay import MAX_DECISIONS, REPLAY
 from .._kernel.rules.playout import IllegalPolicyMove
+from .._players.compiled import CompiledAgent, bind, is_compiled
+from .._players.making import is_strategy, make_agent
+from .._players.spec import agent_label
 from .._state.errors import AgentError
 from .._state.rows import aligned_zeros, dtype_for
 from ..rules import Rules
-from .agent_loading import agent_label
-from .agent_making import is_strategy, make_agent
-from .compiled_agent import CompiledAgent, bind, is_compiled
 
 _MAX_ROUNDS, _MAX_TARGET_SCORE = 100, 5000
 

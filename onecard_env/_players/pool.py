@@ -10,10 +10,10 @@ from typing import Any
 from .._support.commands import real
 from .._support.validation import suggestion
 from ..rules import Rules
-from .agent_loading import agent_label, resolve_agent
-from .agent_making import is_factory, make_agent
-from .compiled_agent import is_compiled, parameters_of
-from .members import Member
+from .compiled import is_compiled, parameters_of
+from .making import is_factory, make_agent
+from .player import Player
+from .spec import agent_label, resolve_agent
 
 MAX_MEMBERS = 4096
 
@@ -92,7 +92,7 @@ def agents_of(pool: Pool) -> dict[str, Any]:
     return dict(pool._agents)
 
 
-def member_of(pool: Pool, name: str, rules: Rules) -> Member:
+def member_of(pool: Pool, name: str, rules: Rules) -> Player:
     member = _member(name, pool._agents[name], rules)
     pool._served.add(rules)
     return member
@@ -109,8 +109,8 @@ def weighted(member: Any) -> tuple[Any, float]:
         raise ValueError(f"the weight of {agent}: {error}") from None
 
 
-def _member(name: str, source: Any, rules: Rules) -> Member:
-    member = Member(source, rules, name)
+def _member(name: str, source: Any, rules: Rules) -> Player:
+    member = Player(source, rules, name)
     if member.form.method == "compiled":
         parameters_of(member.agent, rules)  # refuses weights for the other game
     return member

@@ -11,7 +11,7 @@ from .._kernel.rules.state import STATE
 from .._state.errors import AgentError, refusal
 from .._support.seeding import seed_word
 from ..rules import Rules
-from .agent_loading import agent_label
+from .spec import agent_label
 
 if TYPE_CHECKING:
     from ..view import View

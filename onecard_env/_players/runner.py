@@ -14,8 +14,8 @@ from .._state.packed_views import pack_views
 from .._state.rows import FIRST_LOG, aligned_zeros, blank_row, dtype_for, empty_log, longer_log
 from ..game import Game
 from ..rules import Rules
-from .compiled_agent import WatchedParameters, bind
-from .members import Fault, Member, Question
+from .compiled import WatchedParameters, bind
+from .player import Fault, Player, Question
 
 MAX_BYTES = 8 * 2**30
 ASK_AGAIN = NONE  # in place of an action: the seat has a new agent, which makes the move
@@ -30,12 +30,12 @@ class Results(NamedTuple):
     truncated: np.ndarray  # by game
 
 
-class Batch:
+class Runner:
     """Games with the same rules, each with a line-up from the same `members`.
 
     `lineups` has a member's number for each game and place, or NONE for the caller. Places count
     upward from the learner's seat. Every game starts with `agents` as its line-up: each is a
-    `Member`, anything that `make_agent` takes, or None for the caller. Equal entries are one
+    `Player`, anything that `make_agent` takes, or None for the caller. Equal entries are one
     member. Moves are logged only if `record` asks for it or a Python agent may read them.
     """
 
@@ -49,11 +49,11 @@ class Batch:
         keys = [spec if isinstance(spec, str) else id(spec) for spec in agents]
         specs = {key: spec for key, spec in zip(keys, agents, strict=True) if spec is not None}
         self.members = [
-            spec if isinstance(spec, Member) else Member(spec, rules) for spec in specs.values()
+            spec if isinstance(spec, Player) else Player(spec, rules) for spec in specs.values()
         ]
         self.rows = aligned_zeros((games, row_bytes), np.uint8)
         self.rows[:] = blank_row(rules)
-        self.plans, self.episodes = np.zeros(1, batch.PLAN), np.zeros(games, batch.EPISODE)
+        self.plans, self.episodes = np.zeros(1, batch.ENV_CONFIG), np.zeros(games, batch.EPISODE)
         self.lineups = np.zeros((games, rules.players), batch.PLACE["member"])
         self._edges = np.zeros(len(self.members))
         self._bind()
@@ -121,7 +121,7 @@ class Batch:
         observes = self._table["observes"] | self.record
         self.states["unobserved"][: len(lineups)] = ~observes[lineups + 1].any(1)
 
-    def draw_from(self, members: list[Member], weights: np.ndarray) -> None:
+    def draw_from(self, members: list[Player], weights: np.ndarray) -> None:
         """From the next deal on, draw every place but the learner's from these members."""
         totals = np.cumsum(weights / weights.max())
         self._edges = totals / totals[-1]
@@ -214,7 +214,7 @@ class Batch:
                 raise self.fault(indices[row], str(refusal(self.game(indices[row]), action)))
         return actions
 
-    def question(self, member: Member, indices: np.ndarray) -> Question:
+    def question(self, member: Player, indices: np.ndarray) -> Question:
         """What a member is told of these games, in which it is on turn."""
         form, seats = member.form, self.states["current_player"][indices].astype(np.int64)
         show: Any = pack_views if form.observer is None else form.observer.observe
@@ -229,6 +229,6 @@ class Batch:
         return Question(seen, info, seeds.tolist())
 
 
-def batch_of(env: Any) -> Any:
+def runner_of(env: Any) -> Any:
     """The games behind one of our environments."""
     return env._batch

@@ -1,0 +1,1 @@
+"""Reasoning about hidden cards: sampled deals, playouts and the advantage estimator."""

@@ -1,0 +1,1 @@
+"""The layouts of the observations, and the kernels that write them."""

@@ -1,0 +1,1 @@
+"""Loading agents, and running them in batches of games."""
