@@ -29,16 +29,25 @@ def observation_slices(
 
 
 def observation_space(
-    game: str | Rules = "onecard", observation: str = "vector", history: int = 0
+    game: str | Rules = "onecard",
+    observation: str = "vector",
+    history: int = 0,
+    canonical: bool | str = False,
 ) -> Any:
-    """A `Box`, or with a history a `Dict`. Of the settings, only UNO's `challenge` changes it."""
-    observer = _observer(game, observation, history)
+    """A `Box`, or with a history a `Dict`. Of the settings, only UNO's `challenge` changes it.
+
+    Its attribute ``canonical`` tells a saved model which frame it was trained in.
+    """
+    observer = _observer(game, observation, history, canonical)
     low, high = _bounds(observer.kind, observer.layout).astype(observer.dtype)
-    box = spaces.Box(low, high, dtype=low.dtype)
-    if not observer.history:
-        return box
-    highest = np.tile(np.array(_HISTORY_HIGH, np.uint8), (observer.history, 1))
-    return spaces.Dict(observation=box, history=spaces.Box(0 * highest, highest, dtype=np.uint8))
+    space: Any = spaces.Box(low, high, dtype=low.dtype)
+    space.canonical = observer.canonical
+    if observer.history:
+        highest = np.tile(np.array(_HISTORY_HIGH, np.uint8), (observer.history, 1))
+        events = spaces.Box(0 * highest, highest, dtype=np.uint8)
+        space = spaces.Dict(observation=space, history=events)
+        space.canonical = observer.canonical
+    return space
 
 
 def decode_observation(observation: Any) -> dict[str, Any]:
@@ -116,10 +125,8 @@ def _repeated(counts: list[int]) -> list[int]:
     return [index for index, copies in enumerate(counts) for _ in range(copies)]
 
 
-def _observer(game: str | Rules, observation: str, history: int = 0) -> ObservationEncoder:
-    return ObservationEncoder(
-        game if isinstance(game, Rules) else make_rules(game), observation, history
-    )
+def _observer(game: str | Rules, *options: Any) -> ObservationEncoder:
+    return ObservationEncoder(game if isinstance(game, Rules) else make_rules(game), *options)
 
 
 def _forms() -> list[tuple[str, str]]:

@@ -22,7 +22,8 @@ from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 
 __all__ = ["CardVecEnv", "make_vec_env"]
 
-_OF_THE_NEW_GAME = ("action_mask", "seat", "hands")  # after an ending, like the observation
+# After an ending these belong to the new game, like the observation.
+_OF_THE_NEW_GAME = ("action_mask", "seat", "hands", "real_actions")
 
 
 @show_keywords

@@ -85,21 +85,28 @@ class View(PublicFacts):
         require_history(self._state)
         return _opening_events(self._state) + _move_events(self._moves.tolist())
 
-    def observation(self, observation: str = "vector", *, history: int = 0) -> Any:
+    def observation(
+        self, observation: str = "vector", *, history: int = 0, canonical: bool | str = False
+    ) -> Any:
         """What an environment with these keywords gives this seat: by default, float32 values."""
         is_default = observation == "vector" and type(history) is int and not history
         form = (
             default_observer(self._rules)
-            if is_default
-            else ObservationEncoder(self._rules, observation, history)
+            if is_default and canonical is False
+            else ObservationEncoder(self._rules, observation, history, canonical)
         )
         return row_of(self._observe(form)[0], 0)
 
-    def action_mask(self) -> np.ndarray:
+    def action_mask(self, *, canonical: bool | str = False) -> np.ndarray:
         """An int8 vector with 1 for each legal action. After the end it allows the draw."""
         mask = np.zeros(self._rules.num_actions, np.int8)
         mask[[DRAW] if self.is_over else self.legal_actions()] = 1
-        return mask
+        return mask if canonical is False else mask[self.real_actions(canonical=canonical)]
+
+    def real_actions(self, *, canonical: bool | str = True) -> np.ndarray:
+        """``[actions]``: the usual id of each action in this seat's canonical frame."""
+        form = ObservationEncoder(self._rules, canonical=canonical)
+        return row_of(form.real_actions(self._rows, ONE_GAME, ONE_GAME + self.seat), 0)
 
     def sample(
         self, seed: int | None = None, opponents: Any = None, *, noise: float = DEFAULT_NOISE

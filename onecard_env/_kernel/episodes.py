@@ -10,6 +10,7 @@ from .machine.bits import either, lowest_bit, without_lowest
 from .machine.compiler import inline, kernel, subroutine
 from .machine.memory import address_of, call_encoder, keep_out_of_line, prefetch, row_address
 from .machine.rng import derive, scale_word
+from .observations.frame import NO_FRAME, inverse, map_action, map_actions
 from .observations.vector_encoder import encode_mask
 from .rules.card_sets import LIKENESS
 from .rules.moves import log_move, step
@@ -174,6 +175,16 @@ def _replacement(legal: int, action: int, plan: Any) -> int:
 
 
 @inline
+def _replacement_in_frame(legal: int, action: int, plan: Any, frame: int) -> int:
+    """The lowest action is the one that the caller sees as the lowest."""
+    if frame == NO_FRAME:
+        return _replacement(legal, action, plan)
+    places = inverse(frame)
+    chosen = _replacement(map_actions(places, legal), map_action(places, action), plan)
+    return map_action(frame, chosen)
+
+
+@inline
 def _is_left_alone(command: int, episode: Any) -> bool:
     if command == RESUME:
         return bool(episode.pause == READY)
@@ -201,8 +212,10 @@ def _carry_out(
             rewards[index, episode.seat] = episode.reward = plan.forfeit_reward
             episode.terminated = True
             return _OBSERVE | illegal
-        if illegal | state.is_over:
-            action = NONE if state.is_over else _replacement(state.legal, action, plan)
+        if state.is_over:
+            action = NONE
+        elif illegal:
+            action = _replacement_in_frame(state.legal, action, plan, episode.frame)
     elif command == RESET_CHOSEN and not action:
         return _OBSERVE
     elif command != RESUME and command != _SETTLE:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._kernel import observe
+from .._kernel import canonical, observe
 from .._kernel.machine.memory import encoder_address
-from .._kernel.observations import compact_encoder, vector_encoder
+from .._kernel.observations import compact_encoder, relabelling, vector_encoder
 from .._kernel.observations.compact_layout import COMPACT, COMPACT_SLICES
+from .._kernel.observations.frame import symmetry_of
 from .._kernel.observations.vector_layout import SIZE, SLICES
 from .._kernel.rules.state import STATE
 from .._support.validation import choice, whole_number
@@ -16,13 +17,17 @@ from ..rules import Rules
 
 MAX_HISTORY = 4096
 SLICES_OF = {"vector": SLICES, "compact": COMPACT_SLICES}
+OPTIONS = ("observation", "history", "canonical")  # what `observation_options` may hold
 ONE_GAME = np.zeros(1, np.int64)  # the indices of a batch of one
 
-_ENCODERS = {"vector": vector_encoder, "compact": compact_encoder}
-_ENCODER_NAMES = {
-    "onecard": "encode_one_card",
-    "uno": "encode_uno",
-    "uno-challenge": "encode_challenge",
+# For each form: the kernel that writes it, and the one that turns it into a canonical frame.
+KERNELS = {
+    ("vector", "onecard"): (vector_encoder.encode_one_card, relabelling.vector_one_card),
+    ("vector", "uno"): (vector_encoder.encode_uno, relabelling.vector_uno),
+    ("vector", "uno-challenge"): (vector_encoder.encode_challenge, relabelling.vector_challenge),
+    ("compact", "onecard"): (compact_encoder.encode_one_card, relabelling.compact_one_card),
+    ("compact", "uno"): (compact_encoder.encode_uno, relabelling.compact_uno),
+    ("compact", "uno-challenge"): (compact_encoder.encode_challenge, relabelling.compact_challenge),
 }
 
 
@@ -35,42 +40,119 @@ def observation_kind(observation: Any) -> str:
     return choice("observation", observation, list(SLICES_OF))
 
 
+def _frame_kind(value: Any) -> bool | str:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, str) and value.strip().lower() == "suits":
+        return "suits"
+    raise TypeError(f'canonical must be True, False or "suits", not {value!r}')
+
+
 @functools.cache
-def _encoder(kind: str, layout: str) -> int:
-    return encoder_address(getattr(_ENCODERS[kind], _ENCODER_NAMES[layout]), STATE)
+def _address(kernel: Any) -> int:
+    return encoder_address(kernel, STATE)
+
+
+@functools.lru_cache(maxsize=256)
+def _symmetries(rules: Rules, frame_kind: bool | str) -> np.ndarray:
+    """The usual symmetry, and the one for when points count, which tell UNO's numbers apart."""
+    is_uno = rules.game == "uno"
+    usual = symmetry_of(rules.pack, is_uno, frame_kind is True)
+    with_points = symmetry_of(rules.pack, is_uno, False) if is_uno else usual
+    has_rounds = rules.rounds > 1 or getattr(rules, "target_score", None)
+    return np.concatenate([with_points if has_rounds else usual, with_points])
 
 
 class ObservationEncoder:
-    """One form of observation: "vector" or "compact", and with `history` rows of events or none."""
+    """One form of observation: "vector" or "compact", with or without a history and a frame.
 
-    def __init__(self, rules: Rules, observation: str = "vector", history: int = 0) -> None:
-        self.kind, self.layout = observation_kind(observation), layout_of(rules)
+    Its methods take a batch's `rows` and `logs`, and ``[n]`` `indices` of games and `seats`.
+    They give a row for each of those.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        observation: str = "vector",
+        history: int = 0,
+        canonical: bool | str = False,
+    ) -> None:
+        self.kind = observation_kind(observation)
+        self.layout = layout_of(rules)
         self.history = whole_number("history", history, 0, MAX_HISTORY)
+        self.canonical = _frame_kind(canonical)
         self.num_actions = rules.num_actions
         is_compact = self.kind == "compact"
         self.size = COMPACT[self.layout].itemsize if is_compact else SIZE[self.layout]
         self.dtype = np.dtype(np.uint8 if is_compact else np.float32)
+        self._rules = rules
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The ``observation_options`` that ask for this form."""
+        return {"observation": self.kind, "history": self.history, "canonical": self.canonical}
 
     @property
     def encoder(self) -> int:
         """The address of the kernel that writes it, in this process."""
-        return _encoder(self.kind, self.layout)
+        return _address(KERNELS[self.kind, self.layout][0])
+
+    @property
+    def relabeller(self) -> int:
+        return _address(KERNELS[self.kind, self.layout][1])
+
+    @property
+    def symmetries(self) -> np.ndarray:
+        return _symmetries(self._rules, self.canonical)
 
     @property
     def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize + 4 * self.history
+        real_actions = 8 * self.num_actions if self.canonical else 0
+        return self.size * self.dtype.itemsize + 4 * self.history + real_actions
 
     def observe(
         self, rows: np.ndarray, logs: np.ndarray, indices: np.ndarray, seats: np.ndarray
     ) -> tuple[Any, np.ndarray]:
-        """The observations and masks of these seats in these games, a row each."""
+        """The observations, as an array or a dict with "history", and ``[n, actions]`` masks."""
         observations = np.empty((len(indices), self.size), self.dtype)
         masks = np.empty((len(indices), self.num_actions), np.int8)
         observe.write_observations(rows, indices, seats, self.encoder, observations, masks)
+        frames = self.frames(rows, indices, seats)
+        if frames is not None:
+            self.relabel(rows, indices, frames, observations, masks)
         if not self.history:
             return observations, masks
-        histories = self.histories(rows, logs, indices, seats)
+        histories = self.histories(rows, logs, indices, seats, frames)
         return {"observation": observations, "history": histories}, masks
+
+    def real_actions(self, rows: np.ndarray, indices: np.ndarray, seats: np.ndarray) -> np.ndarray:
+        """``[n, actions]``: the usual id of each action, as these seats are shown them."""
+        real_actions = np.empty((len(indices), self.num_actions), np.int64)
+        frames = self.frames(rows, indices, seats)
+        if frames is None:
+            real_actions[:] = np.arange(self.num_actions)
+        else:
+            canonical.write_real_actions(frames, real_actions)
+        return real_actions
+
+    def frames(self, rows: np.ndarray, indices: np.ndarray, seats: np.ndarray) -> np.ndarray | None:
+        """``[n]`` canonical frames, or None if this form has the real cards."""
+        if not self.canonical:
+            return None
+        frames = np.empty(len(indices), np.int64)
+        canonical.find_frames(rows, indices, seats, self.symmetries, frames)
+        return frames
+
+    def relabel(
+        self,
+        rows: np.ndarray,
+        indices: np.ndarray,
+        frames: np.ndarray,
+        observations: np.ndarray,
+        masks: np.ndarray,
+    ) -> None:
+        """Turn usual ``[n, size]`` observations and their masks into these frames, in place."""
+        canonical.relabel_observations(rows, indices, frames, self.relabeller, observations, masks)
 
     def histories(
         self,
@@ -78,10 +160,14 @@ class ObservationEncoder:
         logs: np.ndarray,
         indices: np.ndarray,
         seats: np.ndarray,
+        frames: np.ndarray | None,
         out: np.ndarray | None = None,
     ) -> np.ndarray:
+        """``[n, history, 4]`` events."""
         out = np.empty((len(indices), self.history, 4), np.uint8) if out is None else out
         observe.write_histories(rows, logs, indices, seats, out)
+        if frames is not None:
+            canonical.relabel_histories(frames, out)
         return out
 
 

@@ -27,6 +27,8 @@ class OutputBuffers:
             self.forms["history"] = (games, observer.history, 4), np.dtype(np.uint8)
         if show_hands:
             self.forms["hands"] = (games, rules.players, len(rules.pack)), np.dtype(np.uint8)
+        if observer.canonical:
+            self.forms["real_actions"] = (games, rules.num_actions), np.dtype(np.int64)
         supplies = {
             name: (small_arrays if name == "action_mask" else whole_arrays)(*form)
             for name, form in self.forms.items()

@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
+from .._kernel import canonical
 from .._kernel import episodes as kernel
 from .._kernel.batch import EPISODE, READY
 from .._kernel.machine.compiler import entry_point
@@ -19,14 +20,13 @@ from .._kernel.observe import write_hands
 from .._players.pool import Pool
 from .._players.runner import Runner
 from .._state.errors import IllegalAction, action_array, action_number, refusal
-from .._state.observers import ObservationEncoder
 from .._support.seeding import seed_word
 from .._support.validation import boolean, whole_number
 from ..game import Game
 from ..observation import observation_space
 from ..records import Record
 from ._arrays import Arrays, Outcomes, OutputBuffers
-from ._keywords import lineup_of, read_keywords, reset_options, write_plan
+from ._keywords import encoder_for, lineup_of, read_keywords, reset_options, write_plan
 from ._pool_seats import PoolSeats
 from ._start_positions import Origin, StartPosition, start_position
 from ._threads import SharedWork
@@ -72,7 +72,7 @@ class Episodes(Runner):
             raise TypeError("curriculum must be a function from a seed to a Game or None")
         self.curriculum, self.plays_all = given.curriculum, given.opponents is None
         self.show_hands = boolean("show_hands", given.show_hands)
-        self.observer = observer = ObservationEncoder(rules, given.observation, given.history)
+        self.observer = observer = encoder_for(rules, given)
         self.pooled = PoolSeats(given.opponents) if isinstance(given.opponents, Pool) else None
         lineup = lineup_of(None if self.pooled else given.opponents, rules.players)
         super().__init__(rules, games, lineup, boolean("record", given.record), observer.nbytes)
@@ -85,6 +85,7 @@ class Episodes(Runner):
         fewest = _GAMES_PER_THREAD_ALONE if self.plays_all else _GAMES_PER_THREAD
         shares = max(1, min(threads, games // fewest))
         self._spans = list(itertools.pairwise(games * part // shares for part in range(shares + 1)))
+        self.frames: np.ndarray | None = None  # with `canonical`, those of the last observations
         self._origins: dict[int, Origin] = {}
         self.in_play = self.any_illegal = self._is_seeded = self._has_warned = False
         self.is_over, self._agents_need_seed = False, True
@@ -170,6 +171,8 @@ class Episodes(Runner):
             self._agents_need_seed = False
         self._load(positions)
         self._run(kernel.RESET_CHOSEN, marks, arrays, self._unread_outcomes)
+        if self.observer.canonical:
+            self._enter_frames(*arrays[:2])
 
     def begin_step(self, actions: Any, arrays: Arrays, outcomes: Outcomes | None = None) -> None:
         """One action a game. A game that had ended ignores its action and starts again."""
@@ -182,6 +185,9 @@ class Episodes(Runner):
             type(actions) is _ARRAY and actions.dtype is _INT64 and actions.shape == self._shape
         ):
             checked = action_array(actions, len(self.rows))
+        if self.frames is not None:
+            checked = np.array(checked)
+            canonical.to_real(self.frames, checked)
         observations, masks, rewards = arrays
         outcomes = reward, terminated, truncated, seats = outcomes or self._unread_outcomes
         for parameters in self.watched:
@@ -197,7 +203,7 @@ class Episodes(Runner):
             self.raise_fault(error)
         if paused == kernel.REFUSED:
             self.in_play = True
-            raise self._refusal(illegal, int(np.asarray(actions)[illegal]))
+            raise self._refusal(illegal, int(np.asarray(actions)[illegal]), int(checked[illegal]))
         self.any_illegal = illegal > 0
         if paused:
             self._resume(paused, arrays, outcomes)
@@ -205,6 +211,17 @@ class Episodes(Runner):
             self.in_play = True
             self._load(self._positions_for_ended())
             self._run(kernel.STEP, checked, arrays, outcomes)
+        if self.frames is not None:
+            self._enter_frames(observations, masks)
+
+    def _enter_frames(self, observations: np.ndarray, masks: np.ndarray) -> None:
+        """Find each game's canonical frame, and turn these usual arrays into it."""
+        self.frames = self.episodes["frame"] = self._relabel(self.indices, observations, masks)
+
+    def _relabel(self, indices: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> Any:
+        frames: Any = self.observer.frames(self.rows, indices, self.seats()[indices])
+        self.observer.relabel(self.rows, indices, frames, observations, masks)
+        return frames
 
     def begin_game(self, seed: int | None, options: Any) -> tuple[Arrays, Outcome]:
         """`begin_reset` for a batch of one game."""
@@ -231,10 +248,15 @@ class Episodes(Runner):
     def begin_restart(self, observations: np.ndarray, masks: np.ndarray) -> None:
         """Start again the games that have ended, and write their first observations."""
         self.in_play, was_illegal = False, self.any_illegal
+        ended = np.flatnonzero(self.ended())
         self._load(self._positions_for_ended())
         arrays = observations, masks, self.new.rewards()
         self._run(kernel.RESTART_ENDED, self.indices, arrays, self._unread_outcomes)
         self.any_illegal = was_illegal
+        if self.frames is not None:
+            fresh = observations[ended], masks[ended]
+            self.frames[ended] = self.episodes["frame"][ended] = self._relabel(ended, *fresh)
+            observations[ended], masks[ended] = fresh
 
     def finish(self) -> None:
         self.in_play = True
@@ -278,8 +300,12 @@ class Episodes(Runner):
         self._shared_work = SharedWork(self._run_episodes, calls)
         return map(sum, zip(*self._shared_work.run(), strict=True))
 
-    def _refusal(self, index: int, action: int) -> Exception:
-        error = refusal(self.game(index), action)
+    def _refusal(self, index: int, given: int, real: int) -> Exception:
+        if self.frames is None or not 0 <= given < self.rules.num_actions:
+            error = refusal(self.game(index), given)
+        else:
+            reason = refusal(self.game(index), real)
+            error = IllegalAction(f"canonical action {given} is {real} in the usual ids: {reason}")
         return error if len(self.rows) == 1 else type(error)(f"environment {index}: {error}")
 
     def _positions_for_ended(self) -> Positions:
@@ -330,6 +356,8 @@ class Episodes(Runner):
         with self.lock:
             self.require_play()
             kernel.write_masks(self.rows, self.episodes, masks := self.new.empty["action_mask"]())
+            if self.frames is not None:
+                canonical.relabel_masks(self.rows, self.frames, masks)
             return masks
 
     def ending_info(self, index: int) -> dict[str, Any]:
@@ -337,12 +365,13 @@ class Episodes(Runner):
         return {"record": Record.from_game(self.game(index))} if self.record else {}
 
     def observation_space(self) -> Any:
-        return observation_space(self.rules, self.observer.kind, self.observer.history)
+        return observation_space(self.rules, **self.observer.options)
 
     def action_space(self) -> Any:
         """A saved model keeps its space, and so can replace illegal actions as in training."""
         space: Any = spaces.Discrete(self.rules.num_actions)
         space.illegal_action = self._illegal_action
+        space.canonical = self.observer.canonical
         return space
 
     def seats(self) -> np.ndarray:
@@ -351,19 +380,34 @@ class Episodes(Runner):
 
     def with_history(self, observations: np.ndarray, out: np.ndarray | None = None) -> Any:
         out = self.new.empty["history"]() if out is None else out
-        histories = self.observer.histories(self.rows, self.logs, self.indices, self.seats(), out)
+        games = self.rows, self.logs, self.indices
+        histories = self.observer.histories(*games, self.seats(), self.frames, out)
         return {"observation": observations, "history": histories}
 
     def hands(self, indices: np.ndarray, seats: np.ndarray, out: Any = None) -> np.ndarray:
         if out is None:
             out = np.empty((len(indices), *self.new.forms["hands"][0][1:]), np.uint8)
         write_hands(self.rows, indices, seats, out)
+        if self.frames is not None:
+            is_all = indices is self.indices
+            frames = self.frames if is_all else self.observer.frames(self.rows, indices, seats)
+            canonical.relabel_hands(frames, out)
         return out
 
-    def observe_again(self, indices: np.ndarray, observations: Any, hands: Any) -> None:
-        """Bring these games' histories and hands up to date, after `begin_restart`."""
+    def real_actions(self, out: np.ndarray | None = None) -> np.ndarray:
+        """``[games, actions]``: the usual id of each canonical action."""
+        out = self.new.empty["real_actions"]() if out is None else out
+        canonical.write_real_actions(self.frames, out)
+        return out
+
+    def observe_again(self, indices: np.ndarray, observations: Any, infos: Any) -> None:
+        """Bring these games' other arrays up to date, after `begin_restart`."""
         games, seats = (self.rows, self.logs, indices), self.seats()[indices]
         if self.observer.history:
-            observations["history"][indices] = self.observer.histories(*games, seats)
+            frames = None if self.frames is None else self.frames[indices]
+            observations["history"][indices] = self.observer.histories(*games, seats, frames)
         if self.show_hands:
-            hands[indices] = self.hands(indices, seats)
+            infos["hands"][indices] = self.hands(indices, seats)
+        if self.frames is not None:
+            real_actions = self.observer.real_actions(self.rows, indices, seats)
+            infos["real_actions"][indices] = real_actions

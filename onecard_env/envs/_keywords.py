@@ -12,6 +12,7 @@ from .._kernel import episodes
 from .._kernel.rules.card_sets import UNO_POINTS
 from .._kernel.rules.state import NONE
 from .._players.pool import Pool
+from .._state.observers import ObservationEncoder
 from .._support.validation import boolean, choice, suggestion, whole_number
 from ..game import Game
 from ..rules import Rules, UnoRules, make_rules
@@ -42,6 +43,7 @@ class Keywords(NamedTuple):
     record: bool = False
     observation: str = "vector"
     history: int = 0
+    canonical: bool | str = False
     show_hands: bool = False
     curriculum: Callable[[int], Game | None] | None = None
     max_episode_steps: int | None = None
@@ -69,6 +71,14 @@ def show_keywords(maker: _Maker, without: Sequence[str] = ()) -> _Maker:
     ]
     shown.__signature__ = own.replace(parameters=[*parameters, rest])
     return maker
+
+
+def encoder_for(rules: Rules, given: Keywords) -> ObservationEncoder:
+    encoder = ObservationEncoder(rules, given.observation, given.history, given.canonical)
+    pays_points = choice("reward", given.reward, list(_REWARDS)) != "win"
+    if encoder.canonical and pays_points and rules.game == "uno":  # whose numbers then differ
+        return ObservationEncoder(rules, given.observation, given.history, "suits")
+    return encoder
 
 
 def write_plan(plans: np.ndarray, rules: Rules, given: Keywords) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._inference.replays import compiled_agent
+from .._kernel.canonical import to_canonical
 from .._kernel.episodes import suggest_actions
 from .._players.compiled import bind
 from .._players.spec import agent_label
@@ -22,6 +23,8 @@ def suggest(batch: Episodes, agent: Any) -> np.ndarray:
             suggest_actions(batch.rows, batch.episodes, policy, address, actions)
         except BaseException as error:
             batch.raise_fault(error, agent_label(agent))
+        if batch.frames is not None:
+            to_canonical(batch.frames, actions)
     return actions
 
 

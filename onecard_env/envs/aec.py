@@ -7,7 +7,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from .._kernel.rules.state import NONE
-from .._state.observers import ONE_GAME, row_of
+from .._state.observers import ONE_GAME, ObservationEncoder, row_of
 from .._state.rows import fields_of
 from .._support.validation import whole_number
 from ..game import Game
@@ -145,7 +145,9 @@ class CardAECEnv(AECEnv):
         """
         with self._batch.lock:
             self._batch.require_play()
-            views = self._observe(*self._all_seats)[0]["observation"]
+            # Each seat has a frame of its own, so only the real cards fit together.
+            usual = ObservationEncoder(self.rules, self._batch.observer.kind)
+            views = usual.observe(self._batch.rows, self._batch.logs, *self._all_seats)[0]
             fields = fields_of(self._batch.rows, self.rules)
             turn = [*(self._all_seats[1] == fields["current_player"]), fields["direction"] == 1]
         return np.concatenate([*views, np.array(turn, views.dtype)])
@@ -177,6 +179,10 @@ class CardAECEnv(AECEnv):
         if self._batch.show_hands:
             for agent, hands in zip(self.agents, self._batch.hands(*self._all_seats), strict=True):
                 self.infos[agent] = self.infos[agent] | {"hands": hands}
+        if self._batch.frames is not None:
+            real_actions = self._batch.observer.real_actions(self._batch.rows, *self._all_seats)
+            for agent, own in zip(self.agents, real_actions, strict=True):
+                self.infos[agent] = self.infos[agent] | {"real_actions": own}
         self._batch.finish()
         if self.render_mode == "human":
             self.render()

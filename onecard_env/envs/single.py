@@ -85,6 +85,8 @@ class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
             info["opponents"] = batch.pooled.opponents(batch)[0]
         if batch.show_hands:
             info["hands"] = batch.hands(batch.indices, batch.seats())[0]
+        if batch.frames is not None:
+            info["real_actions"] = batch.real_actions()[0]
         if batch.observer.history:
             return row_of(batch.with_history(observations), 0), info
         return observations[0], info

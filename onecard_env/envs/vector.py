@@ -171,6 +171,9 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         if batch.show_hands:
             hands = out["hands"] if "hands" in out else batch.new.empty["hands"]()
             infos["hands"], infos["_hands"] = batch.hands(batch.indices, seats, hands), present()
+        if batch.frames is not None:
+            infos["real_actions"] = batch.real_actions(out.get("real_actions"))
+            infos["_real_actions"] = present()
         if batch.observer.history:
             return batch.with_history(observations, out.get("history")), infos
         return observations, infos
@@ -197,7 +200,7 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         infos["seat"][:] = batch.episodes["seat"]
         if batch.pooled:
             infos["opponents"] = batch.pooled.opponents(batch)
-        batch.observe_again(indices, observations, infos.get("hands"))
+        batch.observe_again(indices, observations, infos)
         infos.update(final_obs=final_obs, _final_obs=ended)
         infos.update(final_info=final_info, _final_info=ended.copy())
 

@@ -32,18 +32,31 @@ def record_viewer(dtype: np.dtype) -> Any:
     return view
 
 
+def _stack_space(call: Call, record: Any) -> Any:
+    with call.builder.goto_entry_block():
+        space = call.builder.alloca(ir.ArrayType(ir.IntType(8), record.size))
+        space.align = 64
+    return call.builder.bitcast(space, call.context.get_value_type(record))
+
+
 def record_maker(dtype: np.dtype) -> Any:
     """A compiled ``new()`` that gives an unset record, alive until its caller returns."""
     record = numba.from_dtype(dtype)
 
     @instruction(record())
     def new(call: Call) -> Any:
-        with call.builder.goto_entry_block():
-            space = call.builder.alloca(ir.ArrayType(ir.IntType(8), dtype.itemsize))
-            space.align = 64
-        return call.builder.bitcast(space, call.context.get_value_type(record))
+        return _stack_space(call, record)
 
     return new
+
+
+@instruction(lambda record: record(record))
+def stack_copy(call: Call, record: Any) -> Any:
+    """A copy of a record, alive until the caller returns."""
+    copy = _stack_space(call, call.kinds[0])
+    to, start = (call.builder.bitcast(each, _BYTES) for each in (copy, record))
+    cgutils.raw_memcpy(call.builder, to, start, WORD(call.kinds[0].size), 1)
+    return copy
 
 
 @instruction(lambda record: int64(record))

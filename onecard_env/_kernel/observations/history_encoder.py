@@ -20,7 +20,7 @@ KINDS = (
     *("none", "play", "draw", "cut", "turn_up", "reshuffle"),
     *("name_colour", "challenge_upheld", "challenge_failed"),
 )
-_PLAY, _DRAW, _CUT, _TURN_UP, _RESHUFFLE, _NAME_COLOUR, _UPHELD, _FAILED = range(1, len(KINDS))
+_PLAY, _DRAW, CUT, TURN_UP, RESHUFFLE, _NAME_COLOUR, _UPHELD, _FAILED = range(1, len(KINDS))
 _row_at = record_viewer(np.dtype([("bytes", "<u4")]))
 
 
@@ -98,7 +98,7 @@ def _put_rare_move(address: int, free: int, move: Any, viewer: int, players: int
         drawer = _relative(int64(move.drawer), viewer, players)
         free = _put(address, free, int64(_DRAW), drawer, int64(DRAW), int64(move.drawn))
     if move.reshuffled:
-        free = _put(address, free, int64(_RESHUFFLE), none, none, int64(move.reshuffled))
+        free = _put(address, free, int64(RESHUFFLE), none, none, int64(move.reshuffled))
     if action in (DRAW, KEEP):
         return free
     kind = _NAME_COLOUR if move.drawer == NONE else _PLAY
@@ -123,13 +123,11 @@ def encode_history(state: State, log: Any, viewer: int, address: int, rows: int)
         else:
             position -= 1
             free = _put_rare_move(address, free, log[position], viewer, players)
-    free = _put(address, free, int64(_TURN_UP), none, int64(state.first_top_card), none)
+    free = _put(address, free, int64(TURN_UP), none, int64(state.first_top_card), none)
     if free and not state.is_uno and state.round == 1:
         for seat in range(players - 1, -1, -1):
             card = int64(seat_of(state, seat).cut_card)
             if card != NONE:
-                free = _put(
-                    address, free, int64(_CUT), _relative(seat, viewer, players), card, none
-                )
+                free = _put(address, free, int64(CUT), _relative(seat, viewer, players), card, none)
     for row in range(free):
         _row_at(address + 4 * row).bytes = 0
