@@ -1,11 +1,11 @@
 """An environment of strings, in which a language model is the learner."""
 
 import copy
-import string
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.error import ResetNeeded
 
 from onecard_env import Game, View
@@ -21,21 +21,12 @@ from ..advice import advise
 from ..advice._playouts import MAX_DEALS, MIN_DEALS
 from ._prompt import default_prompt, retry_prompt
 from ._replies import read_move
+from ._text_space import AnyText
 
 _BAD_REPLY = -1.0  # no move pays less
 _NO_CHOICE = "The game ended before you had a choice.\nLegal moves: draw"
 
 Step = tuple[str, float, bool, bool, dict[str, Any]]
-
-
-class _AnyText(gymnasium.spaces.Text):
-    """It holds every string. Its length and characters only limit what `sample` gives."""
-
-    def __init__(self) -> None:
-        super().__init__(10_000, min_length=0, charset=string.printable)
-
-    def contains(self, x: Any) -> bool:
-        return isinstance(x, str)
 
 
 class TextEnv(gymnasium.Env[str, str]):
@@ -64,7 +55,8 @@ class TextEnv(gymnasium.Env[str, str]):
     ) -> None:
         if not callable(prompt):
             raise TypeError("prompt must be a function from a View to the text of a prompt")
-        self.rules, self._prompt = checked_rules(rules), prompt
+        self.rules = checked_rules(rules)
+        self._prompt = prompt
         self._pays_regret = choice("reward", reward, ["win", "regret"]) == "regret"
         if self._pays_regret:
             require_short_game(rules, 1, "reward='regret' plays each move out")
@@ -72,7 +64,8 @@ class TextEnv(gymnasium.Env[str, str]):
         self._retries = whole_number("retries", retries, 0, 100)
         maker = UnoEnv if rules.game == "uno" else OneCardEnv
         self._env = maker(rules=rules, opponents=opponents, skip_forced=True, **settings)
-        self.observation_space, self.action_space = _AnyText(), _AnyText()
+        self.observation_space = AnyText()
+        self.action_space = AnyText()
         self._view: View | None = None  # what the next reply answers; None outside an episode
         self._ending: Step | None = None  # of a game that ended before the first choice
         self._regrets: tuple[bytes, dict[int, float]] = b"", {}  # for the last view that was judged
@@ -91,11 +84,12 @@ class TextEnv(gymnasium.Env[str, str]):
         self._ending = None
         if info["action_mask"].sum() > 1:
             return self._observe(info), info
-        first = self._play(int(info["action_mask"].argmax()), 0.0)
-        if first[2] or first[3]:  # such a game counts too, so one step pays for it
-            self._ending = first
+        first_step = self._play(int(info["action_mask"].argmax()), regret=0.0)
+        prompt, _, terminated, truncated, later_info = first_step
+        if terminated or truncated:  # such a game counts too, so one step pays for it
+            self._ending = first_step
             return _NO_CHOICE, info
-        return first[0], first[4]
+        return prompt, later_info
 
     def step(self, action: str) -> Step:
         if ending := self._ending:
@@ -106,26 +100,34 @@ class TextEnv(gymnasium.Env[str, str]):
         try:
             move = read_move(view, action)
         except ValueError as reason:
-            self._bad_replies += 1
-            info = copy.deepcopy(self._info) | {"illegal_action": True}
-            if self._bad_replies > self._retries:
-                self._view = None
-                return f"You forfeit with that reply: {reason}.", _BAD_REPLY, True, False, info
-            again = retry_prompt(self._prompt(view), action, str(reason), view)
-            return again, _BAD_REPLY, False, False, info
+            return self._refuse(view, action, str(reason))
         return self._play(move, self._regret(view, move) if self._pays_regret else 0.0)
 
+    def _refuse(self, view: View, reply: str, reason: str) -> Step:
+        self._bad_replies += 1
+        info = copy.deepcopy(self._info) | {"illegal_action": True}
+        _pay_only(view.seat, _BAD_REPLY, info)
+        if self._bad_replies > self._retries:
+            self._view = None
+            return f"You forfeit with that reply: {reason}.", _BAD_REPLY, True, False, info
+        again = retry_prompt(self._prompt(view), reply, reason, view)
+        return again, _BAD_REPLY, False, False, info
+
     def _play(self, move: int, regret: float) -> Step:
+        mover = self.game.current_player
         self._view = None
-        _, share, terminated, truncated, info = self._env.step(move)
-        reward = 0.0 - regret if self._pays_regret else share
+        _, reward, terminated, truncated, info = self._env.step(move)
+        if self._pays_regret:
+            reward = 0.0 - regret  # and never -0.0
+            _pay_only(mover, reward, info)
         if terminated or truncated:
             text = status_words(self.game, seat_names(self.rules, None)) + "."
             return text, reward, terminated, truncated, info
         return self._observe(info), reward, False, False, info
 
     def _observe(self, info: dict[str, Any]) -> str:
-        self._view, self._bad_replies = self.game.view(info["seat"]), 0
+        self._view = self.game.view(info["seat"])
+        self._bad_replies = 0
         self._info = copy.deepcopy(info)
         return self._prompt(self._view)
 
@@ -136,3 +138,10 @@ class TextEnv(gymnasium.Env[str, str]):
             ranked = advise(view, deals=self._deals)
             self._regrets = position, {each.action: each.behind for each in ranked}
         return self._regrets[1][move]
+
+
+def _pay_only(seat: int, reward: float, info: dict[str, Any]) -> None:
+    """Make the rewards of all seats, which an info has with ``opponents=None``, say the same."""
+    if "rewards" in info:
+        info["rewards"] = np.zeros_like(info["rewards"])
+        info["rewards"][seat] = reward

@@ -40,6 +40,38 @@ def test_gymnasium_accepts_it():
     assert envs.step((first_move(prompts[0]), "♥?"))[1].tolist() == [0, -1]
 
 
+@pytest.mark.parametrize("keywords", [{}, {"copy": False}, {"shared_memory": False}])
+def test_an_async_vector_env_gives_the_prompts(keywords):
+    def make():
+        return TextEnv(DUEL, "random", prompt=lambda view: "♥" * 20_000 + str(view.hand))
+
+    single = make()
+    envs = gymnasium.vector.AsyncVectorEnv([make, make], **keywords)
+    try:
+        assert tuple(envs.reset(seed=0)[0]) == tuple(single.reset(seed=s)[0] for s in (0, 1))
+        prompts = envs.step(("draw", "no\0move"))[0]
+        assert prompts[1] == single.step("no\0move")[0]
+        assert isinstance(prompts, tuple) or keywords == {"copy": False}
+    finally:
+        envs.close()
+
+
+@pytest.mark.parametrize("reward", ["win", "regret"])
+def test_without_opponents_the_rewards_of_all_seats_hold_the_reward(reward):
+    env = TextEnv(UnoRules(players=2, initial_cards=3), None, reward=reward, deals=100, retries=1)
+    prompt, info = env.reset(seed=1)
+    paid, is_over = [], False
+    while not is_over:
+        for reply in ("?", first_move(prompt)):
+            seat = info["seat"]
+            prompt, amount, is_over, _, info = env.step(reply)
+            assert info["rewards"][seat] == amount
+            assert info["rewards"][1 - seat] == 0 or (is_over and reward == "win")
+            paid.append(amount)
+    assert -1 in paid
+    assert any(-1 < amount < 0 for amount in paid) == (reward == "regret")
+
+
 @pytest.mark.parametrize(
     ("rules", "opponents"),
     [
