@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from ._support.validation import boolean, refuse_unknown, suggestion, whole_number
@@ -44,7 +44,10 @@ class _Setting(NamedTuple):
 
 
 class _UsualDecks(int):
-    """A number of decks that the caller did not choose. With `cards`, it becomes 1."""
+    """A number of decks that the caller did not choose. Each is an object of its own."""
+
+
+_TWO_DECKS = _UsualDecks(2)
 
 
 def _number(default: int | None, low: int, high: int, meaning: str) -> Any:
@@ -103,12 +106,10 @@ class _Rules:
     reshuffle: bool
 
     def __new__(cls, *_args: Any, **settings: Any) -> Any:
-        refuse_unknown(settings, _setting_names(cls), cls.title)
+        refuse_unknown(settings.keys() - {"_usual_decks"}, _setting_names(cls), cls.title)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
-        if self.cards is not None and isinstance(self.decks, _UsualDecks):
-            object.__setattr__(self, "decks", 1)
         for setting in _settings(self.__class__):
             value = getattr(self, setting.name)
             if setting.is_switch:
@@ -166,6 +167,7 @@ class _Rules:
             for field in dataclasses.fields(self)
             if not field.kw_only or getattr(self, field.name) != field.default
         }
+        settings["decks"] = int(self.decks)
         names = [card_name(card, self.game) for card in self.cards or ()]
         return settings | ({"cards": names} if names else {})
 
@@ -184,7 +186,7 @@ class OneCardRules(_Rules):
 
     players: int = _number(4, 2, 32, "seats at the table")
     initial_cards: int = _number(5, 1, 1_000_000, "cards dealt to each seat")
-    decks: int = _number(_UsualDecks(2), 1, 64, "decks in the pack")
+    decks: int = _number(_TWO_DECKS, 1, 64, "decks in the pack")
     rounds: int = _number(1, 1, _MAX_ROUNDS, "rounds in a game")
     free_draw: bool = _switch(_FREE_DRAW)
     mixed_stacking: bool = _switch(
@@ -194,11 +196,24 @@ class OneCardRules(_Rules):
     _: KW_ONLY
     cards: Sequence[Any] | None = _deck()
     reshuffle: bool = _switch(_RESHUFFLE, default=True)
+    # `dataclasses.replace` passes every field on. It passes this too, and so shows that the `decks`
+    # beside it is an earlier default, which must follow `cards` again.
+    _usual_decks: InitVar[int] = _TWO_DECKS
 
     game: ClassVar[str] = "onecard"
     title: ClassVar[str] = "One Card"
     num_actions: ClassVar[int] = DRAW + 1
     _most_copies: ClassVar[int] = 1
+
+    def __post_init__(self, _usual_decks: int) -> None:  # type: ignore[override]
+        if self.decks is not _usual_decks:
+            super().__post_init__()
+            return
+        decks = _UsualDecks(2 if self.cards is None else 1)
+        object.__setattr__(self, "decks", decks)
+        super().__post_init__()  # which makes plain ints of all numbers
+        object.__setattr__(self, "decks", decks)
+        object.__setattr__(self, "_usual_decks", decks)
 
     def _usual_deck(self) -> list[int]:
         return [1] * 52

@@ -1,5 +1,6 @@
 """`cards`, `reshuffle` and two house rules, in each interface that takes a rule."""
 
+import dataclasses
 import json
 import pickle
 import random
@@ -146,3 +147,16 @@ def test_the_commands_and_the_prompt_name_the_rules(capsys, tmp_path, monkeypatc
     prompt = default_prompt(Game(rules, 0).view())
     assert "A draw ends your turn" in prompt
     assert "only with no card" not in prompt
+
+
+@pytest.mark.parametrize("kind", [OneCardRules, UnoRules])
+@pytest.mark.parametrize("chosen", [{}, {"decks": 1}, {"decks": 2}])
+def test_replace_gives_the_rules_that_the_same_keywords_give(kind, chosen):
+    cards = [*range(9)] * 5
+    usual, small = kind(**chosen), kind(cards=cards, **chosen)
+    for start in (usual, pickle.loads(pickle.dumps(usual)), dataclasses.replace(usual, rounds=1)):
+        assert dataclasses.replace(start, cards=cards) == small
+        assert dataclasses.replace(start, cards=cards, decks=2).pack_size == 90
+    assert dataclasses.replace(small, cards=None) == usual
+    assert kind(cards=cards, decks=usual.decks).decks == usual.decks
+    assert kind(decks=small.decks).decks == small.decks
