@@ -18,6 +18,10 @@ parser.add_argument("--envs", type=int, default=1024)
 parser.add_argument("--steps", type=int, default=500)
 args = parser.parse_args()
 
+# JAX copies a large argument of the callback on a second thread. It has a thread for each core or
+# for each CPU device, whichever are more, so on one core it would wait for ever.
+jax.config.update("jax_num_cpu_devices", 2)
+
 envs = gymnasium.make_vec("onecard_env:Uno-v0", args.envs, players=2, opponents="random")
 observations, info = envs.reset(seed=0)
 seen = observations, info["action_mask"]

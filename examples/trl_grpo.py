@@ -63,6 +63,7 @@ config = GRPOConfig(
     per_device_train_batch_size=args.group,
     max_completion_length=6,
     learning_rate=1e-5,
+    scale_rewards="none",  # by default, a gap within the noise would teach as much as a blunder
     seed=args.seed,
     logging_steps=1,
     save_strategy="no",

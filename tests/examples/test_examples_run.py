@@ -142,7 +142,17 @@ def test_jax_steps_the_games_in_order(run):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs to choose its cores")
+def test_jax_steps_a_large_batch_on_one_core():
+    pin = "import os, runpy; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
+    script = f"{pin}; runpy.run_path({str(EXAMPLES / 'jax_scan.py')!r})"
+    command = [sys.executable, "-c", script, "--envs", "32768", "--steps", "2"]
+    assert b"microseconds a step" in subprocess.check_output(command, timeout=300)
+
+
+@pytest.mark.slow
 def test_grpo_trains_a_tiny_model(run, tmp_path):
+    import huggingface_hub
     import torch
     import transformers
     from tokenizers import Tokenizer, models, pre_tokenizers
@@ -166,6 +176,9 @@ def test_grpo_trains_a_tiny_model(run, tmp_path):
     assert -1 < max(rewards) < 0  # some replies were legal moves, and some were not
     trained = transformers.GPT2LMHeadModel.from_pretrained(tmp_path / "runs" / "grpo")
     assert not torch.equal(trained.lm_head.weight, model.lm_head.weight)
+    settings = torch.load(tmp_path / "runs" / "grpo" / "training_args.bin", weights_only=False)
+    assert settings.scale_rewards == "none"
+    assert huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY
 
 
 def test_the_pettingzoo_loop_plays_to_the_target(run):
