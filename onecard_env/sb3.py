@@ -56,12 +56,14 @@ class CardVecEnv(VecEnv):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        game, settings = resolve_id(env_id, settings, ("autoreset_mode", "threads"))
+        game, settings = resolve_id(env_id, settings, ("autoreset_mode", "threads", "device"))
         settings |= {"threads": threads, "render_mode": render_mode or settings.get("render_mode")}
         if "autoreset_mode" in settings:
             raise TypeError(
                 "Stable-Baselines3 always resets in the same step: leave out autoreset_mode"
             )
+        if settings.get("device") is not None:
+            raise TypeError("Stable-Baselines3 takes arrays: give device to the model instead")
         self._envs = envs = VectorEnvFor(game, n_envs, autoreset_mode="same_step", **settings)
         self._batch, self.rules, self.render_mode = runner_of(envs), envs.rules, envs.render_mode
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
@@ -147,7 +149,7 @@ class CardVecEnv(VecEnv):
         """There is nothing to release."""
 
     def get_images(self) -> list[np.ndarray | None]:
-        return [render_game(self._batch, index, "rgb_array") for index in range(self.num_envs)]
+        return [render_game(self.game, index, "rgb_array") for index in range(self.num_envs)]
 
     def render(self, mode: str | None = None) -> Any:
         if self.render_mode not in ("ansi", "human"):
@@ -167,7 +169,7 @@ class CardVecEnv(VecEnv):
             masks = self.action_masks()
             return list(masks if indices is None else masks[chosen])
         if method_name == "render":
-            return [render_game(self._batch, index, self.render_mode) for index in chosen]
+            return [render_game(self.game, index, self.render_mode) for index in chosen]
         raise AttributeError(f"the games have action_masks and render, but no {method_name}")
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:

@@ -68,7 +68,7 @@ EPISODE = np.dtype(
         ("steps", "i8"),
         ("frame", "i8"),  # of the caller's last observation, or NO_FRAME
         ("asked", "u4"),  # the set of seats for which a Python agent has seen this game
-        ("win_share", "f4"),  # the learner's, in the last game that ended; a new deal leaves it
+        ("win_share", "f4"),  # of the seat that the last step paid; a new deal leaves it
     ],
     align=True,
 )

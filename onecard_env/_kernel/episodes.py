@@ -145,7 +145,7 @@ def _play_on(
     if episode.has_moved and (state.is_over or state.round > 1):
         _pay(state, plan, rewards, index)
         episode.reward = rewards[index, episode.seat]
-        episode.win_share = win_share(state, int64(episode.learner))
+        episode.win_share = win_share(state, int64(episode.seat))
         # At the turn limit the points are final, so no learner may bootstrap on top of them.
         episode.truncated = state.truncated and plan.reward == WIN
         episode.terminated = state.is_over and not episode.truncated
@@ -155,6 +155,7 @@ def _play_on(
 @inline
 def _count_step(episode: Any, is_illegal: bool) -> None:
     episode.reward, episode.has_moved, episode.illegal = 0.0, True, is_illegal
+    episode.win_share = 0.0
     episode.steps += 1
 
 

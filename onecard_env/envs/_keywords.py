@@ -60,8 +60,9 @@ def read_keywords(
 def show_keywords(maker: _Maker, without: Sequence[str] = ()) -> _Maker:
     """Spell out the ``**settings`` of a class or function, for `help` and for notebooks."""
     shown: Any = maker
-    own = inspect.signature(shown)
+    own = inspect.signature(shown.__init__ if isinstance(shown, type) else shown)
     *parameters, rest = own.parameters.values()
+    parameters = [each for each in parameters if each.name != "self"]
     game = getattr(shown, "_game", None)
     defaults = Keywords._field_defaults | (make_rules(game).to_dict() if game else {})
     parameters += [
@@ -120,7 +121,7 @@ def lineup_of(opponents: Any, players: int) -> list[Any]:
     return [None, *opponents]
 
 
-def reset_options(options: Any, known: Sequence[str]) -> Mapping[str, Any]:
+def reset_options(options: Any, known: Sequence[str], stacklevel: int = 3) -> Mapping[str, Any]:
     """An option that may be a wrapper's is only a warning. PettingZoo's tests pass one too."""
     if not options:
         return {}
@@ -132,5 +133,5 @@ def reset_options(options: Any, known: Sequence[str]) -> Mapping[str, Any]:
         is_ours = difflib.get_close_matches(str(name).lower(), _OPTIONS, cutoff=0.75)
         if is_ours or any(isinstance(each, Game) for each in values):
             raise ValueError(f"this reset has no option {name!r}; {hint}")
-        warnings.warn(f"reset ignores the unknown option {name!r}; {hint}", stacklevel=3)
+        warnings.warn(f"reset ignores the unknown option {name!r}; {hint}", stacklevel=stacklevel)
     return options

@@ -38,6 +38,9 @@ class SeedsItsDeals:
 
     @np_random.setter
     def np_random(self, generator: np.random.Generator) -> None:
-        self._batch.seed_from(generator)
+        self._seed_deals(generator)
         self._np_random: Any = generator
         self._np_random_seed: Any = -1
+
+    def _seed_deals(self, generator: np.random.Generator) -> None:
+        self._batch.seed_from(generator)

@@ -39,7 +39,7 @@ class CardAECEnv(AECEnv):
         for name in ("opponents", "seat"):
             if settings.pop(name, None) is not None:
                 raise ValueError(f"in PettingZoo the caller plays every seat, so leave out {name}")
-        game, settings = resolve_id(game, settings, ("opponents", "seat", "threads"))
+        game, settings = resolve_id(game, settings, ("opponents", "seat", "threads", "device"))
         registered_mode = settings.pop("render_mode", None)
         self.render_mode = render_mode_of(render_mode or registered_mode)
         self._batch = Episodes(game, 1, opponents=None, **settings)
@@ -153,7 +153,7 @@ class CardAECEnv(AECEnv):
         return np.concatenate([*views, np.array(turn, views.dtype)])
 
     def render(self) -> Any:
-        return render_game(self._batch, 0, self.render_mode)
+        return render_game(self._batch.game_in_play, 0, self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""

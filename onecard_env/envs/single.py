@@ -72,7 +72,7 @@ class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
         return observation, reward, terminated, truncated, info
 
     def render(self) -> Any:
-        return render_game(self._batch, 0, self.render_mode)
+        return render_game(self._batch.game_in_play, 0, self.render_mode)
 
     def _observation_and_info(
         self, arrays: Arrays, seat: int, illegal: bool

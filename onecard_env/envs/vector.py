@@ -4,41 +4,39 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.error import ResetNeeded
-from gymnasium.vector import AutoresetMode, VectorEnv
-from numpy.lib.stride_tricks import as_strided
+from gymnasium.vector import AutoresetMode
 
 from .._state.observers import split_rows
-from .._support.validation import as_integer, choice
-from ..game import Game
+from .._support.validation import as_integer
 from ._arrays import Arrays
-from ._episodes import Episodes
-from ._keywords import reset_options, show_keywords
+from ._keywords import show_keywords
 from ._outputs import OUTCOMES, checked_outputs, copied_out
-from ._rendering import METADATA, render_game, render_mode_of
-from ._seeding import SeedsItsDeals, game_seeds
-from ._start_positions import positions_by_index
+from ._rendering import METADATA
 from ._suggestions import suggest
+from ._vector_base import VectorBase, autoreset_mode_of
 
 __all__ = ["OneCardVectorEnv", "UnoOfficialVectorEnv", "UnoVectorEnv"]
 
-_MODES = {mode.name.lower(): mode for mode in AutoresetMode}
-_DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
+_DISABLED = AutoresetMode.DISABLED
+_SAME_STEP = AutoresetMode.SAME_STEP
 _NO_ARRAYS: Mapping[str, np.ndarray] = {}
 
 Step = tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]
 
 
-def _autoreset_mode(mode: Any) -> AutoresetMode:
-    if isinstance(mode, AutoresetMode) or mode in [known.value for known in AutoresetMode]:
-        return AutoresetMode(mode)
-    return _MODES[choice("autoreset_mode", mode, list(_MODES))]
-
-
-class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
+class _CardVectorEnv(VectorBase):
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
     _game: str
+
+    def __new__(cls, *arguments: Any, device: Any = None, **settings: Any) -> Any:
+        """With a `device`, the environment on tensors stands in for this one."""
+        if device is None:
+            return super().__new__(cls)
+        from .tensors import TensorEnv  # it loads torch
+
+        game = [cls._game] if hasattr(cls, "_game") else []  # or else it is the first argument
+        return TensorEnv(*game, *arguments, device=device, **settings)
 
     def __init__(
         self,
@@ -46,23 +44,12 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
+        device: Any = None,
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
-        self.render_mode = render_mode_of(render_mode)
-        own_keywords = ("autoreset_mode", "threads")
-        self._batch = Episodes(self._game, num_envs, threads, own_keywords, **settings)
-        self.rules, self.num_envs = self._batch.rules, len(self._batch.rows)
-        self.single_observation_space = single = self._batch.observation_space()
-        self.single_action_space = self._batch.action_space()
-        self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, self.rules.num_actions))
-        self.observation_space = _stacked(single, self.num_envs)
-
-    def game(self, index: int) -> Game:
-        """A copy of one game in play. It shows every hand, so it is not for the learner."""
-        return self._batch.game_in_play(index)
+        mode = autoreset_mode_of(autoreset_mode)
+        super().__init__(self._game, num_envs, mode, threads, render_mode, settings)
 
     def action_masks(self) -> np.ndarray:
         """An int8 row a game, with 1 for each legal action."""
@@ -72,20 +59,6 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         """The action that a compiled agent would take now, in each game. No game changes."""
         return suggest(self._batch, agent)
 
-    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """What this method or attribute of a single environment gives, for each game."""
-        if name in ("action_masks", "suggest", "render"):
-            results = getattr(self, name)(*args, **kwargs)
-            return (None,) * self.num_envs if results is None else tuple(results)
-        if name == "game":
-            return tuple(map(self.game, range(self.num_envs)))
-        return (
-            getattr(self, f"single_{name}" if name.endswith("_space") else name),
-        ) * self.num_envs
-
-    def get_attr(self, name: str) -> tuple[Any, ...]:
-        return self.call(name)
-
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
@@ -94,15 +67,8 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         The option "reset_mask" resets only some games, and "games" lists a `Game` to start from,
         or None, for each.
         """
-        given, batch = reset_options(options, ["games", "reset_mask"]), self._batch
-        chosen, games = given.get("reset_mask"), given.get("games")
-        if chosen is not None:
-            chosen = np.asarray(chosen)
-            if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
-                raise ValueError(f"reset_mask must hold {self.num_envs} bools, one a game")
-        if games is not None:
-            games = positions_by_index(games, self.num_envs)
-        seeds = None if seed is None else game_seeds(seed, self.num_envs)
+        seeds, chosen, games = self._reset_request(seed, options)
+        batch = self._batch
         with batch.lock:
             batch.begin_reset(seeds, arrays := batch.new.arrays(), chosen, games)
             super().reset(seed=as_integer(seed))
@@ -139,12 +105,6 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         if self.render_mode == "human":
             self.render()
         return observations, reward, terminated, truncated, infos
-
-    def render(self) -> tuple[Any, ...] | None:
-        frames = [
-            render_game(self._batch, index, self.render_mode) for index in range(self.num_envs)
-        ]
-        return tuple(frames) if self.render_mode in ("ansi", "rgb_array") else None
 
     def _arrays_from(self, out: Mapping[str, np.ndarray]) -> Arrays:
         observations, masks = (
@@ -205,18 +165,6 @@ class _CardVectorEnv(SeedsItsDeals, VectorEnv[Any, Any, np.ndarray]):
         infos.update(final_info=final_info, _final_info=ended.copy())
 
 
-def _stacked(single: Any, count: int) -> Any:
-    """``batch_space(single, count)``, with bounds that take no memory for each game."""
-    if isinstance(single, spaces.Dict):
-        return spaces.Dict([(name, _stacked(part, count)) for name, part in single.items()])
-    stacked = spaces.Box(single.low[None], single.high[None], dtype=single.dtype)
-    stacked._shape = shape = (count, *single.shape)
-    for bound in ("low", "high", "bounded_below", "bounded_above"):
-        row = getattr(stacked, bound)
-        setattr(stacked, bound, as_strided(row, shape, (0, *row.strides[1:])))
-    return stacked
-
-
 class VectorEnvFor(_CardVectorEnv):
     """For a game that is known only by its name."""
 
@@ -227,14 +175,14 @@ class VectorEnvFor(_CardVectorEnv):
 
 @show_keywords
 class OneCardVectorEnv(_CardVectorEnv):
-    """Many games of One Card. It takes `OneCardEnv`'s keywords, `autoreset_mode` and `threads`."""
+    """Many games of One Card. It takes `OneCardEnv`'s keywords and those of `make_vec`."""
 
     _game = "onecard"
 
 
 @show_keywords
 class UnoVectorEnv(_CardVectorEnv):
-    """Many games of UNO. It takes `UnoEnv`'s keywords, `autoreset_mode` and `threads`."""
+    """Many games of UNO. It takes `UnoEnv`'s keywords and those of `make_vec`."""
 
     _game = "uno"
 
