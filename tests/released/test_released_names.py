@@ -30,6 +30,8 @@ MODULES = [
             *("advice", "advice.command", "arena", "arena.command", "heuristics", "neural"),
             *("search", "training.command", "training.policy"),
             *("training.saved_model", "bridges", "review"),
+            *("exact", "review.command", "training", "training.comparison"),
+            *("training.saved_network", "web.study"),
         )
     ),
 ]
@@ -40,6 +42,8 @@ COMMANDS = {
     "onecard-train": ["onecard_agents.training.command:main"],
     "unolang run": ["onecard_env.esolang.command:main", "run"],
     "onecard-review": ["onecard_agents.review.command:main"],
+    "onecard-compare": ["onecard_agents.training.comparison:main"],
+    "onecard-study": ["onecard_agents.web.study:main"],
     "tuning": ["onecard_agents.tuning"],
 }
 
