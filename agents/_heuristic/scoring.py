@@ -109,7 +109,8 @@ def _holds_any(state: State, suit: int, cards: int) -> Any:
 @subroutine
 def _score_challenge(weights: Any, state: State) -> Any:
     keep_out_of_line()
-    mover, suit = int64(state.current_player), int64(state.suit_before)
+    mover = int64(state.current_player)
+    suit = int64(state.suit_before)
     index = seat_before(state, mover)
     accused = seat_of(state, index)
     is_certain = has_bit(shown_of(state, index).proved_suits, suit)
@@ -130,7 +131,8 @@ def _score_challenge(weights: Any, state: State) -> Any:
 @subroutine
 def _score_bluff(weights: Any, state: State) -> Any:
     keep_out_of_line()
-    mover, suit = int64(state.current_player), int64(state.suit)
+    mover = int64(state.current_player)
+    suit = int64(state.suit)
     own = seat_of(state, mover)
     if not own.held & cards_of_suit(suit):
         return float32(0)
@@ -145,13 +147,15 @@ def _score_bluff(weights: Any, state: State) -> Any:
 def _score(state: State, parameters: int, action: int, challenge: bool | None) -> Any:
     """If `challenge` is None, Numba does not compile the code for that rule."""
     weights = _weights_at(parameters)
-    card, suit = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
+    card = int64(CARD_OF_ACTION[action])
+    suit = int64(SUIT_OF_ACTION[action])
     if card == NONE:
         if challenge is not None and challenge and action == CHALLENGE:
             return weights.passes + _score_challenge(weights, state)
         return weights.passes
     mover = int64(state.current_player)
-    own, effect = seat_of(state, mover), effect_of(state.is_uno, card)
+    own = seat_of(state, mover)
+    effect = effect_of(state.is_uno, card)
     attacked = state.pending_draw > 0
     suit_unseen = total(only(load_at(state.hidden, 13 * suit, 16), ONE_SUIT))
     score = (
@@ -170,7 +174,8 @@ def _score(state: State, parameters: int, action: int, challenge: bool | None) -
     if challenge is not None and challenge and card == WILD_DRAW_FOUR:
         score += _score_bluff(weights, state)
 
-    following, previous = seat_after(state, mover), seat_before(state, mover)
+    following = seat_after(state, mover)
+    previous = seat_before(state, mover)
     beyond = seat_after(state, following)
     aimed_at = either(effect.reverses, previous, following)
     aimed_at = either(skips_next(effect, state.is_uno, state.players), beyond, aimed_at)
@@ -178,7 +183,8 @@ def _score(state: State, parameters: int, action: int, challenge: bool | None) -
         follows = (own.held ^ 1 << card) & (cards_of_suit(suit) | cards_like(card)) != 0
         return score + weights.plays_again * float32(follows)
     target = seat_of(state, aimed_at)
-    size, twin = int64(target.size), int64(_TWIN[card])
+    size = int64(target.size)
+    twin = int64(_TWIN[card])
     score += (
         (weights.target_danger + weights.attacks_danger * float32(effect.attack > 0))
         * _share(1, size)
@@ -201,7 +207,9 @@ def score_move(state: State, parameters: int, action: int) -> Any:
 
 @inline
 def _best_action(state: State, parameters: int, challenge: bool | None) -> int:
-    actions, best_action, best_score = state.legal, 0, float32(-np.inf)
+    actions = state.legal
+    best_action = 0
+    best_score = float32(-np.inf)
     while actions:
         action = lowest_bit(actions)
         score = _score(state, parameters, action, challenge)

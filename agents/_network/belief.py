@@ -52,11 +52,14 @@ OUTPUTS = 4
 
 # The types of move. The two draws are followed by their twins for `free_draw`.
 _NUMBER, _ACTION_CARD, _CHANGE, _WILD, _WILD_FOUR, _DRAWN_CARD, _DRAWN_WILD, _ANSWER = range(8)
-_DRAW_AND_PASS, _DRAW_AND_PLAY, _TYPES = 8, 9, 12
+_DRAW_AND_PASS = 8
+_DRAW_AND_PLAY = 9
+_TYPES = 12
 _RELATIONS = 4  # whether the colour was in force before the move, and whether it is after it
 _SIZES = 8  # 0 to 6 cards or more, and no move
 _FIRST_SIZE_ROW = RECENT_MOVES * _TYPES * _RELATIONS
-FIRST_FACT_ROW, _FACTS = _FIRST_SIZE_ROW + RECENT_MOVES * _SIZES, 16
+FIRST_FACT_ROW = _FIRST_SIZE_ROW + RECENT_MOVES * _SIZES
+_FACTS = 16
 BELIEF_HIDDEN = 32
 BELIEF_TENSORS = {
     "belief_first": (FIRST_FACT_ROW + _FACTS, BELIEF_HIDDEN),
@@ -113,11 +116,15 @@ def _type_of(card: int, changes_suit: bool, rank: int, size: int) -> int:
 @inline
 def _write_moves(question: Any, state: State, seat: Any) -> None:
     """A move's weight is about the share of today's hand that the seat held after that move."""
-    weight, later_size, played_drawn_card = float32(1), min(int64(seat.size), 15), False
+    weight = float32(1)
+    later_size = min(int64(seat.size), 15)
+    played_drawn_card = False
     for age in range(RECENT_MOVES):
         action, suit, rank, size = recent_move(seat, age)
-        is_move, action = action != NONE, DRAW if action == NONE else action
-        card, named = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
+        is_move = action != NONE
+        action = DRAW if action == NONE else action
+        card = int64(CARD_OF_ACTION[action])
+        named = int64(SUIT_OF_ACTION[action])
         if action == DRAW and rank != UNDER_ATTACK:
             kind = (_DRAW_AND_PLAY if played_drawn_card else _DRAW_AND_PASS) + 2 * state.free_draw
         else:
@@ -137,7 +144,8 @@ def _write_moves(question: Any, state: State, seat: Any) -> None:
 @subroutine
 def write_question(question: Any, network: Any, state: State, situation: Any, place: int) -> None:
     """Fill what the network reads of a `QUESTION` about the neighbour at `place`."""
-    size, seat = hand_size_at(situation, place), seat_at(state, place)
+    size = hand_size_at(situation, place)
+    seat = seat_at(state, place)
     neighbour = belief_row(situation, place)
     _write_moves(question, state, seat)
     if network.reads_cards:
@@ -185,8 +193,11 @@ def _add_rows(sums: Any, weights: Any, first_row: int, factors: Any) -> Any:
 
 @subroutine
 def _answer(predictions: Any, network: Any, state: State, situation: Any, place: int) -> None:
-    question, scratch, first = _new_question(), _new_hidden(), network.belief_first
-    units, card_outputs = scratch.units, scratch.card_outputs
+    question = _new_question()
+    scratch = _new_hidden()
+    first = network.belief_first
+    units = scratch.units
+    card_outputs = scratch.card_outputs
     write_question(question, network, state, situation, place)
     mean = sizes = _row(first, int64(0)) * 0
     for age in range(RECENT_MOVES):
@@ -203,7 +214,8 @@ def _answer(predictions: Any, network: Any, state: State, situation: Any, place:
         mean = multiply_add(maximum(sums, 0), 0.25, mean)
     store_row(units, 4, mean)
 
-    second, neighbour = network.belief_second, belief_row(situation, place)
+    second = network.belief_second
+    neighbour = belief_row(situation, place)
     bias = _row(second, int64(2 * BELIEF_HIDDEN))
     shared = _add_rows(bias, second, int64(BELIEF_HIDDEN), units[4])
     for colour in range(4):

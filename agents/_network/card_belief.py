@@ -41,7 +41,8 @@ from .move_features import card_probability
 from .runs import DRAW_TWOS, TEMPO
 from .situation import belief_row
 
-COLOUR_FACTS, RANK_FACTS = 16, 8
+COLOUR_FACTS = 16
+RANK_FACTS = 8
 CARD_OUTPUTS = RANK_FACTS + 2  # the last two are for the wilds, and are summed over the colours
 CARD_QUESTION = np.dtype(
     [
@@ -52,7 +53,8 @@ CARD_QUESTION = np.dtype(
     ]
 )
 # (1 + x / POWER) ** POWER stands for exp(x). Unlike that, it is the same on every processor.
-POWER, LEAST_BASE = 8, 0.05
+POWER = 8
+LEAST_BASE = 0.05
 _UNSEEN, _LACKED, _LACKED_BY_VIEWER, _PLAYED, _MET = range(3, RANK_FACTS)
 _USUAL_UNSEEN = 1.25  # copies of a card
 _FADING = 0.75  # what a move counts for, against the next newer one
@@ -62,7 +64,8 @@ _new_scratch = record_maker(np.dtype([("logits", "f4", (5, 13))]))  # by colour,
 @inline
 def _write_ranks(ranks: Any, situation: Any, seat: Seat, own: Seat, move_weights: Any) -> None:
     """The first three rows mark the numbers, Skip and Reverse, and Draw Two."""
-    per_card, per_own_card = share(1, seat.size), share(1, own.size)
+    per_card = share(1, seat.size)
+    per_own_card = share(1, own.size)
     for rank in range(13):
         ranks[int64(rank >= SKIP) + int64(rank == DRAW_TWO), rank] = 1
         ranks[_UNSEEN, rank] = sum_over(situation.unseen, ONE_RANK << rank) / 4 - _USUAL_UNSEEN
@@ -83,7 +86,9 @@ def write_card_question(
     question: Any, state: State, situation: Any, seat: Seat, place: int, move_weights: Any
 ) -> None:
     """Fill a `CARD_QUESTION` about the neighbour `seat`, which is at `place`."""
-    own, row, proved = seat_of(state, state.current_player), belief_row(situation, place), 0
+    own = seat_of(state, state.current_player)
+    row = belief_row(situation, place)
+    proved = 0
     clear(question)
     store(question.prior, maximum(load_at(situation.beliefs, row * LANES, LANES), 1e-9))
     if state.challenge and (place == 1 or place == state.players - 1):
@@ -133,6 +138,7 @@ def update_belief(situation: Any, row: int, question: Any, outputs: Any) -> None
     factors = maximum(load_at(scratch.logits, 0, LANES) * (1 / POWER) + 1, LEAST_BASE)
     for _ in range(3):  # 2 ** 3 is POWER
         factors = factors * factors
-    weights, shown = factors * load(question.prior, LANES), load(question.shown, LANES)
+    weights = factors * load(question.prior, LANES)
+    shown = load(question.shown, LANES)
     unknown = max(float32(1) - total(shown), float32(0))
     store_row(situation.beliefs, row, multiply_add(weights, unknown / total(weights), shown))

@@ -51,10 +51,14 @@ def describe_cards(
     out: Any, situation: Any, place: int, top_card: int, suit: int, held: int, own_size: int
 ) -> None:
     """Fill a `CARD_FEATURES` but for its last value. The mover is left with the cards `held`."""
-    size, row = hand_size_at(situation, place), belief_row(situation, place)
-    colour, lacked, blocking = cards_of_suit(suit), ~suits_among(held), ~followed_by(held)
+    size = hand_size_at(situation, place)
+    row = belief_row(situation, place)
+    colour = cards_of_suit(suit)
+    lacked = ~suits_among(held)
+    blocking = ~followed_by(held)
     switches = cards_like(top_card) & ~colour & ~WILDS
-    replies, mates = colour | switches, ranks_among(held & ~WILDS) * ONE_RANK
+    replies = colour | switches
+    mates = ranks_among(held & ~WILDS) * ONE_RANK
     out.has_escape = hold_probability(situation, place, switches & lacked)
     out.has_escape_per_own_card = share(out.has_escape, max(own_size, 1))
     out.has_blocking_switch = hold_probability(situation, place, switches & blocking)

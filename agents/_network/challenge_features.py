@@ -83,8 +83,10 @@ def _scaled_size(size: int) -> Any:
 
 @inline
 def _describe_challenging(out: Any, situation: Any) -> None:
-    accused, old = situation.players - 1, cards_of_suit(situation.suit_before)
-    size, seen = hand_size_at(situation, accused), _shown(situation, _PREVIOUS, old) > 0
+    accused = situation.players - 1
+    old = cards_of_suit(situation.suit_before)
+    size = hand_size_at(situation, accused)
+    seen = _shown(situation, _PREVIOUS, old) > 0
     is_proved = has_bit(situation.proved_suits, 4 * _PREVIOUS + situation.suit_before)
     out.challenges = 1
     out.accused_may_hold = hold_probability(situation, accused, old)
@@ -92,7 +94,8 @@ def _describe_challenging(out: Any, situation: Any) -> None:
     out.accused_share = 4 * card_probability(situation, belief_row(situation, accused), old)
     shown_share = min(share(_shown(situation, _PREVIOUS, -1), size), float32(1))
     out.accused_shown_without = shown_share * float32(not seen)
-    out.accused_inverse_hand_size, out.accused_hand_size = share(1, size), _scaled_size(size)
+    out.accused_inverse_hand_size = share(1, size)
+    out.accused_hand_size = _scaled_size(size)
     out.accused_kept_colour = situation.suit == situation.suit_before
     out.challenger_inverse_hand_size = share(1, max(situation.sizes[0], 1))
     out.challenger_can_play = situation.held & (cards_of_suit(situation.suit) | WILDS) != 0
@@ -100,9 +103,11 @@ def _describe_challenging(out: Any, situation: Any) -> None:
 
 @inline
 def _describe_four(out: Any, situation: Any, suit: int) -> None:
-    size, old = max(int64(situation.sizes[0]) - 1, 0), cards_of_suit(situation.suit)
+    size = max(int64(situation.sizes[0]) - 1, 0)
+    old = cards_of_suit(situation.suit)
     out.plays_four = 1
-    out.four_inverse_hand_size, out.four_hand_size = share(1, max(size, 1)), _scaled_size(size)
+    out.four_inverse_hand_size = share(1, max(size, 1))
+    out.four_hand_size = _scaled_size(size)
     out.four_old_colour_unseen = 4 * card_probability(situation, UNINFORMED, old)
     out.four_keeps_colour = suit == situation.suit
     if situation.held & old:
@@ -118,8 +123,10 @@ def _describe_shown(out: Any, situation: Any, card: int, suit: int, reverses: bo
     row = _PREVIOUS if reverses else _NEXT
     size = hand_size_at(situation, situation.players - 1 if reverses else 1)
     fitting = (cards_of_suit(suit) | cards_like(card)) & ~WILDS
-    fits, has_wild = _shown(situation, row, fitting) > 0, _shown(situation, row, WILDS) > 0
-    out.shown_fits, out.shown_wild = fits, has_wild
+    fits = _shown(situation, row, fitting) > 0
+    has_wild = _shown(situation, row, WILDS) > 0
+    out.shown_fits = fits
+    out.shown_wild = has_wild
     out.shown_in_suit = min(share(_shown(situation, row, cards_of_suit(suit)), size), float32(1))
     out.shown_blocked = min(share(_shown(situation, row, -1), size), float32(1)) * float32(not fits)
     out.shown_stuck = out.shown_blocked * float32(not has_wild)
@@ -137,10 +144,12 @@ def describe_challenge(out: Any, situation: Any, action: int) -> None:
         if action == CHALLENGE:
             _describe_challenging(out, situation)
         return
-    card, suit = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
+    card = int64(CARD_OF_ACTION[action])
+    suit = int64(SUIT_OF_ACTION[action])
     reverses = False
     if card == NONE:
-        card, suit = situation.top_card, situation.suit
+        card = situation.top_card
+        suit = situation.suit
         if situation.legal & ~CARDLESS_ACTIONS:
             out.passes_by_choice = 1
             out.pass_saves_wild = situation.legal & SUITED_CARDS == 0

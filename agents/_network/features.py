@@ -41,7 +41,8 @@ def _describe(inputs: Any, situation: Any, action: int) -> None:
 def _describe_batch(
     observations: Any, legal: Any, layout: int, positions: Any, moves: Any, actions: Any
 ) -> None:
-    situation, row = new_situation(), 0
+    situation = new_situation()
+    row = 0
     for index in range(len(legal)):
         read_observation(situation, row_address(observations, index), layout)
         position = inputs_at(row_address(positions, index))
@@ -66,8 +67,10 @@ def describe_batch(
     row for each action that a mask allows, in order. `counts` says how many of them belong to each
     observation.
     """
-    observations, allowed = np.require(observations, np.float32, ["C", "W"]), np.asarray(masks) != 0
-    count, num_actions = len(observations), ACTIONS[layout]
+    observations = np.require(observations, np.float32, ["C", "W"])
+    allowed = np.asarray(masks) != 0
+    count = len(observations)
+    num_actions = ACTIONS[layout]
     if observations.shape != (count, SIZE[layout]) or allowed.shape != (count, num_actions):
         raise ValueError(
             f"{layout} has observations of {SIZE[layout]} values and masks of {num_actions}, "
@@ -79,7 +82,8 @@ def describe_batch(
     counts = np.bitwise_count(legal).astype(np.int64)
     width = HISTORY_START if layout == "uno-challenge" else WIDTH
     positions = np.empty((count, width), np.float32)
-    moves, actions = np.empty((counts.sum(), width), np.float32), np.empty(counts.sum(), np.int64)
+    moves = np.empty((counts.sum(), width), np.float32)
+    actions = np.empty(counts.sum(), np.int64)
     _describe_batch(observations, legal, LAYOUTS.index(layout), positions, moves, actions)
     return positions, moves, actions, counts
 
@@ -87,7 +91,9 @@ def describe_batch(
 @kernel
 def score_observations(observations: Any, layout: int, parameters: int, scores: Any) -> None:
     """Set ``scores[index, action]`` for the legal actions. The network must not read history."""
-    network, situation, activations = network_at(parameters), new_situation(), new_activations()
+    network = network_at(parameters)
+    situation = new_situation()
+    activations = new_activations()
     inputs = inputs_at(address_of(activations))
     for index in range(len(observations)):
         read_observation(situation, row_address(observations, index), layout)
@@ -105,7 +111,8 @@ def score_observations(observations: Any, layout: int, parameters: int, scores: 
 @kernel
 def score_view(rows: Any, parameters: int, scores: Any) -> None:
     """Set ``scores[action]`` for the legal actions of the view in ``rows[0]``."""
-    state, found = state_in(rows, 0), new_scores()
+    state = state_in(rows, 0)
+    found = new_scores()
     score_actions(state, parameters, found)
     actions = state.legal
     while actions:

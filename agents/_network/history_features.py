@@ -108,10 +108,12 @@ _MISS = 0.7  # about the probability that a new card is neither of a given colou
 def _describe_suits(out: Any, previous: Any, own: Seat, played: int, per_card: Any) -> None:
     """The mover's remaining colours, against the previous seat's and against its own record."""
     has_wild = held_after(own, played) & WILDS != 0
-    size, out.lowest_threat = max(own.size - (played != NONE), 1), 1
+    size = max(own.size - (played != NONE), 1)
+    out.lowest_threat = 1
     for suit in range(4):
         count = float32(copies_of(own, cards_of_suit(suit), played))
-        shown, lacks = min(share(own.lacks_suit[suit], own.size), float32(1)), previous[suit, LACKS]
+        shown = min(share(own.lacks_suit[suit], own.size), float32(1))
+        lacks = previous[suit, LACKS]
         out.false_lack += shown * share(count, size)
         out.true_lack = max(out.true_lack, shown * float32(count == 0))
         out.cover += previous[suit, SHARE] * float32(count > 0)
@@ -133,13 +135,17 @@ def _describe_end_of_turn(
     reached = held & (fitting | followed_by(chain_from(held, fitting)))
     endings = reached & ~TEMPO & ~WILDS
     endings = endings if endings else -1 if reached & WILDS else cards_of_suit(suit)
-    threat, stuck = float32(1), float32(0)
+    threat = float32(1)
+    stuck = float32(0)
     for each in range(4):
         if endings & cards_of_suit(each):
-            threat, stuck = min(threat, target[each, GOES_OUT]), max(stuck, target[each, STUCK])
+            threat = min(threat, target[each, GOES_OUT])
+            stuck = max(stuck, target[each, STUCK])
     for _ in range(drawn):
-        threat, stuck = float32(0), stuck * float32(_MISS)
-    out.final_threat, out.final_stuck = threat, stuck
+        threat = float32(0)
+        stuck = stuck * float32(_MISS)
+    out.final_threat = threat
+    out.final_stuck = stuck
     out.may_attack_next = reached & _ATTACKS != 0
 
 
@@ -151,7 +157,8 @@ def _chance_of_fit(out: Any, target: Any, cards: int, suit: int, fitting: int) -
     fits = others = float32(0)
     for each in range(4):
         part = target[each, SHARE] * float32(each != suit)
-        fits, others = fits + part * float32(cards & cards_of_suit(each) != 0), others + part
+        fits = fits + part * float32(cards & cards_of_suit(each) != 0)
+        others = others + part
     return (
         out.stuck * float32(cards & fitting != 0)
         + (float32(1) - out.lacks_suit) * float32(cards & cards_of_suit(suit) != 0)
@@ -179,22 +186,28 @@ def describe_history(
     """Fill the inputs' `history`, and their `cards` if the network reads those."""
     out = inputs.history
     clear(out)
-    own, players = seat_of(state, state.current_player), situation.players
-    played, suit = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
+    own = seat_of(state, state.current_player)
+    players = situation.players
+    played = int64(CARD_OF_ACTION[action])
+    suit = int64(SUIT_OF_ACTION[action])
     plays = played != NONE
     top_card, suit = (played, suit) if plays else (situation.top_card, situation.suit)
     played = NONE if situation.naming_colour else played
-    effect, held = effect_of(True, top_card), held_after(own, played)
+    effect = effect_of(True, top_card)
+    held = held_after(own, played)
     reverses = effect.reverses & plays
     misses_turn = (skips_next(effect, True, players) | (effect.attack > 0)) & plays
     again = misses_turn & (players == 2)
     place = place_after(situation, int64(0), reverses)
     place = place_after(situation, place, reverses) if misses_turn and not again else place
-    size, own_size = hand_size_at(situation, place), own.size - (played != NONE)
-    per_card, per_own_card = share(1, size), share(1, max(own_size, 1))
+    size = hand_size_at(situation, place)
+    own_size = own.size - (played != NONE)
+    per_card = share(1, size)
+    per_own_card = share(1, max(own_size, 1))
     target = predict(predictions, network, state, situation, place).of
 
-    out.lacks_suit, out.suit_share = target[suit, LACKS], target[suit, SHARE]
+    out.lacks_suit = target[suit, LACKS]
+    out.suit_share = target[suit, SHARE]
     out.suit_share_per_card = out.suit_share * per_card
     out.lacks_wild = min(share(target[suit, STUCK], out.lacks_suit), float32(1))
     out.wild_per_card = (float32(1) - out.lacks_wild) * per_card
@@ -211,7 +224,8 @@ def describe_history(
     fitting = cards_of_suit(suit) | cards_like(top_card) | WILDS
     out.blocked = out.lacks_suit * out.lacks_rank
     out.stuck = target[suit, STUCK] * out.lacks_rank
-    out.blocked_per_card, out.stuck_per_card = out.blocked * per_card, out.stuck * per_card
+    out.blocked_per_card = out.blocked * per_card
+    out.stuck_per_card = out.stuck * per_card
     out.stuck_with_one_card = out.stuck * float32(size == 1)
     out.stuck_and_followed = out.stuck * float32(held & fitting & ~WILDS != 0)
     out.stuck_at_once = out.stuck * float32(not again)
@@ -221,7 +235,8 @@ def describe_history(
     second = place_after(situation, place, reverses)
     if second != 0 and (second <= 2 or second == players - 1):
         answers = predict(predictions, network, state, situation, second).of
-        out.second_lacks_suit, out.second_threat = answers[suit, LACKS], answers[suit, GOES_OUT]
+        out.second_lacks_suit = answers[suit, LACKS]
+        out.second_threat = answers[suit, GOES_OUT]
         out.second_lacks_suit_per_card = share(
             answers[suit, LACKS], hand_size_at(situation, second)
         )

@@ -34,7 +34,8 @@ from .history_features import HISTORY, HISTORY_WIDTH, describe_history
 from .move_features import CONTEXT, CONTEXT_WIDTH, MOVE, WIDTH, describe_context, describe_move
 from .situation import ONE_CARD, UNO, UNO_CHALLENGE, new_situation, read_observation
 
-HIDDEN, NARROW = 96, 32
+HIDDEN = 96
+NARROW = 32
 _PLAYS_FOUR = sum(
     1 << action for action in range(CHALLENGE) if action_card(action) == WILD_DRAW_FOUR
 )
@@ -47,7 +48,8 @@ INPUTS = floats(
     ("history", HISTORY),
     ("cards", CARD_FEATURES),
 )
-HISTORY_START, FULL_WIDTH = WIDTH + CHALLENGE_WIDTH, INPUTS.itemsize // 4
+HISTORY_START = WIDTH + CHALLENGE_WIDTH
+FULL_WIDTH = INPUTS.itemsize // 4
 CARD_START = HISTORY_START + HISTORY_WIDTH
 inputs_at = record_viewer(INPUTS)
 
@@ -101,10 +103,13 @@ def _add_inputs(
     About half of the inputs are zero, and are skipped. The layer is computed in thirds, because
     LLVM keeps a vector in registers only if its length is a power of two.
     """
-    low, middle, high = load_at(start, 0, 32), load_at(start, 32, 32), load_at(start, 64, 32)
+    low = load_at(start, 0, 32)
+    middle = load_at(start, 32, 32)
+    high = load_at(start, 64, 32)
     while active:
         index = lowest_bit(active)
-        row, value = (first_row + index) * HIDDEN, inputs[first + index]
+        row = (first_row + index) * HIDDEN
+        value = inputs[first + index]
         low = multiply_add(load_at(weights, row, 32), value, low)
         middle = multiply_add(load_at(weights, row + 32, 32), value, middle)
         high = multiply_add(load_at(weights, row + 64, 32), value, high)
@@ -128,7 +133,8 @@ def take_context(network: Any, activations: Any) -> None:
 @subroutine
 def finish_score(network: Any, activations: Any) -> Any:
     """The network's output, after `take_context`."""
-    inputs, hidden = activations.inputs, activations.hidden
+    inputs = activations.inputs
+    hidden = activations.hidden
     active = above(load_at(inputs, CONTEXT_WIDTH, LANES), 0)
     start = int64(CONTEXT_WIDTH)
     _add_inputs(hidden, activations.context, network.first, start, inputs, start, active)
@@ -136,10 +142,12 @@ def finish_score(network: Any, activations: Any) -> Any:
         active = above(load_at(inputs, WIDTH, CHALLENGE_WIDTH), 0)
         _add_inputs(hidden, hidden, network.first_challenge, int64(0), inputs, int64(WIDTH), active)
     if network.reads_history:
-        active, start = above(load_at(inputs, HISTORY_START, HISTORY_WIDTH), 0), HISTORY_START
+        active = above(load_at(inputs, HISTORY_START, HISTORY_WIDTH), 0)
+        start = HISTORY_START
         _add_inputs(hidden, hidden, network.first_history, int64(0), inputs, int64(start), active)
     if network.reads_cards:
-        active, start = above(load_at(inputs, CARD_START, CARD_WIDTH), 0), CARD_START
+        active = above(load_at(inputs, CARD_START, CARD_WIDTH), 0)
+        start = CARD_START
         _add_inputs(hidden, hidden, network.first_cards, int64(0), inputs, int64(start), active)
     # Two running sums keep the processor from waiting on one.
     even = load(network.second_bias, NARROW)
@@ -183,14 +191,18 @@ def describe_action(
 
 @inline
 def _score_all(state: State, parameters: int, scores: Any, predictions: Any) -> int:
-    network, situation, activations = network_at(parameters), new_situation(), new_activations()
+    network = network_at(parameters)
+    situation = new_situation()
+    activations = new_activations()
     features = inputs_at(address_of(activations))
     read_turn(situation, state)
     if predictions is not None:
         begin_predictions(predictions, network, state, situation)
     describe_context(features.context, situation)
     take_context(network, activations)
-    actions, best_action, best_score = state.legal, lowest_bit(state.legal), float32(-np.inf)
+    actions = state.legal
+    best_action = lowest_bit(state.legal)
+    best_score = float32(-np.inf)
     while actions:
         action = lowest_bit(actions)
         describe_action(features, predictions, network, state, situation, action)
@@ -219,13 +231,16 @@ def temperature_for(network: Any, state: State) -> float:
 @subroutine
 def _sample(state: State, scores: Any, best: int, temperature: float) -> int:
     """Draw a legal action from the softmax, with the seat's own random numbers."""
-    top, whole, actions = float(scores.of[best]), 0.0, state.legal
+    top = float(scores.of[best])
+    whole = 0.0
+    actions = state.legal
     while actions:
         action = lowest_bit(actions)
         scores.of[action] = math.exp((scores.of[action] - top) / temperature)
         whole += scores.of[action]
         actions = without_lowest(actions)
-    actions, draw = state.legal, random_fraction(seat_of(state, state.current_player))
+    actions = state.legal
+    draw = random_fraction(seat_of(state, state.current_player))
     while actions:
         draw -= float32(scores.of[lowest_bit(actions)] / whole)
         if draw < 0:

@@ -113,7 +113,8 @@ MOVE = floats(
     ("second", UPCOMING_SEAT),
     ("third", UPCOMING_SEAT),
 )
-CONTEXT_WIDTH, WIDTH = CONTEXT.itemsize // 4, (CONTEXT.itemsize + MOVE.itemsize) // 4
+CONTEXT_WIDTH = CONTEXT.itemsize // 4
+WIDTH = (CONTEXT.itemsize + MOVE.itemsize) // 4
 
 
 @inline
@@ -131,7 +132,8 @@ def hand_size_at(situation: Any, place: int) -> int:
 def lack_probability(situation: Any, place: int, cards: int) -> Any:
     """The probability that another seat holds none of the set."""
     miss = float32(1) - card_probability(situation, belief_row(situation, place), cards)
-    size, chance = min(hand_size_at(situation, place), 15), float32(1)
+    size = min(hand_size_at(situation, place), 15)
+    chance = float32(1)
     for bit in range(4):
         chance *= miss if size >> bit & 1 else float32(1)
         miss *= miss
@@ -159,8 +161,10 @@ def _describe_neighbour(neighbour: Any, situation: Any, place: int, fitting: int
 
 @subroutine
 def describe_context(context: Any, situation: Any) -> None:
-    players, game = situation.players, int64(situation.is_uno)
-    fewest, best_gap = situation.sizes[1], situation.score_gaps[1]
+    players = situation.players
+    game = int64(situation.is_uno)
+    fewest = situation.sizes[1]
+    best_gap = situation.score_gaps[1]
     for row in range(2, min(players, OPPONENTS + 1)):
         fewest = min(fewest, situation.sizes[row])
         best_gap = max(best_gap, situation.score_gaps[row])
@@ -168,16 +172,20 @@ def describe_context(context: Any, situation: Any) -> None:
     context.pending_draw = float32(min(situation.pending_draw, 16)) * float32(0.25)
     context.deciding = situation.deciding
     context.fair_share = share(2, players)
-    context.two_players, context.three_players = players == 2, players == 3
+    context.two_players = players == 2
+    context.three_players = players == 3
     context.many_players = players > 4
-    context.free_draw, context.stacking = situation.free_draw, situation.stacking
+    context.free_draw = situation.free_draw
+    context.stacking = situation.stacking
     context.stock_size = min(max(situation.stock_size, float32(0)), float32(1))
     context.more_rounds = (situation.rounds_left > 0) | (situation.target_gap > 0)
     context.rounds_left = min(_points(situation.rounds_left), float32(0.5))
     context.target_gap = _points(situation.target_gap)
-    context.leading, context.trailing = _points(-best_gap), _points(best_gap)
+    context.leading = _points(-best_gap)
+    context.trailing = _points(best_gap)
     context.smallest_hand = share(1, fewest)
-    skips_and_reverses, suit = SKIPPING[game] | REVERSING[game], cards_of_suit(situation.suit)
+    skips_and_reverses = SKIPPING[game] | REVERSING[game]
+    suit = cards_of_suit(situation.suit)
     context.unseen_attacks = 4 * card_probability(situation, UNINFORMED, ATTACKING[game])
     context.unseen_rescues = 4 * card_probability(situation, UNINFORMED, CANCELLING[game] | WILDS)
     context.unseen_skips_and_reverses = 4 * card_probability(
@@ -196,7 +204,8 @@ def _describe_upcoming_seat(seat: Any, situation: Any, place: int, fitting: int,
         clear(seat)
         seat.is_self = 1
         return
-    game, size = int64(situation.is_uno), hand_size_at(situation, place)
+    game = int64(situation.is_uno)
+    size = hand_size_at(situation, place)
     seat.is_self = 0
     seat.inverse_hand_size = share(1, size)
     seat.one_left = size == 1
@@ -222,16 +231,21 @@ def describe_move(move: Any, situation: Any, action: int) -> None:
 
     Naming the opening colour counts as playing a wild that costs no card.
     """
-    is_uno, held, size = situation.is_uno, situation.held, int64(situation.sizes[0])
-    card, suit = int64(CARD_OF_ACTION[action]), int64(SUIT_OF_ACTION[action])
+    is_uno = situation.is_uno
+    held = situation.held
+    size = int64(situation.sizes[0])
+    card = int64(CARD_OF_ACTION[action])
+    suit = int64(SUIT_OF_ACTION[action])
     plays = card != NONE
     if not plays:
-        card, suit = situation.top_card, situation.suit
+        card = situation.top_card
+        suit = situation.suit
     elif not situation.naming_colour:
         held ^= (situation.hand[card] < 1.5) << card
         size = max(size - 1, 0)
     effect = effect_of(is_uno, card)
-    attack, cancels = effect.attack * plays, effect.cancels & plays
+    attack = effect.attack * plays
+    cancels = effect.cancels & plays
     skips = skips_next(effect, is_uno, situation.players) & plays
     reverses = effect.reverses & plays
     pending_draw = situation.pending_draw + attack if plays and not cancels else 0
@@ -252,8 +266,11 @@ def describe_move(move: Any, situation: Any, action: int) -> None:
     describe_shape(move.shape, held, size, suit, is_uno)
 
     move.passes = not plays
-    move.attack, move.big_attack = attack > 0, attack > 2
-    move.cancels, move.skips, move.reverses = cancels, skips, reverses
+    move.attack = attack > 0
+    move.big_attack = attack > 2
+    move.cancels = cancels
+    move.skips = skips
+    move.reverses = reverses
     move.wild = plays & (card >= WILD)
     move.goes_out = size == 0
     move.changes_suit = (suit != situation.suit) | situation.naming_colour

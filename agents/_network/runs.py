@@ -93,12 +93,14 @@ def winning_starts(seat: Seat, played: int, players: int) -> int:
 
     It takes a wild draw four to be always allowed, and knows no run of more than six cards.
     """
-    held, size = held_after(seat, played), seat.size - (played != NONE)
+    held = held_after(seat, played)
+    size = seat.size - (played != NONE)
     if size == 1:
         return held
     if players > 2 or size > _LONGEST_RUN or without_lowest(held & ~_KEEPS_TURN):
         return 0
-    search, count = _new_search(), 0
+    search = _new_search()
+    count = 0
     while held:
         for _ in range(seat.counts[lowest_bit(held)] - (lowest_bit(held) == played)):
             search.cards[count] = lowest_bit(held)
@@ -125,14 +127,19 @@ def winning_starts(seat: Seat, played: int, players: int) -> int:
 @subroutine
 def count_hand(counts: Any, seat: Seat, played: int, suit: int, fitting: int) -> None:
     """Fill a `COUNTS`. `fitting` has the cards that could start a chain."""
-    held, size = held_after(seat, played), seat.size - (played != NONE)
-    tempo, wilds = copies_of(seat, int64(TEMPO), played), copies_of(seat, int64(WILDS), played)
+    held = held_after(seat, played)
+    size = seat.size - (played != NONE)
+    tempo = copies_of(seat, int64(TEMPO), played)
+    wilds = copies_of(seat, int64(WILDS), played)
     plain = size - tempo - wilds
     counts.in_suit = halved(copies_of(seat, cards_of_suit(suit), played))
-    counts.wilds, counts.tempo_cards = halved(wilds), halved(tempo)
+    counts.wilds = halved(wilds)
+    counts.tempo_cards = halved(tempo)
     counts.wild_draw_fours = halved(copies_of(seat, 1 << WILD_DRAW_FOUR, played))
-    counts.no_plain_card, counts.one_plain_card = plain == 0, plain == 1
-    counts.two_plain_cards, counts.inverse_plain_cards = plain == 2, share(1, plain + 1)
+    counts.no_plain_card = plain == 0
+    counts.one_plain_card = plain == 1
+    counts.two_plain_cards = plain == 2
+    counts.inverse_plain_cards = share(1, plain + 1)
     chain = chain_from(held, fitting)
     rest = held & ~chain & ~(1 << WILD_DRAW_FOUR)
     counts.chain = halved(copies_of(seat, chain, played))

@@ -103,12 +103,15 @@ def _read_shared(situation: Any, seen: Any, ranks: int) -> None:
     situation.deciding = has_bit(situation.legal, KEEP)
     situation.players = players = _whole(seen.players * PLAYER_UNIT, 2, MAX_PLAYERS)
     suits = above(load(seen.suit, 4), 0.5)
-    situation.suit, situation.naming_colour = lowest_bit(suits) & 3, suits == 0
+    situation.suit = lowest_bit(suits) & 3
+    situation.naming_colour = suits == 0
     rank = min(lowest_bit(above(load(seen.top_rank, 16), 0.5)), ranks - 1)
     situation.top_card = 13 * situation.suit + rank if rank < 13 else WILD + rank - 13
     situation.pending_draw = _whole(seen.pending_draw * CARD_UNIT, 0, MAX_PACK)
-    situation.free_draw, situation.stacking = seen.free_draw > 0.5, seen.stacking > 0.5
-    situation.rounds_left, situation.stock_size = seen.rounds_left, seen.stock_size
+    situation.free_draw = seen.free_draw > 0.5
+    situation.stacking = seen.stacking > 0.5
+    situation.rounds_left = seen.rounds_left
+    situation.stock_size = seen.stock_size
     situation.sizes[0] = _whole(seen.hand_size * CARD_UNIT, 0, MAX_PACK)
     situation.score_gaps[0] = 0
     for row in range(OPPONENTS):
@@ -151,7 +154,8 @@ def _read_with_challenges(situation: Any, address: int) -> None:
 
 @subroutine
 def read_observation(situation: Any, address: int, layout: int) -> None:
-    situation.is_uno, situation.challenge = layout != ONE_CARD, layout == UNO_CHALLENGE
+    situation.is_uno = layout != ONE_CARD
+    situation.challenge = layout == UNO_CHALLENGE
     if layout == UNO_CHALLENGE:
         _read_with_challenges(situation, address)
     elif layout == UNO:

@@ -50,8 +50,11 @@ def improve(
     _gains_at_endings(endings, plan, gains)
     discount = number**1.5 / (number**1.5 + 1)
     for index in range(len(sets) - 1, -1, -1):
-        each, value, total = sets[index], 0.0, 0.0
-        first, end = each.first, each.first + each.count
+        each = sets[index]
+        value = 0.0
+        total = 0.0
+        first = each.first
+        end = each.first + each.count
         for sequence in range(first, end):
             value += policy[sequence] * gains[sequence]
         gains[each.parent] += value

@@ -67,7 +67,8 @@ _NODE_BYTES = NODE.itemsize
 @subroutine
 def _view_key(state: State, viewer: int, moves: Any) -> Any:
     """A hash of the viewer's `View`, which is the same in the mirror image."""
-    own, other = seat_of(state, viewer), seat_of(state, 1 - viewer)
+    own = seat_of(state, viewer)
+    other = seat_of(state, 1 - viewer)
     drawn = state.drawn_card if viewer == state.current_player else NONE
     key = derive(derive(state.first_top_card, viewer == state.starter), drawn)
     key = derive(derive(key, own.cut_card), other.cut_card)
@@ -102,7 +103,9 @@ def _handful(before: State, move: Any) -> int:
 @subroutine
 def _card_chance(before: State, move: Any, counts: Any, card: int) -> float:
     """The factors of a handful's cards multiply to its chance, in whichever order it comes."""
-    total, copies, handful = 0, 1, _handful(before, move)
+    total = 0
+    copies = 1
+    handful = _handful(before, move)
     for each in range(CARDS):
         total += counts[each]
     for index in range(len(move) - handful, len(move)):
@@ -113,27 +116,36 @@ def _card_chance(before: State, move: Any, counts: Any, card: int) -> float:
 @kernel
 def estimate_nodes(walks: Any, rows: Any, path: Any, counts: Any, games: int) -> float:
     """Knuth's estimate: each history of a random game stands for one over its chance of them."""
-    total, before, buffer = 0.0, state_in(rows, 1), stack_game_buffer()
+    total = 0.0
+    before = state_in(rows, 1)
+    buffer = stack_game_buffer()
     for _ in range(games):
         copy_into(before, state_in(rows, 0))
-        weight, length, path[0] = 1.0, 1, DEAL
+        weight = 1.0
+        length = 1
+        path[0] = DEAL
         while not before.is_over:
-            state, move = copy_into(buffer, before), path[:length]
+            state = copy_into(buffer, before)
+            move = path[:length]
             starters = try_move(state, move)
             if starters:
-                total, options = total + weight * (starters & 1), count_bits(state.legal)
+                total = total + weight * (starters & 1)
+                options = count_bits(state.legal)
                 if not (starters & 1 and options):
                     break
                 path[0] = nth_bit(state.legal, random_below(walks[0], options))
-                weight, length = weight * options, 1
+                weight = weight * options
+                length = 1
                 copy_into(before, state)
                 continue
             count_next_cards(before, move, counts)
-            card, place = 0, random_below(walks[0], int64(counts.sum()))
+            card = 0
+            place = random_below(walks[0], int64(counts.sum()))
             while place >= counts[card]:
                 card, place = card + 1, place - counts[card]
             weight /= _card_chance(before, move, counts, card)
-            path[length], length = CARD + card, length + 1
+            path[length] = CARD + card
+            length = length + 1
     return total / games
 
 
@@ -147,9 +159,14 @@ def _enter_decision(walk: Any, node: Any, state: State, view: Any, path: Any, tr
         place = (place + 1) % len(table)
     if not table[place]:
         new = sets[walk.sets]
-        new.recall, new.view, new.legal, new.seat = node.recall[seat], view, state.legal, seat
-        new.parent, new.first = node.sequences[seat], walk.sequences
-        new.length, new.count = len(path), count_bits(state.legal)
+        new.recall = node.recall[seat]
+        new.view = view
+        new.legal = state.legal
+        new.seat = seat
+        new.parent = node.sequences[seat]
+        new.first = walk.sequences
+        new.length = len(path)
+        new.count = count_bits(state.legal)
         for index in range(len(path)):
             paths[walk.sets, index] = path[index]
         walk.sequences += new.count
@@ -161,10 +178,13 @@ def _enter_decision(walk: Any, node: Any, state: State, view: Any, path: Any, tr
 @inline
 def _enter_history(walk: Any, node: Any, state: State, logs: Any, path: Any, tree: Any) -> None:
     walk.nodes += 1
-    node.options, node.sequence, node.is_chance = state.legal, NONE, False
+    node.options = state.legal
+    node.sequence = NONE
+    node.is_chance = False
     if state.is_over:
         ending = tree[3][walk.endings]
-        ending.chance, ending.winners = node.chance, state.winners
+        ending.chance = node.chance
+        ending.winners = state.winners
         ending.sequences[0], ending.sequences[1] = node.sequences[0], node.sequences[1]
         walk.endings += 1
         return
@@ -185,11 +205,13 @@ def walk_on(walks: Any, nodes: Any, rows: Any, logs: Any, path: Any, tree: Any, 
     """Go on, depth first, to the end or `until` so many nodes. Row i is the game at node i."""
     walk = walks[0]
     while walk.depth >= 0 and walk.nodes < until:
-        depth, node = walk.depth, nodes[walk.depth]
+        depth = walk.depth
+        node = nodes[walk.depth]
         if not node.options:
             walk.depth -= 1
             continue
-        option, child = lowest_bit(node.options), nodes[depth + 1]
+        option = lowest_bit(node.options)
+        child = nodes[depth + 1]
         node.options = without_lowest(node.options)
         copy_bytes(child, node, _NODE_BYTES)
         if node.is_chance:
@@ -197,16 +219,19 @@ def walk_on(walks: Any, nodes: Any, rows: Any, logs: Any, path: Any, tree: Any, 
             child.chance *= _card_chance(state_in(rows, node.start), so_far, node.counts, option)
             path[depth] = CARD + option
         else:
-            child.start, path[depth] = depth, option if depth else DEAL
+            child.start = depth
+            path[depth] = option if depth else DEAL
             if node.sequence != NONE:
                 child.sequences[state_in(rows, depth).current_player] = node.sequence
                 node.sequence += 1
-        before, move = state_in(rows, child.start), path[child.start : depth + 1]
+        before = state_in(rows, child.start)
+        move = path[child.start : depth + 1]
         state = copy_into(state_in(rows, depth + 1), before)
         starters = try_move(state, move)
         if not starters:
             count_next_cards(before, move, child.counts)
-            child.options, child.is_chance = 0, True
+            child.options = 0
+            child.is_chance = True
             for card in range(option if _handful(before, move) else 0, CARDS):  # sorted
                 child.options |= (child.counts[card] > 0) << card
         elif starters & 1:
@@ -224,8 +249,11 @@ def replay(paths: Any, lengths: Any, seats: Any, turn: int, rows: Any, logs: Any
     `out` gets the action that the path takes there, or NONE at its end.
     """
     for index in range(len(paths)):
-        path, state = paths[index][: lengths[index]], state_in(rows, index)
-        start, turns, out[index] = 0, 0, NONE
+        path = paths[index][: lengths[index]]
+        state = state_in(rows, index)
+        start = 0
+        turns = 0
+        out[index] = NONE
         while start < len(path):
             if start and state.current_player == seats[index]:
                 if turns == turn:

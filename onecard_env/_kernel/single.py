@@ -47,10 +47,12 @@ def ask_policy(rows: Any, policy: int, parameters: int, rng: Any) -> int:
     The caller checks that it is legal.
     """
     state = copy_into(stack_game_buffer(), state_in(rows, 0))
-    if not (without_lowest(state.legal) | parameters & ON_EVERY_TURN):
+    is_asked = without_lowest(state.legal) | (parameters & ON_EVERY_TURN)
+    if not is_asked:
         return lowest_bit(state.legal)
     seat = seat_of(state, state.current_player)
-    seat.rng, seat.rng_seed = rng[0], rng[1]
+    seat.rng = rng[0]
+    seat.rng_seed = rng[1]
     action = call_policy(policy, state, parameters)
     rng[0] = seat.rng
     return action

@@ -27,18 +27,25 @@ _move_at = record_viewer(MOVE)
 def _pack_front(state: State, viewer: int, out: Any, at: int) -> int:
     """Write all that comes before the row. Returns where the row begins."""
     seat = seat_of(state, viewer)
-    legal, held = state.legal * (viewer == state.current_player), seat.held
-    out[at], out[at + 1] = viewer, count_bits(legal)
-    out[at + 2], out[at + 3] = seat.size & 0xFF, seat.size >> 8
+    legal = state.legal * (viewer == state.current_player)
+    held = seat.held
+    out[at] = viewer
+    out[at + 1] = count_bits(legal)
+    out[at + 2] = seat.size & 0xFF
+    out[at + 3] = seat.size >> 8
     at += HEADER_BYTES
     while legal:
-        out[at], at, legal = lowest_bit(legal), at + 1, without_lowest(legal)
+        out[at] = lowest_bit(legal)
+        at = at + 1
+        legal = without_lowest(legal)
     while held:
         for _ in range(seat.counts[lowest_bit(held)]):
-            out[at], at = lowest_bit(held), at + 1
+            out[at] = lowest_bit(held)
+            at = at + 1
         held = without_lowest(held)
     while at % 8:
-        out[at], at = 0, at + 1
+        out[at] = 0
+        at = at + 1
     return at
 
 
@@ -57,7 +64,8 @@ def pack_views(rows: Any, logs: Any, indices: Any, seats: Any, out: Any, ends: A
         return needed
     at = 0
     for position in range(len(indices)):
-        index, viewer = indices[position], seats[position]
+        index = indices[position]
+        viewer = seats[position]
         state = state_in(rows, index)
         at = _pack_front(state, viewer, out, at)
         seen = state_at(row_address(out, at))

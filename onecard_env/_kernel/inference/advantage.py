@@ -58,7 +58,8 @@ def _play_out(replay: Replay, state: State, action: int) -> float:
 @subroutine
 def _baseline(replay: Replay, blank: State, games: int) -> float:
     """The mean win share of a seat when the opponent plays them all: 1/n, but for truncation."""
-    buffer, finished = stack_game_buffer(), 0
+    buffer = stack_game_buffer()
+    finished = 0
     replay.uses_chance = False
     for _ in range(games):
         state = copy_into(buffer, blank)
@@ -73,7 +74,8 @@ def _baseline(replay: Replay, blank: State, games: int) -> float:
 @subroutine
 def _advantage(replay: Replay, state: State, action: int, playouts: int) -> float:
     """What the action gains over the opponent's own move. NONE is a forfeit, which wins nothing."""
-    buffer, other_buffer = stack_game_buffer(), stack_game_buffer()
+    buffer = stack_game_buffer()
+    other_buffer = stack_game_buffer()
     probe = copy_into(buffer, state)
     own = seat_of(probe, replay.viewer)
     seed = own.rng = random_word(replay)
@@ -86,7 +88,8 @@ def _advantage(replay: Replay, state: State, action: int, playouts: int) -> floa
         replay.slots[index].card = replay.slots[index].true_card
     for index in range(replay.decision_count):
         decision = replay.decisions[index]
-        decision.seed, decision.outcome = decision.true_seed, FORCED
+        decision.seed = decision.true_seed
+        decision.outcome = FORCED
     start_chain(replay, state)
     total = 0.0
     for _ in range(playouts):
@@ -106,7 +109,8 @@ def _advantage(replay: Replay, state: State, action: int, playouts: int) -> floa
 @inline
 def _fill_slots(replay: Replay, first: int, state: State, seat: int, before: Any) -> int:
     """Put the cards that the hand has gained since `before` in the slots from `first` on."""
-    hand, index = seat_of(state, seat), first
+    hand = seat_of(state, seat)
+    index = first
     newest = state.drawn_card if state.deciding and seat == state.current_player else NONE
     for card in range(CARDS):
         for _ in range(int64(hand.counts[card]) - int64(before.counts[card]) - (card == newest)):
@@ -156,14 +160,16 @@ def _draw_true_seed(replay: Replay, index: int) -> None:
 @subroutine
 def _follow(replay: Replay, before: State, state: State, blank: State) -> None:
     """Add the move that led from `before` to `state`. It uses up `before`."""
-    move, mover = state.move, int64(before.current_player)
+    move = state.move
+    mover = int64(before.current_player)
     ran_out = state.draw_until_playable and move.action == DRAW and state.stock_size == 0
     if move.ended_round or move.reshuffled or ran_out or not has_room(replay, move):
         _restart(replay, state, blank, move.ended_round)
         return
     if move.action == CHALLENGE:
         _pin(replay, int64(seat_before(before, mover)))
-    first_decision, first_slot = replay.decision_count, replay.slot_count
+    first_decision = replay.decision_count
+    first_slot = replay.slot_count
     add_move(replay, before, move)
     if replay.slot_count > first_slot:
         drawer = int64(move.drawer)
@@ -182,9 +188,12 @@ def estimate_win_share(
     replays: Any, blanks: Any, seed: Any, seat: int, actions: Any, playouts: int
 ) -> float:
     """For the entrant in `seat` of the game with this seed and these moves."""
-    replay, blank = replays[0], state_in(blanks, 0)
-    state, buffer = copy_into(stack_game_buffer(), blank), stack_game_buffer()
-    replay.viewer, replay.rng = seat, derive(seed, _PURPOSE - seat)
+    replay = replays[0]
+    blank = state_in(blanks, 0)
+    state = copy_into(stack_game_buffer(), blank)
+    buffer = stack_game_buffer()
+    replay.viewer = seat
+    replay.rng = derive(seed, _PURPOSE - seat)
     set_noise(replay, 0.0)
     estimate = _baseline(replay, blank, playouts // _PLAYOUTS_A_BASELINE_GAME + 1)
     start_game(state, seed)

@@ -42,7 +42,10 @@ def start_chain(replay: Replay, state: State) -> None:
     replay.pool_size = replay.slot_count + state.stock_size
     for place in range(state.stock_size):
         slot = replay.slots[replay.slot_count + place]
-        slot.allowed, slot.seat, slot.card, slot.witnesses = -1, NONE, stock[place], 0
+        slot.allowed = -1
+        slot.seat = NONE
+        slot.card = stock[place]
+        slot.witnesses = 0
     for seat in range(state.players):
         for card in range(CARDS):
             replay.hands[seat, card] = seat_of(state, seat).counts[card]
@@ -117,7 +120,10 @@ def exchange(replay: Replay, slot: Any, old: int) -> None:
 @subroutine
 def _try_swap(replay: Replay, older: int, newer: int) -> None:
     one, other = replay.slots[older], replay.slots[newer]
-    seat, other_seat, card, other_card = int64(one.seat), int64(other.seat), one.card, other.card
+    seat = int64(one.seat)
+    other_seat = int64(other.seat)
+    card = one.card
+    other_card = other.card
     if card == other_card:
         return
     if seat != other_seat and (  # a card that was played stays with its player
@@ -131,21 +137,25 @@ def _try_swap(replay: Replay, older: int, newer: int) -> None:
 
     # Within one hand, a swap changes only the decisions between the two slots, and any right
     # after them that are about the card just drawn.
-    first, other_first = _first_to_see(replay, older), _first_to_see(replay, newer)
+    first = _first_to_see(replay, older)
+    other_first = _first_to_see(replay, newer)
     last = other_last = replay.decision_count
     if seat == other_seat:
-        last, other_last = _past_the_drawn_card(replay, other_first), other_first
+        last = _past_the_drawn_card(replay, other_first)
+        other_last = other_first
     floor = math.log(1 - random_fraction(replay)) - broken * BROKEN
     floor += _current_score(replay, seat, first, last)
     floor += _current_score(replay, other_seat, other_first, other_last)
-    one.card, other.card = other_card, card
+    one.card = other_card
+    other.card = card
     # The rules alone refuse most swaps, and far sooner than a policy.
     for asks in range(2 if first < last or other_first < other_last else 0):
         score = rescore(replay, seat, first, last, asks == 1, floor)
         if score >= floor and other_first < other_last:
             score += rescore(replay, other_seat, other_first, other_last, asks == 1, floor - score)
         if score < floor:
-            one.card, other.card = card, other_card
+            one.card = card
+            other.card = other_card
             return
     adopt_outcomes(replay, seat, first, last)
     adopt_outcomes(replay, other_seat, other_first, other_last)
@@ -157,7 +167,8 @@ def _try_swap(replay: Replay, older: int, newer: int) -> None:
 def _try_seed(replay: Replay, index: int) -> None:
     """Propose other random numbers for one decision."""
     decision = replay.decisions[index]
-    old, decision.seed = decision.seed, random_word(replay)
+    old = decision.seed
+    decision.seed = random_word(replay)
     floor = math.log(1 - random_fraction(replay)) + replay.log_chance[decision.outcome]
     if rescore(replay, int64(decision.seat), index, index + 1, boolean(True), floor) >= floor:
         decision.outcome = decision.proposed_outcome

@@ -33,7 +33,9 @@ from .replay import (
 
 _PURPOSE = -4  # of the seed
 # The burn-in starts with a model that is mostly noise, so that the first deal is soon forgotten.
-_STAGES, _SWEEPS_A_STAGE, _FIRST_NOISE = 8, 24, 0.6
+_STAGES = 8
+_SWEEPS_A_STAGE = 24
+_FIRST_NOISE = 0.6
 _MAX_REPAIR_SWEEPS = 1000
 _replay_at = record_viewer(REPLAY)
 
@@ -53,7 +55,8 @@ def _fill(replay: Replay, seat: int, end: int, skipped: int, card: int) -> None:
     for index in range(end):
         slot = replay.slots[index]
         if slot.seat == seat and slot.card == NONE:
-            chosen, skipped = index, skipped - 1
+            chosen = index
+            skipped = skipped - 1
             if skipped < 0 and not slot.witnesses & full:
                 break
     replay.slots[chosen].card = card
@@ -75,8 +78,10 @@ def first_deal(replay: Replay, deal: State) -> None:
             replay.room[witness] += replay.slots[index].witnesses >> witness & 1
             replay.slots[index].card = NONE
     for index in range(replay.decision_count):
-        decision, position = replay.decisions[index], position_of(replay, index)
-        seat, card = int64(decision.seat), int64(decision.card)
+        decision = replay.decisions[index]
+        position = position_of(replay, index)
+        seat = int64(decision.seat)
+        card = int64(decision.card)
         if card != NONE:
             age = MAX_PACK if position.deciding else seat_of(position, seat).ruled_out[card]
             _fill(replay, seat, int64(decision.slots), int64(age), card)
@@ -84,7 +89,8 @@ def first_deal(replay: Replay, deal: State) -> None:
     for seat in range(deal.players):
         if seat == replay.viewer:
             continue
-        hand, end = seat_of(deal, seat), replay.slot_count
+        hand = seat_of(deal, seat)
+        end = replay.slot_count
         newest = int64(deal.drawn_card if deal.deciding and seat == deal.current_player else NONE)
         if newest != NONE:
             _fill(replay, seat, end, int64(MAX_PACK), newest)
@@ -109,7 +115,8 @@ def _score_afresh(replay: Replay, players: int) -> None:
 @subroutine
 def _burn_in(replay: Replay, view: State, seed: Any) -> None:
     """Start a chain on a replay that has been built, and run it until it forgets its start."""
-    deal, noise = copy_into(stack_game_buffer(), view), replay.noise
+    deal = copy_into(stack_game_buffer(), view)
+    noise = replay.noise
     replay.rng = derive(seed, _PURPOSE)
     replay.uses_chance = False
     resample(deal, replay.viewer, seed)
@@ -130,7 +137,8 @@ def _burn_in(replay: Replay, view: State, seed: Any) -> None:
 @kernel
 def deal_from_chain(deal: State, address: int) -> int:
     """Make a view into a complete game, one sweep after the last. A new chain takes its `seed`."""
-    replay, view = _replay_at(address), copy_into(stack_game_buffer(), deal)
+    replay = _replay_at(address)
+    view = copy_into(stack_game_buffer(), deal)
     if replay.dealt % replay.chain_length == 0:
         _burn_in(replay, view, deal.seed)
     replay.dealt += 1

@@ -45,7 +45,9 @@ WITNESSES = 3  # a reshuffle, and a challenge of each neighbour
 # In place of a decision's action: a fact about the newest card of the hand, or about the hand.
 PLAYABLE, UNPLAYABLE, HOLDS_COLOUR, LACKS_COLOUR = range(64, 68)
 # A decision's outcome is its number of legal actions, plus MISS if the policy made another move.
-IMPOSSIBLE, FORCED, MISS = 0, 1, 64
+IMPOSSIBLE = 0
+FORCED = 1
+MISS = 64
 
 DECISION = np.dtype(
     [
@@ -114,7 +116,9 @@ def position_of(replay: Replay, decision: int) -> State:
 def add_slots(replay: Replay, seat: int, count: int) -> None:
     for index in range(replay.slot_count, replay.slot_count + count):
         slot = replay.slots[index]
-        slot.allowed, slot.seat, slot.witnesses = ALL_CARDS, seat, 0
+        slot.allowed = ALL_CARDS
+        slot.seat = seat
+        slot.witnesses = 0
     replay.slot_count += count
 
 
@@ -135,7 +139,9 @@ def add_decision(replay: Replay, state: State, seat: int, action: int) -> None:
         raise IndexError("the replay is full")
     copy_into(position_of(replay, replay.decision_count), state)
     decision = replay.decisions[replay.decision_count]
-    decision.seat, decision.action, decision.slots = seat, action, replay.slot_count
+    decision.seat = seat
+    decision.action = action
+    decision.slots = replay.slot_count
     plays = action < KEEP and not state.naming_colour
     decision.card = CARD_OF_ACTION[action] if plays else NONE
     decision.seed = random_word(replay)
@@ -158,7 +164,8 @@ def may_keep(state: State, move: Any) -> bool:
 @subroutine
 def add_move(replay: Replay, state: State, move: Any) -> None:
     """Add the decision and the slots of a move that was made in `state`."""
-    seat, drawer = int64(move.seat), int64(move.drawer)
+    seat = int64(move.seat)
+    drawer = int64(move.drawer)
     add_decision(replay, state, seat, int64(move.action))
     if move.action == CHALLENGE:
         verdict = LACKS_COLOUR if drawer == seat else HOLDS_COLOUR
@@ -189,7 +196,8 @@ def act_out(state: State, action: int, drawn: int, was_bluff: bool) -> None:
         accused.held = cards_of_suit(state.suit_before)
 
     # With every card in the stock there is no reshuffle, which stand-ins could not go through.
-    discarded, stock = cards_left(state) - state.stock_size, stock_of(state)
+    discarded = cards_left(state) - state.stock_size
+    stock = stock_of(state)
     size = state.stock_size = state.stock_ordered = state.stock_size + discarded
     state.discard_size -= discarded
     for number in range(1, min(drawn, size) + 1):
@@ -215,7 +223,8 @@ def is_possible(position: State, action: int, held: int, newest: int) -> bool:
 @inline
 def model_action(replay: Replay, index: int, seed: Any) -> tuple[int, bool]:
     """The policy's move with the hand that the decision's position holds, and if it used chance."""
-    position, seat = position_of(replay, index), replay.decisions[index].seat
+    position = position_of(replay, index)
+    seat = replay.decisions[index].seat
     seat_of(position, seat).rng = seed
     action = policy_action(position, replay.policies[seat], replay.parameters[seat])
     return action, seat_of(position, seat).rng != seed
@@ -228,7 +237,10 @@ def rescore(replay: Replay, seat: int, first: int, last: int, asks: bool, floor:
     Sets their ``proposed_outcome``. Unless it `asks` the policy, it takes it to agree. It gives up
     with -inf once the sum is below `floor`, or if the seat plays a card that it does not hold.
     """
-    hand, filled, newest, total = _new_hand(), 0, 0, 0.0
+    hand = _new_hand()
+    filled = 0
+    newest = 0
+    total = 0.0
     hand.held = hand.size = 0
     clear(hand.counts)
     for index in range(last):
@@ -243,7 +255,8 @@ def rescore(replay: Replay, seat: int, first: int, last: int, asks: bool, floor:
         if decision.card != NONE and not has_bit(hand.held, int64(decision.card)):
             return -np.inf
         if index >= first:
-            position, outcome = position_of(replay, index), FORCED
+            position = position_of(replay, index)
+            outcome = FORCED
             if not is_possible(position, int64(decision.action), hand.held, newest):
                 outcome = IMPOSSIBLE
             elif decision.action < PLAYABLE:

@@ -35,7 +35,8 @@ from .replay import (
 
 Marks = Any
 _PURPOSE = -5  # of the seed
-_SWEEPS, _MAX_REPAIR_SWEEPS = 24, 1000
+_SWEEPS = 24
+_MAX_REPAIR_SWEEPS = 1000
 _NEAR = 5  # slots of a hand
 _HELD = MAX_PACK + 1  # the `end` of a card that has not been played
 
@@ -68,7 +69,8 @@ _new_marks = record_maker(
 @inline
 def _mark_play(replay: Replay, marks: Marks, hand: Any, card: int, is_newest: bool) -> None:
     """Mark a slot that has the card, if possible one that was new enough to hold it."""
-    first, chosen = 0, NONE
+    first = 0
+    chosen = NONE
     for place in range(hand.first, hand.end):
         index = int64(marks.by_hand[place])
         mark = marks.slots[index]
@@ -76,25 +78,31 @@ def _mark_play(replay: Replay, marks: Marks, hand: Any, card: int, is_newest: bo
             first = index + (not is_newest)
         if replay.slots[index].card == card and mark.end == _HELD and chosen < first:
             chosen = index
-    marks.slots[chosen].first, marks.slots[chosen].end = first, marks.by_hand[hand.end - 1] + 1
+    marks.slots[chosen].first = first
+    marks.slots[chosen].end = marks.by_hand[hand.end - 1] + 1
 
 
 @inline
 def _watch(hand: Any, number: int, cards: int) -> None:
     hand.first_fact = hand.first_fact if hand.watched else number
-    hand.watched, hand.end_fact = hand.watched | cards, number + 1
+    hand.watched = hand.watched | cards
+    hand.end_fact = number + 1
 
 
 @subroutine
 def _mark_decision(replay: Replay, marks: Marks, number: int) -> None:
     """Note what it shows about the slots that its seat had by then."""
-    decision, position = replay.decisions[number], position_of(replay, number)
-    hand, action, card = marks.hands[decision.seat], int64(decision.action), int64(decision.card)
+    decision = replay.decisions[number]
+    position = position_of(replay, number)
+    hand = marks.hands[decision.seat]
+    action = int64(decision.action)
+    card = int64(decision.card)
     colour = cards_of_suit(position.suit_before if action >= HOLDS_COLOUR else position.suit)
     if action == HOLDS_COLOUR:
         _watch(hand, number, colour)
     elif PLAYABLE <= action <= UNPLAYABLE:
-        fitting, newest = position.playable, replay.slots[marks.by_hand[hand.end - 1]]
+        fitting = position.playable
+        newest = replay.slots[marks.by_hand[hand.end - 1]]
         always = playable_from_hand(position, int64(ALL_CARDS))
         if always != fitting & ALL_CARDS and (position.deciding or may_draw_freely(position)):
             _watch(hand, number, colour | 1 << WILD_DRAW_FOUR)
@@ -116,7 +124,9 @@ def _mark(replay: Replay, marks: Marks, players: int) -> None:
     clear(marks.hands)
     for index in range(replay.pool_size):
         mark = marks.slots[index]
-        mark.lacking, mark.first, mark.end = 0, 0, _HELD
+        mark.lacking = 0
+        mark.first = 0
+        mark.end = _HELD
     for index in range(replay.slot_count):
         marks.hands[replay.slots[index].seat].end += 1
     filled = 0
@@ -169,9 +179,11 @@ def _try_swap(replay: Replay, marks: Marks, older: int, newer: int, repairs: boo
     watched |= 0 if other.seat == NONE else marks.hands[other.seat].watched
     is_watched = watched & (1 << card | 1 << other_card) != 0
     floor = _score(replay, marks, one, other) if is_watched and repairs else 0.0
-    one.card, other.card = other_card, card
+    one.card = other_card
+    other.card = card
     if is_watched and _score(replay, marks, one, other) < floor:
-        one.card, other.card = card, other_card
+        one.card = card
+        other.card = other_card
         return
     mark.first, other_mark.first = other_mark.first, mark.first
     mark.end, other_mark.end = other_mark.end, mark.end
@@ -185,7 +197,8 @@ def _sweep(replay: Replay, marks: Marks, players: int, repairs: bool) -> None:
     for seat in range(players):
         hand = marks.hands[seat]
         for place in range(hand.first, hand.end):
-            index, other = int64(marks.by_hand[place]), random_below(replay, replay.pool_size)
+            index = int64(marks.by_hand[place])
+            other = random_below(replay, replay.pool_size)
             if (marks.slots[index].end == _HELD) & (marks.slots[other].end == _HELD):
                 _try_swap(replay, marks, min(index, other), max(index, other), repairs)
         for place in range(hand.first + 1, hand.end):
@@ -211,8 +224,11 @@ def deal_uniformly(
 
     It gives the deal of `resample` if there is no replay, or if the chain finds none that fits.
     """
-    deal, replay, marks = state_in(views, 0), replays[0], _new_marks()
-    replay.positions, players = row_address(positions, 0), int64(deal.players)
+    deal = state_in(views, 0)
+    replay = replays[0]
+    marks = _new_marks()
+    replay.positions = row_address(positions, 0)
+    players = int64(deal.players)
     replay.capacity, replay.row_bytes = positions.shape
     has_replay = deal.opening.turns != NONE and build_replay(replays, views, viewer, moves)
     resample(deal, viewer, seed)

@@ -34,7 +34,9 @@ _FREE_DRAW_DOUBT = 0.8  # a player who may draw freely mostly does so because no
 @inline
 def _whole_ranks(cards: int) -> int:
     """The ranks with all four suits in the set, and its wilds."""
-    return cards & cards >> 13 & cards >> 26 & cards >> 39 & ONE_SUIT | (cards >> WILD & 3) << 13
+    suited = cards & (cards >> 13) & (cards >> 26) & (cards >> 39) & ONE_SUIT
+    wilds = (cards >> WILD) & 3
+    return suited | (wilds << 13)
 
 
 @inline
@@ -59,7 +61,9 @@ def note_free_draw(state: State, seat: Seat, cards: int) -> None:
     """The seat drew by choice, so it is likely, but not certain, to lack these cards or suits."""
     if state.unobserved:
         return
-    suits, ranks, size = load(seat.lacks_suit, 4), load(seat.lacks_rank, 16), float32(seat.size)
+    suits = load(seat.lacks_suit, 4)
+    ranks = load(seat.lacks_rank, 16)
+    size = float32(seat.size)
     store(seat.lacks_suit, suits - only((suits - size) * _FREE_DRAW_DOUBT, cards >> SUIT_LANE))
     store(seat.lacks_rank, ranks - only((ranks - size) * _FREE_DRAW_DOUBT, _whole_ranks(cards)))
 
@@ -82,7 +86,8 @@ def note_play(state: State, seat: Seat, card: int, fitting: int) -> None:
 
     For what is certain, take it to be the oldest that it can be, which claims the least.
     """
-    size, too_old = float32(seat.size), float32(seat.ruled_out[card])
+    size = float32(seat.size)
+    too_old = float32(seat.ruled_out[card])
     lower_above(seat.ruled_out, seat.ruled_out[card])
     if state.unobserved:
         return
@@ -115,7 +120,8 @@ def note_reshuffle(state: State) -> None:
 @inline
 def note_challenge(state: State, challenger: int, accused: int, was_bluff: bool) -> None:
     state.was_challenged = True
-    seat, shown = seat_of(state, accused), shown_of(state, accused)
+    seat = seat_of(state, accused)
+    shown = shown_of(state, accused)
     side = side_of(state, accused, challenger)
     for card in range(CARDS):
         shown.counts[side, card] = seat.counts[card]

@@ -35,7 +35,8 @@ def note_move(state: State, seat: Seat, action: int) -> None:
         return
     rank = either(state.pending_draw != 0, UNDER_ATTACK, RANK_OF_CARD[state.top_card])
     size = seat.size * (not state.deciding)  # JUST_DRAWN is 0
-    newer, older = seat.recent_moves[0], seat.recent_moves[1]
+    newer = seat.recent_moves[0]
+    older = seat.recent_moves[1]
     seat.recent_moves[0] = newer << 16 | pack_move(action, int64(state.suit), rank, size)
     seat.recent_moves[1] = older << 16 | newer >> 48 & 0xFFFF
 

@@ -150,8 +150,10 @@ def _rehouse(deal: Any, misfit: int) -> None:
     """
     start = last = int64(deal.misfits[misfit])
     clear(deal.searched)
-    deal.queue[0], deal.searched[deal.cards[start]] = start, True
-    queued, visited = 1, 0
+    deal.queue[0] = start
+    deal.searched[deal.cards[start]] = True
+    queued = 1
+    visited = 0
     end = _first_misfit_for(deal, int64(deal.cards[start]), misfit)
     while end == NONE:
         if visited == queued:
@@ -161,12 +163,16 @@ def _rehouse(deal: Any, misfit: int) -> None:
         for place in range(deal.places):
             card = int64(deal.cards[place])
             if not deal.searched[card] and _fits(deal, deal.cards[source], place):
-                deal.queue[queued], deal.searched[card], deal.came_from[place] = place, True, source
+                deal.queue[queued] = place
+                deal.searched[card] = True
+                deal.came_from[place] = source
                 queued += 1
-                last, end = place, _first_misfit_for(deal, card, misfit)
+                last = place
+                end = _first_misfit_for(deal, card, misfit)
                 if end != NONE:
                     break
-    deal.came_from[end], place = last, end
+    deal.came_from[end] = last
+    place = end
     while deal.came_from[place] != start:
         _swap(deal, place, deal.came_from[place])
         place = deal.came_from[place]

@@ -66,4 +66,5 @@ def suits_among(cards: int) -> int:
 @inline
 def actions_for(cards: int) -> int:
     """The actions that play any of these cards: four for each wild."""
-    return int64(cards & SUITED_CARDS | _ACTIONS_OF_WILDS[cards >> WILD & 3])
+    wilds = (cards >> WILD) & 3
+    return int64((cards & SUITED_CARDS) | _ACTIONS_OF_WILDS[wilds])

@@ -15,7 +15,8 @@ from .moves import step
 from .rounds import deal_from_stock, gather_pack, reset_game
 from .state import CARDS, State, copy_into, stack_game_buffer, state_in, stock_of
 
-CARD, DEAL = 64, 128
+CARD = 64
+DEAL = 128
 
 
 @inline
@@ -23,10 +24,12 @@ def _stack_stock(state: State, move: Any) -> None:
     """Let the move's cards be the next to be drawn."""
     stock = stock_of(state)
     for number in range(1, len(move)):
-        place, card = state.stock_size - number, move[number] - CARD
+        place = state.stock_size - number
+        card = move[number] - CARD
         for other in range(place):
             if stock[other] == card:
-                stock[other], stock[place] = stock[place], card
+                stock[other] = stock[place]
+                stock[place] = card
                 break
     state.stock_ordered = len(move) - 1
 
@@ -46,19 +49,22 @@ def try_move(state: State, move: Any) -> int:
     _stack_stock(state, move)
     starters = deal_from_stock(state, int64(move[0] - DEAL))
     find_legal_actions(state)
-    return starters * (state.pack_size - state.stock_size < len(move))
+    had_enough = state.pack_size - state.stock_size < len(move)
+    return starters if had_enough else 0
 
 
 @subroutine
 def count_next_cards(before: State, move: Any, counts: Any) -> None:
     """The copies of each card that may come next, in a move that needs more."""
+    is_deal = move[0] >= DEAL
     for card in range(CARDS):
-        counts[card] = before.copies[card] if move[0] >= DEAL else 0
-    for place in range(0 if move[0] >= DEAL else before.stock_size):
-        counts[stock_of(before)[place]] += 1
+        counts[card] = before.copies[card] if is_deal else 0
+    if not is_deal:
+        for place in range(before.stock_size):
+            counts[stock_of(before)[place]] += 1
     for number in range(1, len(move)):
         counts[move[number] - CARD] -= 1
-    is_turning_up = move[0] >= DEAL and len(move) > before.players * before.initial_cards
+    is_turning_up = is_deal and len(move) > before.players * before.initial_cards
     if is_turning_up and before.opening_effects:
         counts[WILD_DRAW_FOUR] = 0  # it would go back into the stock
 

@@ -25,7 +25,7 @@ def one_card_playable(top_card: int, suit: int, attack_rank: int, mixed_stacking
     same_suit = cards_of_suit(suit)
     matching = same_suit | cards_like(top_card)
     attacks = TWOS_AND_THREES if mixed_stacking else ONE_RANK << (attack_rank & 1)
-    answers = attacks | DEFENCES & same_suit
+    answers = attacks | (DEFENCES & same_suit)
     return either(attack_rank == NONE, matching, matching & answers)
 
 
@@ -33,7 +33,8 @@ def one_card_playable(top_card: int, suit: int, attack_rank: int, mixed_stacking
 def uno_playable(top_card: int, colour: int, under_attack: bool, stacking: bool) -> int:
     """The cards that fit, leaving aside the condition on a wild draw four."""
     same_rank = cards_like(top_card)
-    return either(under_attack, same_rank * stacking, cards_of_suit(colour) | same_rank | WILDS)
+    answers = same_rank if stacking else 0
+    return either(under_attack, answers, cards_of_suit(colour) | same_rank | WILDS)
 
 
 @inline
@@ -47,7 +48,8 @@ def playable_on(is_uno: bool, top_card: int, suit: int, attack_rank: int, stacki
 @inline
 def cross_answers(colour: int) -> int:
     """The cards that also answer an attack under `cross_stacking`."""
-    return 1 << WILD_DRAW_FOUR | 1 << 13 * colour + DRAW_TWO
+    draw_two = 13 * colour + DRAW_TWO
+    return (1 << WILD_DRAW_FOUR) | (1 << draw_two)
 
 
 @inline
@@ -72,9 +74,13 @@ def _uno_actions(state: State, held: int) -> int:
     cards = playable_from_hand(state, held)
     if state.naming_colour:
         return actions_for(1 << WILD)
-    may_draw, may_challenge = (cards == 0) | may_draw_freely(state), state.suit_before != NONE
-    others = either(state.deciding, 1 << KEEP, may_draw << DRAW | may_challenge << CHALLENGE)
-    return actions_for(cards & (1 << (state.drawn_card & 63) | state.deciding - 1)) | others
+    may_draw = (cards == 0) | may_draw_freely(state)
+    may_challenge = state.suit_before != NONE
+    drawn = cards & (1 << (state.drawn_card & 63))  # "& 63" makes NONE a safe shift
+    # After a draw, the player may only play that card or keep it.
+    offered = either(state.deciding, drawn, cards)
+    others = either(state.deciding, 1 << KEEP, (may_draw << DRAW) | (may_challenge << CHALLENGE))
+    return actions_for(offered) | others
 
 
 @inline
@@ -85,7 +91,10 @@ def find_legal_actions(state: State) -> None:
     )
     held = seat_of(state, state.current_player).held
     if state.is_uno:
-        legal = _uno_actions(state, held) & ~(int64(state.absent_colours) << DRAW + 1)
+        names_absent_colour = int64(state.absent_colours) << (DRAW + 1)
+        legal = _uno_actions(state, held) & ~names_absent_colour
     else:
-        legal = held & playable | ((held & playable == 0) | may_draw_freely(state)) << DRAW
+        cards = held & playable
+        may_draw = (cards == 0) | may_draw_freely(state)
+        legal = cards | (may_draw << DRAW)
     state.legal = 0 if state.is_over else legal

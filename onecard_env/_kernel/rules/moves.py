@@ -38,7 +38,8 @@ _FAILED_CHALLENGE_CARDS = 2  # on top of the four
 @inline
 def _fitting(state: State) -> int:
     """The playable cards, and the suit in force if all of it is."""
-    return state.playable | (state.pending_draw == 0) << SUIT_LANE + state.suit
+    is_whole_suit = state.pending_draw == 0
+    return state.playable | (is_whole_suit << (SUIT_LANE + state.suit))
 
 
 @subroutine
@@ -167,20 +168,27 @@ def step(state: State, action: int) -> None:
     state.move.action = action
     note_move(state, seat, action)
 
-    places = 1  # that the turn moves on by
+    # The turn moves on by so many places: 0 if the player goes on, and 2 after a skip.
     if action == DRAW:
-        places = int64(not _draw_on_turn(state, seat))
+        goes_on = _draw_on_turn(state, seat)
+        places = int64(not goes_on)
     elif state.naming_colour:
         _name_opening_colour(state, action)
         places = 0
     elif action == CHALLENGE:
-        places = int64(not _challenge(state))
+        goes_on = _challenge(state)
+        places = int64(not goes_on)
     else:
-        places += action != KEEP and _play(state, seat, action)
-        state.deciding, state.drawn_card = False, NONE
+        skips = False
+        if action != KEEP:
+            skips = _play(state, seat, action)
+        places = 1 + skips
+        state.deciding = False
+        state.drawn_card = NONE
 
     state.turns += places > 0
-    if ((seat.size == 0) | (state.turns >= state.turn_limit) | state.is_over) and places:
+    ends_round = (seat.size == 0) | (state.turns >= state.turn_limit) | state.is_over
+    if ends_round and places:
         _finish_round(state, mover)
     else:
         state.current_player = seat_ahead(state, mover, places)
@@ -195,5 +203,7 @@ def log_move(state: State, logs: Any, index: int) -> bool:
     logs[index, state.logged] = state.move
     state.logged += state.keeps_whole_log | (state.move.action != KEEP)  # only records need keeps
     if state.move.ended_round and not state.is_over:
-        state.round_start = state.logged = state.logged if state.keeps_whole_log else 0
+        if not state.keeps_whole_log:
+            state.logged = 0
+        state.round_start = state.logged
     return state.logged == logs.shape[1]

@@ -36,7 +36,8 @@ def add_to_stock(state: State, card: int, copies: int) -> None:
 @inline
 def fill_stock(state: State, counts: Any) -> None:
     """Make the stock hold so many copies of each card, sorted."""
-    stock, size = stock_of(state), int64(0)
+    stock = stock_of(state)
+    size = int64(0)
     for card in range(CARDS):
         size = _append(stock, size, card, int64(counts[card]))
     state.stock_size = size
@@ -44,7 +45,8 @@ def fill_stock(state: State, counts: Any) -> None:
 
 @inline
 def take_from_stock(state: State) -> Any:
-    stock, last = stock_of(state), state.stock_size - 1
+    stock = stock_of(state)
+    last = state.stock_size - 1
     if state.stock_ordered:
         state.stock_ordered -= 1
         position = last

@@ -32,7 +32,8 @@ def is_legal(state: State, action: int) -> bool:
 @inline
 def policy_action(state: State, policy: int, parameters: int) -> int:
     """The move of the policy at this address."""
-    if not (without_lowest(state.legal) | parameters & ON_EVERY_TURN):
+    is_asked = without_lowest(state.legal) | (parameters & ON_EVERY_TURN)
+    if not is_asked:
         return lowest_bit(state.legal)
     action = call_policy(policy, state, parameters)
     if not is_legal(state, action):

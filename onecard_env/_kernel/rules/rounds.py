@@ -24,7 +24,10 @@ from .state import NONE, State, seat_after, seat_of, shown_of
 
 # What a game's seed is used for. Round r is shuffled by purpose r, so that its deal does not
 # depend on how the rounds before it were played.
-SEAT_PURPOSE, LEARNER_PURPOSE, NEXT_GAME_PURPOSE, SAMPLE_PURPOSE = -100, -1, -2, -3
+SEAT_PURPOSE = -100
+LEARNER_PURPOSE = -1
+NEXT_GAME_PURPOSE = -2
+SAMPLE_PURPOSE = -3
 POOL_PURPOSE = -200  # and upward, one for each place at the table
 SUGGESTION_PURPOSE = -1000  # and downward, one for each step of an episode
 
@@ -124,10 +127,14 @@ def deal_from_stock(state: State, starter: int) -> int:
 @inline
 def note_opening(state: State) -> None:
     opening = state.opening
-    opening.turns, opening.pending_draw = state.turns, state.pending_draw
-    opening.suit, opening.suit_before = state.suit, state.suit_before
-    opening.attack_rank, opening.direction = state.attack_rank, state.direction
-    opening.current_player, opening.deciding = state.current_player, state.deciding
+    opening.turns = state.turns
+    opening.pending_draw = state.pending_draw
+    opening.suit = state.suit
+    opening.suit_before = state.suit_before
+    opening.attack_rank = state.attack_rank
+    opening.direction = state.direction
+    opening.current_player = state.current_player
+    opening.deciding = state.deciding
     opening.naming_colour = state.naming_colour
 
 
@@ -145,18 +152,27 @@ def _apply_opening_effect(state: State) -> None:
     if effect.reverses or effect.skips:  # after a Reverse, that is the dealer
         state.current_player = seat_after(state, int64(state.starter))
     if effect.attack:
-        state.pending_draw, state.attack_rank = effect.attack, RANK_OF_CARD[state.top_card]
+        state.pending_draw = effect.attack
+        state.attack_rank = RANK_OF_CARD[state.top_card]
+
+
+@inline
+def _with_contender(leaders: int, seat: int, lead: int) -> int:
+    """The set of leading seats, after a look at one more, which is ahead of them by `lead`."""
+    still_leading = 0 if lead > 0 else leaders
+    return still_leading | ((lead >= 0) << seat)
 
 
 @inline
 def _cut(state: State) -> int:
     """Each seat cuts a card. Returns the set of those with the lowest rank."""
-    lowest_rank, tied = 13, 0
+    lowest_rank = 13
+    tied = 0
     for index in range(state.players):
         card = show_from_stock(state)
         seat_of(state, index).cut_card = card
         rank = RANK_OF_CARD[card]
-        tied = (0 if rank < lowest_rank else tied) | (rank <= lowest_rank) << index
+        tied = _with_contender(tied, index, lowest_rank - rank)
         lowest_rank = min(lowest_rank, rank)
     return tied
 
@@ -179,19 +195,24 @@ def end_round(state: State, winner: int) -> None:
     """Score the round, then deal the next or end the game. No `winner` means truncation."""
     state.move.ended_round = True
     winnings = _uno_points_in_hands(state, int64(0)) if state.is_uno else 0
-    best_score, leaders = -(1 << 62), 0
+    best_score = -(1 << 62)
+    leaders = 0
     for index in range(state.players):
         seat = seat_of(state, index)
         seat.round_points = winnings * (index == winner) if state.is_uno else -seat.size
         seat.score += seat.round_points
-        leaders = (0 if seat.score > best_score else leaders) | (seat.score >= best_score) << index
+        leaders = _with_contender(leaders, index, seat.score - best_score)
         best_score = max(best_score, seat.score)
 
+    is_last = state.round == state.rounds
+    if state.target_score:
+        is_last = best_score >= state.target_score
     if winner == NONE:
         state.is_over = state.truncated = True
-    elif best_score >= state.target_score if state.target_score else state.round == state.rounds:
+    elif is_last:
         state.is_over = True
-        state.winners = 1 << winner if state.is_uno and has_bit(leaders, winner) else leaders
+        breaks_tie = state.is_uno and has_bit(leaders, winner)
+        state.winners = (1 << winner) if breaks_tie else leaders
     else:
         state.round += 1
         state.rng = derive(state.seed, state.round)
@@ -204,12 +225,14 @@ def end_round(state: State, winner: int) -> None:
 def end_without_stock(state: State) -> None:
     """The seats with the fewest cards win. In UNO each of them scores the losers' hands."""
     state.move.ended_round = True
-    fewest, winners = int64(state.pack_size), 0
+    fewest = int64(state.pack_size)
+    winners = 0
     for index in range(state.players):
         size = int64(seat_of(state, index).size)
-        winners = (0 if size < fewest else winners) | (size <= fewest) << index
+        winners = _with_contender(winners, index, fewest - size)
         fewest = min(fewest, size)
-    state.winners, winnings = winners, _uno_points_in_hands(state, winners)
+    state.winners = winners
+    winnings = _uno_points_in_hands(state, winners)
     for index in range(state.players):
         seat = seat_of(state, index)
         seat.round_points = winnings * has_bit(winners, index) if state.is_uno else -seat.size

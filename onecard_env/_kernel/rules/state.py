@@ -175,9 +175,13 @@ SHOWN = np.dtype(
     ]
 )
 
-_HEADER_BYTES, _SEAT_BYTES, _SHOWN_BYTES = STATE.itemsize, SEAT.itemsize, SHOWN.itemsize
-HOT_STATE_BYTES, HOT_SEAT_BYTES = offset_of(STATE, "copies"), offset_of(SEAT, "known_elsewhere")
-_STATE_TYPE, _SEAT_TYPE = numba.from_dtype(STATE), numba.from_dtype(SEAT)
+_HEADER_BYTES = STATE.itemsize
+_SEAT_BYTES = SEAT.itemsize
+_SHOWN_BYTES = SHOWN.itemsize
+HOT_STATE_BYTES = offset_of(STATE, "copies")
+HOT_SEAT_BYTES = offset_of(SEAT, "known_elsewhere")
+_STATE_TYPE = numba.from_dtype(STATE)
+_SEAT_TYPE = numba.from_dtype(SEAT)
 _WORD = ir.IntType(64)
 
 
@@ -232,7 +236,8 @@ def stock_of(_typing: Any, state: Any) -> Any:
     return array_type(state), emit
 
 
-state_at, _shown_at = record_viewer(STATE), record_viewer(SHOWN)
+state_at = record_viewer(STATE)
+_shown_at = record_viewer(SHOWN)
 stack_game_buffer = record_maker(
     np.dtype([("bytes", "u1", row_dtype(MAX_PLAYERS, MAX_PACK, True).itemsize)])
 )
