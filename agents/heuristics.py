@@ -16,6 +16,7 @@ from onecard_env._kernel.machine.rng import random_below
 from onecard_env._kernel.rules.card_sets import CARDLESS_ACTIONS
 from onecard_env._kernel.rules.state import STATE, State, seat_of
 from onecard_env._players.compiled import CompiledAgent
+from onecard_env._state.rows import dtype_for, masks_of
 from onecard_env._support.validation import refuse_unknown
 from onecard_env.rules import Rules
 
@@ -47,6 +48,10 @@ class RandomAgent(CompiledAgent):
 
     _policy = play_at_random
     _observes = False
+
+    def _probabilities(self, rules: Rules, rows: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        masks = masks_of(rows.view(dtype_for(rules))["legal"][indices, 0], rules)
+        return np.asarray(masks / masks.sum(axis=1, keepdims=True))
 
 
 class FirstAgent(CompiledAgent):

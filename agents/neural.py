@@ -16,7 +16,7 @@ from onecard_env.rules import Rules
 from onecard_env.view import View
 
 from ._network.features import ACTIONS, score_observations, score_view
-from ._network.inference import play_network, play_without_history
+from ._network.inference import play_network, play_without_history, weigh_actions
 from ._network.shipped import champion_network, require_game
 from ._network.situation import LAYOUTS
 from ._network.weights_file import load_network
@@ -34,6 +34,11 @@ class _Network(CompiledAgent):
     def _address(self, rules: Rules) -> int:
         reads_history = self._parameters(rules)["reads_history"][0]
         return policy_address(play_network if reads_history else play_without_history, STATE)
+
+    def _probabilities(self, rules: Rules, rows: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        weights = np.zeros((len(indices), rules.num_actions))
+        weigh_actions(rows, indices, self._parameters(rules).ctypes.data, weights)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def scores(self, observations: Any) -> np.ndarray:
         """The network's score for every action, as float32, with -inf for the illegal ones.
@@ -102,7 +107,9 @@ def agent_of(game: str, network: np.ndarray) -> NetworkAgent:
     """An agent that plays an array of one `NETWORK`, and follows any change to it."""
     agent = object.__new__(NetworkAgent)
     CompiledAgent.__init__(agent, 0)
-    agent.game, agent._network, agent._source = game, network, "the trained network"
+    agent.game = game
+    agent._network = network
+    agent._source = "the trained network"
     return agent
 
 

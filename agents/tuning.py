@@ -31,7 +31,9 @@ FIXED = {
     "onecard": {"passes": -1000, "wild": 0},
     "uno": {"passes": -1000, "cancels": 0, "cancels_attack": 0, "counterattack": 0},
 }
-PAIRS, GAMES_PER_TRIAL, STEP = 16, 10_000, 1.5
+PAIRS = 16
+GAMES_PER_TRIAL = 10_000
+STEP = 1.5
 # The weights for bluffs and challenges come last, and play no part under these rules.
 TUNED = list(CONSIDERATIONS)[: list(CONSIDERATIONS).index("bluffs")]
 
@@ -49,12 +51,13 @@ class _Adjustable(HeuristicAgent):
 
 def tune(game: str, generations: int, seed: int) -> dict[str, float]:
     rng = np.random.default_rng(stream("tuning", seed))
-    trial, current = _Adjustable(), _Adjustable()
+    trial = _Adjustable()
+    current = _Adjustable()
     games = GAMES_PER_TRIAL // (2 * len(RULE_SETS[game]))
     batches = [
-        Runner(rules, games, [trial] + [opponent] * (rules.players - 1), record=False)
+        Runner(rules, games, [trial] + [opponent] * (rules.players - 1))
         for rules in RULE_SETS[game]
-        for opponent in ("random", current)
+        for opponent in ("bundled:random", current)
     ]
 
     def wins(weights: np.ndarray, deals: np.ndarray) -> float:

@@ -36,6 +36,7 @@ from .rules import _SMALL_GAMES, OneCardRules, UnoRules, make_rules
 
 if TYPE_CHECKING:
     from .agent import Agent, AgentError, Pool, make_agent
+    from .batch import GameBatch
     from .envs.aec import aec_env
     from .game import Game, IllegalAction
     from .history import Event
@@ -53,6 +54,7 @@ __all__ = [
     "AgentError",
     "Event",
     "Game",
+    "GameBatch",
     "IllegalAction",
     "OneCardRules",
     "Pool",
@@ -81,6 +83,7 @@ _HOME_OF = {
     "AgentError": "agent",
     "Event": "history",
     "Game": "game",
+    "GameBatch": "batch",
     "IllegalAction": "game",
     "Pool": "agent",
     "Record": "records",

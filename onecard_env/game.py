@@ -21,7 +21,7 @@ from ._state.stored_games import from_version_1, log_from, named_fields, row_fro
 from ._support.seeding import seed_word
 from ._support.validation import boolean
 from .cards import CHALLENGE, KEEP
-from .history import Event, _move_events, forget_history
+from .history import Event, forget_history, move_events
 from .rules import OneCardRules, Rules
 from .view import View, unpack_view
 
@@ -127,12 +127,13 @@ class Game(PublicFacts):
         """What the table saw of the last step, also when that step ended a round."""
         if not (self._state["logged"] > self._first_move or self._state["move"]["ended_round"]):
             return []
-        return _move_events([self._state["move"].item()])
+        return list(move_events(int(np.frombuffer(self._state["move"], np.int64)[0])))
 
     def copy(self) -> "Game":
         """An independent game with the same future shuffles."""
         with self._lock:
-            rows, log = self._rows.copy(), self._logs[:, : self._state["logged"]]
+            rows = self._rows.copy()
+            log = self._logs[:, : self._state["logged"]]
             # A whole log only grows, so the copy shares it. Its part is full, so it takes a log
             # of its own at its first step.
             log = log if self._state["keeps_whole_log"] else log.copy()
@@ -146,7 +147,8 @@ class Game(PublicFacts):
         return self.copy()
 
     def __getstate__(self) -> tuple[int, dict[str, Any]]:
-        game, start = self.copy(), self._start
+        game = self.copy()
+        start = self._start
         return _PICKLE_VERSION, {
             "rules": self._rules,
             "state": named_fields(game._state),
@@ -160,7 +162,8 @@ class Game(PublicFacts):
             raise ValueError(f"this Game was pickled by a newer release (format {saved[0]})")
         stored = from_version_1(*saved[1:]) if saved[0] == 1 else saved[1]
         rules = stored["rules"]
-        rows, log = row_from(stored["state"], rules), log_from(stored["moves"])
+        rows = row_from(stored["state"], rules)
+        log = log_from(stored["moves"])
         start = None if stored["start"] is None else row_from(stored["start"], rules)
         self._attach(rules, rows, log, start, stored["first_move"])
 
@@ -180,9 +183,13 @@ class Game(PublicFacts):
         start: np.ndarray | None,
         first_move: int,
     ) -> None:
-        self._rules, self._rows, self._logs = rules, rows, logs
-        self._start, self._first_move = start, first_move
-        self._state, self._lock = fields_of(rows, rules), threading.RLock()
+        self._rules = rules
+        self._rows = rows
+        self._logs = logs
+        self._start = start
+        self._first_move = first_move
+        self._state = fields_of(rows, rules)
+        self._lock = threading.RLock()
 
     @classmethod
     def _in_batch(
@@ -199,7 +206,8 @@ class Game(PublicFacts):
         if logs.shape[1] == 0:
             forget_history(fields_of(row, rules))
             return cls._continuing(rules, row, logs[index], recorded=False)
-        game, logged = object.__new__(cls), fields_of(row, rules)["logged"]
+        game = object.__new__(cls)
+        logged = fields_of(row, rules)["logged"]
         game._attach(rules, row, logs[index : index + 1, :logged].copy(), start, first_move)
         return game
 
@@ -211,7 +219,8 @@ class Game(PublicFacts):
         logs = empty_log(1, len(history) + FIRST_LOG)
         logs[0, : len(history)] = history
         state = fields_of(rows, rules)
-        state["keeps_whole_log"], state["logged"] = recorded, len(history)
+        state["keeps_whole_log"] = recorded
+        state["logged"] = len(history)
         game = object.__new__(cls)
         game._attach(rules, rows, logs, rows.copy(), len(history))
         return game
@@ -231,7 +240,9 @@ class Game(PublicFacts):
             return None
         start = self._in_batch(self._rules, self._start, self._logs, 0)
         if start.is_over:
-            raise ValueError("this game was sampled after its end, so it has no moves to record")
+            raise ValueError(
+                "this game comes from a sample that had ended, so it has no moves to record"
+            )
         plain = ("current_player", "direction", "pending_draw", "attack_rank", "colour", "round")
         return {
             "hands": [start.hand(seat) for seat in range(self._rules.players)],

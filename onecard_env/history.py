@@ -1,12 +1,19 @@
 """The public events of a round."""
 
-from collections.abc import Iterable
+import functools
+import struct
 from typing import Any, NamedTuple
 
-from ._kernel.rules.state import NONE
+import numpy as np
+
+from ._kernel.rules.state import MOVE, NONE, OPENING, SEAT, STATE, offset_of
 from .cards import CHALLENGE, COLOURS, DRAW, KEEP, action_card, action_suit
 
 __all__ = ["Event"]
+
+_NO_HISTORY = (
+    "this round's moves were not kept, so it has no history; make the environment with record=True"
+)
 
 
 class Event(NamedTuple):
@@ -31,43 +38,67 @@ class Event(NamedTuple):
     colour: str | None = None
 
 
-def forget_history(state: Any) -> None:
-    """Mark a game whose log was not kept, unless nobody has moved in its round."""
-    opening = state["opening"]
-    if any(state[name] != opening[name] for name in ("turns", "deciding", "naming_colour")):
-        opening["turns"] = NONE
+def forget_history(states: Any) -> None:
+    """Mark games whose logs were not kept, unless nobody has moved in their round.
+
+    `states` is one game's fields, or an array of them, here and in the next function.
+    """
+    opening = states["opening"]
+    changes = [states[name] != opening[name] for name in ("turns", "deciding", "naming_colour")]
+    opening["turns"] = np.where(np.any(changes, axis=0), NONE, opening["turns"])
 
 
-def has_history(state: Any) -> bool:
-    return bool(state["opening"]["turns"] != NONE)
+def require_history(states: Any) -> None:
+    if not has_history(states):
+        raise ValueError(_NO_HISTORY)
 
 
-def require_history(state: Any) -> None:
-    if not has_history(state):
-        raise ValueError(
-            "this round's moves were not kept, so it has no history; "
-            "make the environment with record=True"
-        )
+def has_history(states: Any) -> bool:
+    return bool(np.all(states["opening"]["turns"] != NONE))
 
 
-def _opening_events(state: Any) -> list[Event]:
-    cuts = enumerate(state["seats"]["cut_card"].tolist())
-    events = [Event("cut", seat, card) for seat, card in cuts if card != NONE]
-    return [*events, Event("turn_up", card=int(state["first_top_card"]))]
-
-
-def _move_events(moves: Iterable[tuple[int, ...]]) -> list[Event]:
-    """Events from the kernel's log entries."""
-    events = []
-    for seat, action, drawer, _, drawn, reshuffled in moves:
-        if action == CHALLENGE:
-            events.append(Event("challenge_failed" if drawer == seat else "challenge_upheld", seat))
-        elif action not in (DRAW, KEEP):
-            colour = COLOURS[action_suit(action) or 0] if action > DRAW else None
-            kind, card = ("name_colour", None) if drawer == NONE else ("play", action_card(action))
-            events.append(Event(kind, seat, card, colour=colour))
-        if reshuffled:
-            events.append(Event("reshuffle", cards=reshuffled))
-        if action in (DRAW, CHALLENGE) or drawn:
-            events.append(Event("draw", drawer, cards=drawn))
+def round_events(row: bytes, start: int, players: int, moves: int) -> list[Event]:
+    """The events of a round. A game's row lies at `start` in `row`, and its log from `moves` on."""
+    first_top_card, turns, *cuts = _opening_layout(players).unpack_from(row, start)
+    if turns == NONE:
+        raise ValueError(_NO_HISTORY)
+    events = list(_opening_events(first_top_card, *cuts))
+    for word in memoryview(row)[moves:].cast("q"):
+        events += move_events(word)
     return events
+
+
+@functools.cache
+def _opening_layout(players: int) -> struct.Struct:
+    """Reads the first top card, the opening's turns and each seat's cut card from a row."""
+    turns = offset_of(STATE, "opening") + offset_of(OPENING, "turns")
+    top_card = offset_of(STATE, "first_top_card")
+    first_cut = STATE.itemsize + offset_of(SEAT, "cut_card")
+    cuts = f"{SEAT.itemsize - 2}x".join("h" * players)
+    return struct.Struct(f"={top_card}xb{turns - top_card - 1}xq{first_cut - turns - 8}x{cuts}")
+
+
+@functools.lru_cache(maxsize=4096)
+def _opening_events(first_top_card: int, *cuts: int) -> tuple[Event, ...]:
+    events = [Event("cut", seat, card) for seat, card in enumerate(cuts) if card != NONE]
+    return *events, Event("turn_up", card=first_top_card)
+
+
+@functools.lru_cache(maxsize=16_384)
+def move_events(word: int) -> tuple[Event, ...]:
+    """The events of one entry of a log, which is given as one number. Few entries differ."""
+    seat, action, drawer, _, drawn, reshuffled = np.array([word], np.int64).view(MOVE).item()
+    events = []
+    if action == CHALLENGE:
+        events.append(Event("challenge_failed" if drawer == seat else "challenge_upheld", seat))
+    elif action not in (DRAW, KEEP):
+        colour = COLOURS[action_suit(action) or 0] if action > DRAW else None
+        if drawer == NONE:
+            events.append(Event("name_colour", seat, colour=colour))
+        else:
+            events.append(Event("play", seat, action_card(action), colour=colour))
+    if reshuffled:
+        events.append(Event("reshuffle", cards=reshuffled))
+    if action in (DRAW, CHALLENGE) or drawn:
+        events.append(Event("draw", drawer, cards=drawn))
+    return tuple(events)

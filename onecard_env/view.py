@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._kernel.inference.replay import MAX_DECISIONS, REPLAY
-from ._kernel.inference.uniform import deal_uniformly
+from ._state.deals import complete_views
 from ._state.facts import PublicFacts, cards_in, shown_hands
 from ._state.observers import ONE_GAME, ObservationEncoder, default_observer, row_of
-from ._state.packed_views import HEADER_BYTES, row_and_moves
+from ._state.packed_views import HEADER_BYTES, row_and_moves, row_start
 from ._state.rows import dtype_for, fields_of
 from ._support.seeding import seed_word
 from .cards import DRAW
-from .history import Event, _move_events, _opening_events, require_history
+from .history import Event, require_history, round_events
 from .rules import Rules
 
 DEFAULT_NOISE = 0.02
@@ -82,8 +81,9 @@ class View(PublicFacts):
     @property
     def history(self) -> list[Event]:
         """This round's public events, oldest first."""
-        require_history(self._state)
-        return _opening_events(self._state) + _move_events(self._moves.tolist())
+        start = row_start(self._packed)
+        moves = start + dtype_for(self._rules).itemsize
+        return round_events(self._packed, start, self._rules.players, moves)
 
     def observation(
         self, observation: str = "vector", *, history: int = 0, canonical: bool | str = False
@@ -113,18 +113,20 @@ class View(PublicFacts):
     ) -> Any:
         """A complete `Game` that agrees with this view, its hidden cards dealt afresh from `seed`.
 
-        With `opponents`, a deal is as likely as it makes this round's moves by that compiled agent.
-        A list gives an agent for each other seat, upward from this one. `noise` is the share of
-        their moves that are taken to be random, so that any play can be explained.
+        With `opponents`, a deal is as likely as it makes this round's moves by that agent. A list
+        gives an agent for each other seat, upward from this one. `noise` is the share of their
+        moves that are taken to be random, so that any play can be explained.
         """
+        rows = self._rows.copy()
+        fields_of(rows, self._rules)["logged"] = len(self._moves)
+        seeds = np.array([seed_word(seed)])
+        view = rows, self._moves[None], ONE_GAME + self.seat, seeds, np.zeros(1, bool)
         if opponents is None:
-            rows = self._rows.copy()
-            memory = np.empty(1, REPLAY), np.empty((MAX_DECISIONS, rows.shape[1]), np.uint8)
-            deal_uniformly(rows, self.seat, self._moves, seed_word(seed), *memory)
+            complete_views(*view)
         else:
             # Agents stand above views, so their models are found by name, as the agents are.
-            sample_deals = pkgutil.resolve_name("onecard_env._inference.sampling:sample_deals")
-            rows = sample_deals(self, [seed], opponents, noise)
+            infer = pkgutil.resolve_name("onecard_env._inference.sampling:infer_deals")
+            infer(self._rules, *view, opponents, noise)
         return self._make_game(self._rules, rows, self._moves)
 
     def _observe(self, observer: ObservationEncoder) -> tuple[Any, np.ndarray]:
@@ -145,5 +147,7 @@ class View(PublicFacts):
 def unpack_view(rules: Rules, packed: bytes, make_game: GameMaker) -> View:
     """The view for a string from `pack_views`."""
     view = object.__new__(View)
-    view._rules, view._packed, view._make_game = rules, packed, make_game
+    view._rules = rules
+    view._packed = packed
+    view._make_game = make_game
     return view

@@ -22,7 +22,7 @@ from onecard_env._kernel.machine.simd import (
 from onecard_env._kernel.observations.vector_encoder import encode, encode_challenge
 from onecard_env._kernel.observations.vector_layout import SIZE
 from onecard_env._kernel.rules.card_sets import cards_of_suit
-from onecard_env._kernel.rules.state import LANES, State, seat_of
+from onecard_env._kernel.rules.state import LANES, State, seat_of, state_in
 from onecard_env._state.rows import aligned_zeros
 from onecard_env.cards import CHALLENGE, WILD_DRAW_FOUR, action_card
 
@@ -266,3 +266,19 @@ def play_without_history(state: State, parameters: int) -> int:
     """`play_network` for networks that do not read recent moves. It compiles sooner."""
     scores = new_scores()
     return _choose(state, parameters, scores, _score_all(state, parameters, scores, None))
+
+
+@kernel
+def weigh_actions(rows: Any, indices: Any, parameters: int, weights: Any) -> None:
+    """Set ``[n, actions]`` weights in proportion to the probabilities with which it plays."""
+    scores = new_scores()
+    for entry in range(len(indices)):
+        state = state_in(rows, indices[entry])
+        best = score_actions(state, parameters, scores)
+        weights[entry, best] = 1.0
+        temperature = temperature_for(network_at(parameters), state)
+        actions = state.legal if temperature else 0
+        while actions:
+            action = lowest_bit(actions)
+            weights[entry, action] = math.exp((scores.of[action] - scores.of[best]) / temperature)
+            actions = without_lowest(actions)

@@ -6,7 +6,7 @@ from importlib import resources
 
 import numpy as np
 
-from onecard_env._players.spec import BEST
+from onecard_env._players.registry import BEST
 from onecard_env._state.settings import TITLES
 from onecard_env._support.files import PathLike
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from onecard_env._players.saved_files import FILE_IN_RUN
 from onecard_env._support.files import PathLike
 
 from .belief import BELIEF_TENSORS, CARD_TENSORS
@@ -18,7 +19,6 @@ _OPTIONAL = {
     "reads_history": ["first_history", *BELIEF_TENSORS],
     "reads_cards": ["first_cards", *CARD_TENSORS],
 }
-FILE_IN_RUN = "agent.safetensors"
 MAX_WEIGHT = 1e6  # so that no score overflows
 
 

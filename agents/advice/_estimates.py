@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from onecard_env._players.compiled import require_turn
+from onecard_env._players.registry import BundledName
 from onecard_env._support.seeding import stream
 from onecard_env._support.validation import whole_number
 from onecard_env._words.wording import move_words
@@ -15,6 +16,7 @@ from onecard_env.view import View
 from ._playouts import MAX_DEALS, MIN_DEALS, Playouts, margin
 
 DEFAULT_DEALS = 20_000
+_BEST = BundledName("best")
 _TAIL = 0.025  # on each side of a 95% interval
 
 
@@ -38,7 +40,7 @@ def advise(
     view: View,
     *,
     deals: int = DEFAULT_DEALS,
-    agent: Any = "best",
+    agent: Any = _BEST,
     seed: int = 0,
     opponents: Any = None,
 ) -> list[Advice]:
@@ -56,7 +58,8 @@ def advise(
 
 def ranking(view: View, wins: np.ndarray, deals: int) -> list[Advice]:
     """The advice from win shares that have a column for each legal action."""
-    actions, chances = view.legal_actions(), wins.mean(axis=0, dtype=float)
+    actions = view.legal_actions()
+    chances = wins.mean(axis=0, dtype=float)
     leader, *rest = np.argsort(-chances, kind="stable").tolist()
     # Any move might have come out as the leader, so a gap's interval is one of those for all pairs
     # of moves, and these hold together (Bonferroni).

@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from onecard_env._inference.replays import compiled_agent, faults_of, require_short_game
-from onecard_env._inference.sampling import Sampler
-from onecard_env._players.compiled import bind
-from onecard_env._players.spec import fixed_name
-from onecard_env._state.rows import rows_of
+from onecard_env._inference.models import model_of, require_short_game
+from onecard_env._inference.playouts import move_outcomes
+from onecard_env._inference.sampling import deal_in_chains, opponent_models
 from onecard_env.rules import Rules
 from onecard_env.view import View
 
-from ..search._trials import TRIAL, tabulate
-
-MIN_DEALS, MAX_DEALS = 100, 1_000_000
+MIN_DEALS = 100
+MAX_DEALS = 1_000_000
 _DEALS_PER_CHAIN = 256  # starting a chain costs about as much as 300 playouts
+_CHAINS_AT_ONCE = 16
 
 
 class Playouts:
@@ -30,13 +28,10 @@ class Playouts:
         self, rules: Rules, first_round: int, agent: Any, opponents: Any, finisher: Any = None
     ) -> None:
         require_short_game(rules, first_round, "each move is played out to the end of the game")
-        self.label, self._opponents = fixed_name(agent, rules), opponents
-        player = compiled_agent(agent, "playing games out")
-        finisher = compiled_agent(finisher or player, "playing games out")
-        self._players = {"player": bind(player, rules), "finisher": bind(finisher, rules)}
-        if not isinstance(opponents, list | tuple | None):
-            self._opponents = compiled_agent(opponents, "a model of the opponents")
-            bind(self._opponents, rules)  # refuses weights for another game
+        self._player = model_of(agent, rules, "playing games out")
+        self._finisher = model_of(finisher or self._player, rules, "playing games out")
+        self._opponents = None if opponents is None else opponent_models(opponents, rules)
+        self.label = self._player.spec.fixed_name(rules)
 
     def wins(
         self,
@@ -51,17 +46,21 @@ class Playouts:
         A row is one deal. Inferred deals come from Markov chains, so then it is one chain's mean.
         With no chains, nothing is inferred.
         """
-        trial, wins = np.zeros(1, TRIAL), np.empty((deals, len(actions)), np.float32)
-        for role, (policy, parameters) in self._players.items():
-            trial[role] = policy, parameters.ctypes.data
+        count = max(deals // _DEALS_PER_CHAIN, min_chains, 1)
+        chains = np.array_split(stream.generate_state(deals, np.uint64), count)
         opponents = self._opponents if min_chains else None
-        with faults_of(self.label), Sampler(view, opponents) as sampler:
-            chains = max(deals // _DEALS_PER_CHAIN, min_chains) if sampler.infers else 1
-            seeds = np.array_split(stream.generate_state(deals, np.uint64), chains)
-            for own_seeds, table in zip(seeds, tables := np.array_split(wins, chains), strict=True):
-                trial["dealer"] = sampler.dealer(len(table))
-                tabulate(rows_of(view), np.array(actions), trial, own_seeds, table)
-        return np.array([each.mean(0, dtype=float) for each in tables]) if sampler.infers else wins
+        tables: list[np.ndarray] = []
+        for first in range(0, count, _CHAINS_AT_ONCE):
+            some = chains[first : first + _CHAINS_AT_ONCE]
+            worlds, infers = deal_in_chains(view, some, opponents)
+            indices = np.arange(len(worlds)).repeat(len(actions))
+            moves = np.tile(actions, len(worlds))
+            wins = move_outcomes(worlds, indices, moves, self._player, self._finisher)
+            ends = np.cumsum([len(chain) for chain in some[:-1]], dtype=int)
+            tables += np.split(wins.astype(np.float32).reshape(len(worlds), -1), ends)
+        if infers:
+            return np.array([table.mean(0, dtype=float) for table in tables])
+        return np.concatenate(tables)
 
 
 def margin(samples: np.ndarray, deals: int, tail: float = 0.025) -> float:

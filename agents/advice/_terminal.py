@@ -10,10 +10,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from onecard_env._players.registry import BundledName
 from onecard_env._support.extras import MissingExtra
 from onecard_env.agent import make_agent
 
-DEFAULT_AGENT = "best"
+DEFAULT_AGENT = BundledName("best")
 
 
 def add_playout_flags(group: Any) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from onecard_env import Record, View, render
-from onecard_env._players.spec import fixed_name
+from onecard_env._players.spec import AgentSpec
 from onecard_env._support.commands import Parser, run_command, whole
 from onecard_env._support.text import printable
 from onecard_env._support.validation import whole_number
@@ -163,7 +163,7 @@ def _run(flags: argparse.Namespace) -> None:
     record = None if flags.record is None else Record.load(flags.record)
     view = _described_view(flags) if record is None else _recorded_view(record, flags.move)
     ranked = advise(view, deals=flags.deals, **playout_keywords(flags))
-    agent = fixed_name(flags.agent, view.rules)
+    agent = AgentSpec.parse(flags.agent).fixed_name(view.rules)
     if flags.json:
         moves = [dataclasses.asdict(move) for move in ranked]
         print(json.dumps({"version": 1, "agent": agent, "moves": moves}))

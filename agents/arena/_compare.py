@@ -3,29 +3,33 @@
 import contextlib
 import dataclasses
 import numbers
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import loky
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeRemainingColumn
 
-from onecard_env._inference.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, check_opponent
+from onecard_env._inference.estimator import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, check_opponent
 from onecard_env._players.pool import Pool, agents_of
+from onecard_env._players.spec import agent_label
 from onecard_env._state.settings import checked_rules
 from onecard_env._support.validation import boolean, choice, whole_number
 from onecard_env.rules import OneCardRules, Rules
 
 from ._output.report import Report
-from ._playing.entrants import Entrant, name_of, named
+from ._playing.entrants import Entrant, named
 from ._playing.formats import Against, AgainstPool, RoundRobin, Tournament
 from ._playing.matches import Matches
-from ._playing.referee import Settings
+from ._playing.referee import ArenaSettings
 from ._statistics.standings import Standings
-from ._workers.crew import Crew, Outcomes
+from ._workers.worker_pool import PlayedTasks, WorkerPool
 
 DEFAULT_GAMES = 100_000
 _DEFAULT_MEMORY_LIMIT = 2.0
-_MAX_ENTRANTS, _MAX_IN_TOURNAMENT = 32, 256
+_MAX_ENTRANTS = 32
+_MAX_IN_TOURNAMENT = 256
 _MAX_GAMES = 10**12
 _MAX_WORKERS = 100_000
 
@@ -85,7 +89,7 @@ def compare(
     the results.
     """
     rules = checked_rules(OneCardRules() if rules is None else rules)
-    settings = Settings(
+    settings = ArenaSettings(
         rules,
         whole_number("seed", seed, 0, 2**64 - 1),
         _checked_playouts(estimator, playouts),
@@ -102,16 +106,16 @@ def compare(
     standings = Standings(matches, precision, boolean("until_clear", until_clear))
     cores = min(workers or _MAX_WORKERS, loky.cpu_count())
     try:
-        with Crew(matches, cores) as crew:
-            standings.note(crew.load())
+        with _counts_kept_whole(matches, standings), WorkerPool(matches, cores) as worker_pool:
+            standings.note(worker_pool.load())
             if settings.playouts is not None:
                 _check_opponents(matches, standings.withdrawn)
             if ray is None:
-                outcomes = crew.play(deals, workers is not None, standings.withdrawn)
+                outcomes = worker_pool.play(deals, workers is not None, standings.withdrawn)
             else:
                 from ._workers.cluster import play_on_ray
 
-                outcomes = play_on_ray(crew, deals, workers, standings.withdrawn, ray)
+                outcomes = play_on_ray(worker_pool, deals, workers, standings.withdrawn, ray)
             if standings.live:
                 _count(outcomes, standings, deals, rules.players, progress)
     except KeyboardInterrupt:
@@ -119,6 +123,21 @@ def compare(
             raise
         raise Interrupted(Report(**vars(standings.findings(deals, interrupted=True)))) from None
     return Report(**vars(standings.findings(deals, interrupted=False)))
+
+
+@contextlib.contextmanager
+def _counts_kept_whole(matches: Matches, standings: Standings) -> Iterator[None]:
+    """Give an object such as a `TextAgent` the counts of its copies in the workers too."""
+    owners = [getattr(each.spec.given, "_event_counts", Counter()) for each in matches.entrants]
+    before = [own.copy() for own in owners]
+    try:
+        yield
+    finally:
+        for own, earlier in zip(owners, before, strict=True):
+            own.clear()
+            own.update(earlier)
+        for own, log in zip(owners, standings.fault_logs, strict=True):
+            own.update(log.counts)
 
 
 def _checked_playouts(estimator: Any, playouts: Any) -> int | None:
@@ -149,7 +168,9 @@ def _number_within(name: str, value: Any, low: float, high: float, unit: str) ->
     return float(value)
 
 
-def _matches(settings: Settings, specs: dict[str, Any], against: Any, tournament: bool) -> Matches:
+def _matches(
+    settings: ArenaSettings, specs: dict[str, Any], against: Any, tournament: bool
+) -> Matches:
     most = _MAX_IN_TOURNAMENT if tournament else _MAX_ENTRANTS
     if not 1 <= len(specs) <= most:
         way_out = "" if tournament else f"; a tournament takes up to {_MAX_IN_TOURNAMENT}"
@@ -177,11 +198,12 @@ def _matches(settings: Settings, specs: dict[str, Any], against: Any, tournament
         )
         entrants += [Entrant(name, agents[name], settings.rules) for name in weights]
         chances = tuple(weight / sum(weights.values()) for weight in weights.values())
-        kind, settings = AgainstPool, dataclasses.replace(settings, pool=chances)
+        kind = AgainstPool
+        settings = dataclasses.replace(settings, pool=chances)
     elif against is not None:
         kind = Against
-        entrants.append(Entrant(name_of(against), against, settings.rules))
-    networks = frozenset(at for at, each in enumerate(entrants) if each.is_network)
+        entrants.append(Entrant(agent_label(against), against, settings.rules))
+    networks = frozenset(at for at, each in enumerate(entrants) if each.spec.is_network)
     return kind(dataclasses.replace(settings, networks=networks), entrants)
 
 
@@ -189,12 +211,12 @@ def _check_opponents(matches: Matches, withdrawn: set[int]) -> None:
     for number in sorted({at for _, at in matches.columns if at is not None} - withdrawn):
         opponent = matches.entrants[number]
         try:
-            if not opponent.is_compiled:
+            if matches.settings.is_strict and not opponent.is_compiled:
                 raise ValueError(
-                    "it is not compiled, or limits hold it in a process of its own; "
-                    "use a bundled agent, saved weights or a @strategy"
+                    "limits hold it in a process of its own, which may not see the deals"
                 )
-            check_opponent(opponent.member.agent, matches.rules)
+            with opponent.borrowed() as player:
+                check_opponent(player, matches.rules)
         except ValueError as error:
             raise ValueError(
                 f"the advantage estimator cannot play out the opponent {opponent.name}: {error}"
@@ -202,9 +224,10 @@ def _check_opponents(matches: Matches, withdrawn: set[int]) -> None:
 
 
 def _count(
-    outcomes: Outcomes, standings: Standings, deals: int, players: int, progress: bool
+    outcomes: PlayedTasks, standings: Standings, deals: int, players: int, progress: bool
 ) -> None:
-    columns, done = (BarColumn(), "{task.completed:,} games", TimeRemainingColumn()), 0
+    columns = (BarColumn(), "{task.completed:,} games", TimeRemainingColumn())
+    done = 0
     bar = Progress(*columns, console=Console(stderr=True), transient=True)
     task = bar.add_task("", total=None)
     with contextlib.closing(outcomes), bar if progress else contextlib.nullcontext():

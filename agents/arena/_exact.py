@@ -5,12 +5,11 @@ import json
 from typing import Any
 
 import onecard_env
-from onecard_env._players.spec import fixed_name
 from onecard_env.rules import Rules
 
 from ..exact import GameTree
 from ._output.text import caption, markdown_table
-from ._playing.entrants import named
+from ._playing.entrants import Entrant, named
 
 _FORMAT = {"format": "onecard-exact", "version": 1, "release": onecard_env.__version__}
 JSON_KIND = "an exact report", r'\s*\{\s*"format":\s*"onecard-exact"'
@@ -18,12 +17,15 @@ JSON_KIND = "an exact report", r'\s*\{\s*"format":\s*"onecard-exact"'
 
 def exact_report(entrants: list[str], against: str | None, rules: Rules) -> tuple[str, str]:
     """As text and as JSON. Without `against`, each pair of entrants meets."""
-    tree, specs, rivals = GameTree(rules), named(entrants), named(against or [])
+    tree = GameTree(rules)
+    specs = named(entrants)
+    rivals = named(against or [])
     plans = {name: tree._plans(spec) for name, spec in (rivals | specs).items()}
     pairs = itertools.product(specs, rivals) if against else itertools.permutations(specs, 2)
     gaps = {name: tree.exploitability(plans[name]) for name in specs}
     rates = [(one, other, tree.win_rate(plans[one], plans[other])) for one, other in pairs]
-    networks = {name: fixed for name in plans if (fixed := fixed_name(name, rules)) != name}
+    entered = [Entrant(name, spec, rules) for name, spec in (rivals | specs).items()]
+    networks = {each.name: each.network for each in entered if each.network}
 
     tables = [
         [["agent", "exploitability in points"], *([n, f"{100 * gaps[n]:.6f}"] for n in gaps)],

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from onecard_env import AgentError, Record, render
-from onecard_env._inference.advantage import DEFAULT_PLAYOUTS
+from onecard_env._inference.estimator import DEFAULT_PLAYOUTS
 from onecard_env._players.pool import checked_weights, weighted
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.files import check_output, write_atomically
@@ -106,7 +106,8 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _run_exact(args: argparse.Namespace, rules: Rules) -> int:
-    usual, allowed = _parser(), ("entrants", "against", "exact", "json", *given_rule_flags(args))
+    usual = _parser()
+    allowed = ("entrants", "against", "exact", "json", *given_rule_flags(args))
     for name, value in vars(args).items():
         if name not in allowed and value != usual.get_default(name):
             raise ValueError(f"--exact plays no games, so it does not go with {flag_of(name)}")

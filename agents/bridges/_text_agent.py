@@ -8,10 +8,14 @@ from typing import Any
 
 from onecard_env import View, make_agent
 from onecard_env._players.compiled import require_turn
+from onecard_env._players.counts import count
+from onecard_env._players.registry import BundledName
 from onecard_env._support.validation import boolean, whole_number
 
 from ._prompt import default_prompt, retry_prompt
 from ._replies import read_move
+
+_RANDOM = BundledName("random")
 
 
 class TextAgent:
@@ -27,7 +31,7 @@ class TextAgent:
         seed: for the fallback agent.
 
     A forced move is played without asking. `decisions`, `bad_replies` and `fallbacks` count the
-    other moves, also those made by copies of this agent in the same process.
+    other moves, also those of its copies in this process and in the arena's workers.
     """
 
     default_prompt = staticmethod(default_prompt)
@@ -38,7 +42,7 @@ class TextAgent:
         *,
         prompt: Callable[[View], str] = default_prompt,
         retries: int = 2,
-        fallback: Any = "random",
+        fallback: Any = _RANDOM,
         threads: int = 1,
         batched: bool = False,
         seed: int | None = 0,
@@ -54,22 +58,22 @@ class TextAgent:
         if self._batched and self._threads > 1:
             raise ValueError("a batched ask gets all the prompts in one call, so leave out threads")
         self._fallback = make_agent(fallback, seed)
-        self._counts = Counter[str]()
+        self._event_counts = Counter[str]()
 
     @property
     def decisions(self) -> int:
         """The moves that the model was asked about."""
-        return self._counts["decisions"]
+        return self._event_counts["decisions"]
 
     @property
     def bad_replies(self) -> int:
         """The replies that held no legal move."""
-        return self._counts["bad_replies"]
+        return self._event_counts["bad_replies"]
 
     @property
     def fallbacks(self) -> int:
         """The decisions that the fallback agent made."""
-        return self._counts["fallbacks"]
+        return self._event_counts["fallbacks"]
 
     def act(self, view: View) -> int:
         return self.act_views([view])[0]
@@ -83,7 +87,7 @@ class TextAgent:
                 actions[index] = view.legal_actions()[0]
             else:
                 prompts[index] = self._prompt(view)
-        self._counts["decisions"] += len(prompts)
+        self._count("decisions", len(prompts))
 
         waiting = prompts
         for _ in range(self._retries + 1):
@@ -93,11 +97,15 @@ class TextAgent:
                     actions[index] = read_move(views[index], reply)
                 except ValueError as reason:
                     again[index] = retry_prompt(prompts[index], reply, str(reason), views[index])
-            self._counts["bad_replies"] += len(again)
+            self._count("bad_replies", len(again))
             waiting = again
-        self._counts["fallbacks"] += len(waiting)
+        self._count("fallbacks", len(waiting))
         actions |= {index: self._fallback.act(views[index]) for index in waiting}
         return [actions[index] for index in range(len(views))]
+
+    def _count(self, event: str, times: int) -> None:
+        self._event_counts[event] += times
+        count(event, times)
 
     def _replies(self, prompts: list[str]) -> list[str]:
         if not prompts:

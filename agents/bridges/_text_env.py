@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from onecard_env import Game, View
-from onecard_env._inference.replays import require_short_game
+from onecard_env._inference.models import require_short_game
 from onecard_env._state.rows import moves_of, rows_of
 from onecard_env._state.settings import checked_rules
 from onecard_env._support.validation import choice, whole_number

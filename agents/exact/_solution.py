@@ -1,13 +1,13 @@
 """A solved game, as an agent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from onecard_env._players.batched import MixedPlay
 from onecard_env._players.compiled import require_turn
 from onecard_env._state.rows import moves_of, rows_of
-from onecard_env._support.seeding import seed_word
 from onecard_env.rules import Rules
 from onecard_env.view import View
 
@@ -15,7 +15,7 @@ from ._walk import key_of_view
 
 
 @dataclass(eq=False)
-class Solution:
+class Solution(MixedPlay):
     """A mixed policy from `GameTree.solve`. It plays only the rules that it was solved for."""
 
     rules: Rules
@@ -25,11 +25,6 @@ class Solution:
     _starts: np.ndarray = field(repr=False)  # where each one's probabilities begin
     _probabilities: np.ndarray = field(repr=False)
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0), repr=False)
-    _is_reseeded = True
-
-    def with_seed(self, seed: int | None) -> "Solution":
-        """A copy that mixes by this seed. `make_agent`, the arena and the environments use it."""
-        return replace(self, _rng=np.random.default_rng(int(seed_word(seed))))
 
     def probabilities(self, view: View) -> np.ndarray:
         """The probability of each action, for the seat on turn."""

@@ -11,11 +11,13 @@ from rich.console import Console
 from rich.progress import Progress
 
 from onecard_env._kernel.rules.state import CARDS, NONE
+from onecard_env._players.player import Player
+from onecard_env._players.spec import AgentSpec
 from onecard_env._state.rows import blank_row, empty_log
 from onecard_env._state.settings import checked_rules
 from onecard_env.rules import Rules, make_rules
 
-from ._asking import BATCH, Asker, starts_of
+from ._policies import BATCH, TreePolicy, starts_of
 from ._sequence_form import best_gain, improve, make_plan
 from ._solution import Solution
 from ._walk import ENDING, INFORMATION_SET, NODE, WALK, estimate_nodes, walk_on
@@ -48,10 +50,10 @@ class GameTree:
                 "and a small pack: try UnoTiny-v0, UnoSmall-v0 or UnoMedium-v0"
             )
         estimate = _estimate_size(self.rules)
-        if estimate > 1.5 * MAX_NODES:
+        if not estimate <= 1.5 * MAX_NODES:
             raise _too_large(f"about {estimate:.0e}" if estimate < 1e300 else "over 1e+300")
         room = min(int(1.5 * estimate) + 1000, MAX_NODES)
-        while not self._walk(room, estimate):
+        while not self._walk_in_memory(room, estimate):
             if room == MAX_NODES:
                 raise _too_large(f"about {max(estimate, room):.1e} or more")
             room = min(4 * room, MAX_NODES)
@@ -69,7 +71,8 @@ class GameTree:
 
     def win_rate(self, agent: Any, opponent: Any) -> float:
         """The agent's share of the wins, over both seats. A shared win counts half."""
-        own, other = self._plans(agent), self._plans(opponent)
+        own = self._plans(agent)
+        other = self._plans(opponent)
         pairs = [(own[0], other[0]), (own[-1], other[-1])]
         return float(np.mean([self._share(0, a, b) + self._share(1, b, a) for a, b in pairs])) / 2
 
@@ -79,8 +82,10 @@ class GameTree:
             raise ValueError(f"tolerance must be from {_MIN_TOLERANCE} to 0.5, not {tolerance}")
         sets = self._sets
         policy = np.concatenate([[1, 1], 1 / sets["count"].repeat(sets["count"])])
-        plan, (regrets, gains, total) = self._plan(policy[2:]), np.zeros((3, self._sequences))
-        by_seat, next_check = [sets[sets["seat"] == seat] for seat in range(2)], 10.0
+        plan = self._plan(policy[2:])
+        (regrets, gains, total) = np.zeros((3, self._sequences))
+        by_seat = [sets[sets["seat"] == seat] for seat in range(2)]
+        next_check = 10.0
         with self._bar("solving", math.log(1 / tolerance)) as show:
             for number in itertools.count(1):
                 for own in by_seat:
@@ -88,7 +93,8 @@ class GameTree:
                 total += number**2 * plan
                 if number < next_check:
                     continue
-                table, next_check = self._by_view(total), 1.15 * number + 10
+                table = self._by_view(total)
+                next_check = 1.15 * number + 10
                 played = self._plan(table[self._in_view])
                 if (gap := self._best_gain(played)) <= tolerance:
                     break
@@ -98,49 +104,70 @@ class GameTree:
                         "view forgets part of what a challenge showed; raise the tolerance"
                     )
                 show(math.log(1 / gap))
-        starter_wins, starts = self._share(0, played, played), starts_of(self._counts)
+        starter_wins = self._share(0, played, played)
+        starts = starts_of(self._counts)
         return Solution(self.rules, max(gap, 0.0), starter_wins, self._keys, starts, table)
 
     def __repr__(self) -> str:
         return f"<GameTree of {self.rules.title}, {self.information_sets:,} information sets>"
 
+    def _walk_in_memory(self, room: int, estimate: float) -> bool:
+        try:
+            return self._walk(room, estimate)
+        except MemoryError:
+            raise ValueError(
+                f"this game's tree has about {estimate:.0e} nodes, and this process may not use "
+                "that much memory; use fewer cards, or fewer kinds of card"
+            ) from None
+
     def _walk(self, room: int, estimate: float) -> bool:
         """Whether the tree has room in so many nodes. Memory is taken only as it is used."""
         depth = 4 * self.rules.pack_size + 4  # a card is drawn, with an action, kept and played
-        walks, nodes = np.zeros(1, WALK), np.zeros(depth + 1, NODE)
-        walks["sequences"], nodes[0] = 2, (1, 0, NONE, 1.0, (0, 1), (0, 0), 0, False)
-        rows, logs = blank_row(self.rules).repeat(depth + 1, axis=0), empty_log(1, depth)
-        sets, endings = np.zeros(room, INFORMATION_SET), np.zeros(room, ENDING)
-        paths, path, walk = np.zeros((room, depth), np.uint8), np.zeros(depth, np.uint8), walks[0]
+        walks = np.zeros(1, WALK)
+        nodes = np.zeros(depth + 1, NODE)
+        walks["sequences"] = 2
+        nodes[0] = (1, 0, NONE, 1.0, (0, 1), (0, 0), 0, False)
+        rows = blank_row(self.rules).repeat(depth + 1, axis=0)
+        logs = empty_log(1, depth)
+        sets = np.zeros(room, INFORMATION_SET)
+        endings = np.zeros(room, ENDING)
+        paths = np.zeros((room, depth), np.uint8)
+        path = np.zeros(depth, np.uint8)
+        walk = walks[0]
         tree = sets, paths, np.zeros(room + 1, np.int32), endings
         with self._bar("walking the tree", estimate) as show:
             while walk["depth"] >= 0 and walk["nodes"] < room:
                 walk_on(walks, nodes, rows, logs, path, tree, min(walk["nodes"] + 2**18, room))
                 show(walk["nodes"])
-        self.histories, self.information_sets = int(walk["endings"]), int(walk["sets"])
-        self._sets, self._paths = sets[: walk["sets"]], paths[: walk["sets"]]
-        self._endings, self._sequences = endings[: walk["endings"]], int(walk["sequences"])
+        self.histories = int(walk["endings"])
+        self.information_sets = int(walk["sets"])
+        self._sets = sets[: walk["sets"]]
+        self._paths = paths[: walk["sets"]]
+        self._endings = endings[: walk["endings"]]
+        self._sequences = int(walk["sequences"])
         return bool(walk["depth"] < 0)
 
     def _plans(self, agent: Any) -> Plans:
         """Ask the agent. The result stands for it in later calls, which need not ask again."""
         if isinstance(agent, Plans):
             return agent
-        if isinstance(agent, Solution) and agent.rules == self.rules:
-            return Plans([self._plan(agent._probabilities[self._in_view])])
-        asker, sets, paths = Asker(agent, self.rules), self._sets, self._paths
-        asker.refuse_hidden_chance(sets, paths)
-        asked = np.arange(len(sets)) if asker.remembers else self._examples
+        spec = AgentSpec.parse(agent)
+        if isinstance(spec.given, Solution) and spec.given.rules == self.rules:
+            return Plans([self._plan(spec.given._probabilities[self._in_view])])
+        policy = TreePolicy(Player(spec, self.rules), self._sets, self._paths)
+        asked = np.arange(len(self._sets)) if policy.remembers else self._examples
         plans = Plans()
-        for starter in range(1 + asker.sees_its_seat):
+        for starter in range(2 if policy.sees_its_seat else 1):
             answers = [np.empty(0)]
-            with self._bar(f"asking {asker.name}", len(asked)) as show:
+            with self._bar(f"asking {spec.label}", len(asked)) as show:
                 for start in range(0, len(asked), BATCH):
                     some = asked[start : start + BATCH]
-                    answers.append(asker.ask(sets[some], paths[some], starter))
+                    answers.append(policy.ask(self._sets[some], self._paths[some], starter))
                     show(start)
-            policy = np.concatenate(answers)
-            plans.append(self._plan(policy if asker.remembers else policy[self._in_view]))
+            probabilities = np.concatenate(answers)
+            plans.append(
+                self._plan(probabilities if policy.remembers else probabilities[self._in_view])
+            )
         return plans
 
     def _plan(self, policy: np.ndarray) -> np.ndarray:
@@ -152,7 +179,8 @@ class GameTree:
         return best_gain(self._sets, self._endings, plan, np.empty(self._sequences))
 
     def _share(self, seat: int, starter_plan: np.ndarray, other_plan: np.ndarray) -> float:
-        endings, sequences = self._endings, self._endings["sequences"]
+        endings = self._endings
+        sequences = self._endings["sequences"]
         chances = endings["chance"] * starter_plan[sequences[:, 0]] * other_plan[sequences[:, 1]]
         return float(np.sum(chances * _SHARES[seat][endings["winners"]]))
 
@@ -176,7 +204,8 @@ class GameTree:
 def _estimate_size(rules: Rules) -> float:
     """From more random games for a small pack, whose size is in doubt and whose games are short."""
     scratch = np.zeros(rules.pack_size + 1, np.uint8), np.zeros(CARDS, np.int16)
-    games, rows = 400_000 // rules.pack_size**2 + 1, blank_row(rules).repeat(2, axis=0)
+    games = 400_000 // rules.pack_size**2 + 1
+    rows = blank_row(rules).repeat(2, axis=0)
     return estimate_nodes(np.zeros(1, WALK), rows, *scratch, games)
 
 

@@ -11,7 +11,13 @@ import numpy as np
 from numba import int64, uint64
 
 from onecard_env._kernel.knowledge.evidence import shown_cards
-from onecard_env._kernel.machine.bits import count_bits, lowest_bit, nth_bit, without_lowest
+from onecard_env._kernel.machine.bits import (
+    count_bits,
+    has_bit,
+    lowest_bit,
+    nth_bit,
+    without_lowest,
+)
 from onecard_env._kernel.machine.compiler import inline, kernel, subroutine
 from onecard_env._kernel.machine.memory import copy_bytes
 from onecard_env._kernel.machine.rng import derive, random_below
@@ -113,40 +119,54 @@ def _card_chance(before: State, move: Any, counts: Any, card: int) -> float:
     return counts[card] / total * (handful + 1) / copies
 
 
+@inline
+def _random_card(walk: Any, counts: Any) -> int:
+    place = random_below(walk, int64(counts.sum()))
+    card = 0
+    while place >= counts[card]:
+        place -= counts[card]
+        card += 1
+    return card
+
+
 @kernel
 def estimate_nodes(walks: Any, rows: Any, path: Any, counts: Any, games: int) -> float:
-    """Knuth's estimate: each history of a random game stands for one over its chance of them."""
+    """Knuth's estimate: each history of a random game stands for one over its chance of them.
+
+    A game that seat 0 does not start adds nothing, so it goes on until one has added something.
+    """
     total = 0.0
+    tried = 0
     before = state_in(rows, 1)
     buffer = stack_game_buffer()
-    for _ in range(games):
+    while tried < games or total == 0:
+        tried += 1
         copy_into(before, state_in(rows, 0))
         weight = 1.0
-        length = 1
         path[0] = DEAL
+        length = 1
         while not before.is_over:
             state = copy_into(buffer, before)
             move = path[:length]
             starters = try_move(state, move)
-            if starters:
-                total = total + weight * (starters & 1)
-                options = count_bits(state.legal)
-                if not (starters & 1 and options):
-                    break
-                path[0] = nth_bit(state.legal, random_below(walks[0], options))
-                weight = weight * options
-                length = 1
-                copy_into(before, state)
+            if not starters:  # the move needs one more card
+                count_next_cards(before, move, counts)
+                card = _random_card(walks[0], counts)
+                weight /= _card_chance(before, move, counts, card)
+                path[length] = CARD + card
+                length += 1
                 continue
-            count_next_cards(before, move, counts)
-            card = 0
-            place = random_below(walks[0], int64(counts.sum()))
-            while place >= counts[card]:
-                card, place = card + 1, place - counts[card]
-            weight /= _card_chance(before, move, counts, card)
-            path[length] = CARD + card
-            length = length + 1
-    return total / games
+            if not has_bit(starters, 0):
+                break
+            total += weight
+            options = count_bits(state.legal)
+            if not options or total == np.inf:
+                break
+            path[0] = nth_bit(state.legal, random_below(walks[0], options))
+            length = 1
+            weight *= options
+            copy_into(before, state)
+    return total / tried
 
 
 @inline
@@ -185,7 +205,8 @@ def _enter_history(walk: Any, node: Any, state: State, logs: Any, path: Any, tre
         ending = tree[3][walk.endings]
         ending.chance = node.chance
         ending.winners = state.winners
-        ending.sequences[0], ending.sequences[1] = node.sequences[0], node.sequences[1]
+        for seat in range(2):
+            ending.sequences[seat] = node.sequences[seat]
         walk.endings += 1
         return
     if node.start:

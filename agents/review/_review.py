@@ -11,6 +11,7 @@ from typing import Any
 from loky import cpu_count
 
 from onecard_env._kernel.machine.interrupts import run_cancellable
+from onecard_env._players.registry import BundledName
 from onecard_env._support.validation import suggestion, whole_number
 from onecard_env.records import Record
 from onecard_env.view import View
@@ -21,7 +22,8 @@ from ._page import page
 
 MAX_MOVES = 5_000
 MIN_DEALS = 200
-_FINISHER = "heuristic"  # a network would take ten times as long over the later rounds
+_BEST = BundledName("best")
+_FINISHER = "bundled:heuristic"  # a network would take ten times as long over the later rounds
 # By default a record gets the work of about this many playouts, within limits on a choice's deals.
 _BUDGET = {"onecard": 440_000, "uno": 260_000}  # a playout of UNO takes longer
 _FEWEST_INFERRED_DEALS, _MOST_DEALS = 1_200, 8_000
@@ -67,8 +69,8 @@ def review(
     *,
     seat: int | str | None = None,
     deals: int | None = None,
-    agent: Any = "best",
-    opponents: Any = "best",
+    agent: Any = _BEST,
+    opponents: Any = _BEST,
     seed: int = 0,
     workers: int | None = None,
 ) -> Review:

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from onecard_env._inference.replays import compiled_agent, faults_of
-from onecard_env._inference.sampling import MIN_NOISE, Sampler, checked_noise
+from onecard_env._inference.models import faults_of, model_of
+from onecard_env._inference.sampling import MIN_NOISE, Chain, by_seat, checked_noise
 from onecard_env._players.compiled import CompiledAgent, Parameters, bind, require_turn
+from onecard_env._players.registry import BundledName
+from onecard_env._state.rows import moves_of, rows_of
 from onecard_env._support.validation import whole_number
 from onecard_env.agent import make_agent
 from onecard_env.rules import Rules
@@ -18,8 +20,8 @@ from ._trials import HEURISTIC, NETWORK, OWN_MOVE, TRIAL, play_searched
 
 __all__ = ["LocalBestResponse", "SearchAgent", "SearchV1Agent"]
 
+_CHAMPION = BundledName("champion")
 _MAX_SIMULATIONS = 1_000_000
-_DEALS_A_CHAIN = 768  # then the sampler starts afresh, in case it is caught among similar deals
 # Simulated wins that one point of the prior is worth. A network is seldom far wrong.
 _PRIOR_WINS = {NETWORK: 12.0, HEURISTIC: 5.0, OWN_MOVE: 4.0}
 _UNO_NETWORK_WINS = 0.8  # beside inferred deals, which know much that the network misses
@@ -35,7 +37,9 @@ class _Search(CompiledAgent):
     ) -> None:
         super().__init__(seed)
         self._simulations = whole_number("simulations", simulations, 0, _MAX_SIMULATIONS)
-        self._prior, self._base, self._player = prior, base, player
+        self._prior = prior
+        self._base = base
+        self._player = player
 
     def _parameters(self, rules: Rules) -> np.ndarray:
         trial = np.zeros(1, TRIAL).view(Parameters)
@@ -43,8 +47,10 @@ class _Search(CompiledAgent):
             bind(self._player, rules),
             bind(self._base, rules),
         )
-        trial["player"], trial["base"] = (policy, player.ctypes.data), base.ctypes.data
-        trial["prior"], trial["prior_wins"] = self._prior, _PRIOR_WINS[self._prior]
+        trial["players"]["player"] = (policy, player.ctypes.data)
+        trial["base"] = base.ctypes.data
+        trial["prior"] = self._prior
+        trial["prior_wins"] = _PRIOR_WINS[self._prior]
         trial["simulations"] = self._simulations
         return trial
 
@@ -57,7 +63,7 @@ class SearchAgent(_Search):
     """
 
     def __init__(
-        self, seed: int | None = None, simulations: int = 1000, base: Any = "champion"
+        self, seed: int | None = None, simulations: int = 1000, base: Any = _CHAMPION
     ) -> None:
         agent = make_agent(base, 0)
         if isinstance(agent, HeuristicAgent):
@@ -80,8 +86,16 @@ class _InferringSearch(_Search):
         trial = self._parameters(view.rules)
         if self._prior == NETWORK and view.rules.game == "uno":
             trial["prior_wins"] = _UNO_NETWORK_WINS
-        with faults_of(self._player), Sampler(view, self._player, self._noise) as sampler:
-            trial["dealer"], trial["drops_early"] = sampler.dealer(_DEALS_A_CHAIN), True
+        model = model_of(self._player, view.rules, "a local best response")
+        models = by_seat([model] * (view.rules.players - 1), view.seat)
+        with (
+            faults_of(model),
+            Chain(
+                view.rules, models, rows_of(view), view.seat, moves_of(view), self._noise
+            ) as chain,
+        ):
+            trial["dealer"] = chain.dealer()
+            trial["drops_early"] = True
             return self._ask(view, self._address(view.rules), trial.ctypes.data)
 
 
@@ -107,5 +121,5 @@ class LocalBestResponse(_InferringSearch):
     """
 
     def __init__(self, opponent: Any, seed: int | None = None, simulations: int = 2000) -> None:
-        model = compiled_agent(opponent, "a local best response")
+        model = make_agent(opponent, 0)
         super().__init__(seed, simulations, OWN_MOVE, model, model)

@@ -9,7 +9,7 @@ from typing import Any
 
 from onecard_env import Pool
 from onecard_env._players.pool import weighted
-from onecard_env._players.spec import agent_label, resolve_agent
+from onecard_env._players.spec import AgentSpec, agent_label
 from onecard_env._state.settings import checked_rules
 from onecard_env._support.files import expand
 from onecard_env._support.validation import refuse_unknown
@@ -140,7 +140,7 @@ class Keywords:
 def _code(name: str, given: Any) -> Any:
     if isinstance(given, str | os.PathLike) and ":" not in os.path.splitdrive(given)[1]:
         raise ValueError(f"name the {name} with its file or module, as in 'mine.py:Thing'")
-    if not callable(found := resolve_agent(given)):
+    if not callable(found := AgentSpec.parse(given).source):
         raise ValueError(f"the {name} {agent_label(given)} cannot be called")
     return found
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from onecard_env import Pool
 from onecard_env._players.pool import agents_of
+from onecard_env._players.saved_files import model_files
 from onecard_env._support.extras import require_extra
 from onecard_env._support.files import PathLike
 from onecard_env._support.validation import whole_number
 
 from ._keywords import Keywords
-from ._model_files import model_files
 from ._runs import folder as files
 from ._runs.finished import Run
 from ._settings import SELF_PLAY, Objects, Settings, load_settings

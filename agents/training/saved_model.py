@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from onecard_env._kernel.rules.card_sets import LIKENESS
-from onecard_env._players.batched import act_on_view
-from onecard_env._players.compiled import require_turn
+from onecard_env._players.batched import BatchedAgent
+from onecard_env._players.saved_files import model_files
 from onecard_env._state.observers import ObservationEncoder
 from onecard_env._support.extras import require_extra
 from onecard_env._support.files import PathLike
 from onecard_env.observation import observation_slices
-from onecard_env.view import View
 
 # ruff: noqa: E402
 require_extra("train", "torch", "stable_baselines3", "sb3_contrib")
@@ -28,13 +27,13 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from ._model_files import model_files, statistics_beside
+from ._model_files import statistics_beside
 from ._networks.spaces import RULES, observer_of, require_layout
 
 __all__ = ["SavedModelAgent"]
 
 
-class SavedModelAgent:
+class SavedModelAgent(BatchedAgent):
     """Plays the legal move that a model likes best, whether or not it was trained with masks.
 
     If its environment replaced illegal actions, its favourite action is replaced in the same way.
@@ -69,10 +68,6 @@ class SavedModelAgent:
             self._normaliser = _load_statistics(statistics, self._policy.observation_space)
         else:
             _refuse_if_normalised(self._path, data, observer)
-
-    def act(self, view: View) -> int:
-        require_turn(view)
-        return act_on_view(self, view)
 
     @torch.no_grad()
     def act_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from onecard_env import Game, Record
-from onecard_env._inference.replays import require_short_game
-from onecard_env._players.spec import AGENTS, BUNDLED, fixed_name
+from onecard_env._inference.models import require_short_game
+from onecard_env._players.registry import AGENTS, BUNDLED
+from onecard_env._players.spec import AgentSpec
 from onecard_env._support.files import write_atomically
 from onecard_env._table.seats import Bot, distinct
 
@@ -39,7 +40,9 @@ class House:
         # Seating them now shows a fault to the host, and not to a visitor.
         bots = [Bot(spec, self.rules).seated(0, Game(self.rules, 0)) for spec in specs]
         self.lineup = [bot.label for bot in bots]
-        if len(set(self.lineup)) < len({fixed_name(spec, self.rules) for spec in specs}):
+        if len(set(self.lineup)) < len(
+            {AgentSpec.parse(spec).fixed_name(self.rules) for spec in specs}
+        ):
             raise ValueError("two of --bots have paths that end alike, so rename one")
         bundled = [Bot(name, self.rules) for name in BUNDLED[AGENTS]]  # for games of earlier runs
         self._bots = {bot.label: bot for bot in [*bundled, *bots]}

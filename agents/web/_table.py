@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from onecard_env import DRAW, Game, Record, action_card
-from onecard_env._players.spec import AGENTS, BUNDLED
+from onecard_env._players.registry import AGENTS, BUNDLED
 from onecard_env._support.text import printable
 from onecard_env._table import prompt
 from onecard_env._table.narration import Narrator

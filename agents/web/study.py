@@ -9,8 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from onecard_env import Game, Record
-from onecard_env._inference.advantage import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, estimate_win_shares
-from onecard_env._players.spec import AGENTS, BUNDLED
+from onecard_env._inference.estimator import (
+    DEFAULT_PLAYOUTS,
+    MAX_PLAYOUTS,
+    FinishedGames,
+    check_opponent,
+    estimate_win_shares,
+)
+from onecard_env._players.registry import AGENTS, BUNDLED
 from onecard_env._state.settings import changed_settings
 from onecard_env._support.commands import Parser, run_command, whole, within
 from onecard_env._support.text import printable
@@ -20,7 +26,7 @@ from onecard_env.rules import Rules
 
 from ..advice._terminal import print_table
 from ..arena._playing.referee import MEASURES, WIN
-from ..arena._statistics.tally import Intervals, Sums
+from ..arena._statistics.sums import Intervals, Sums
 from ..review._page import points
 
 __all__ = ["main"]
@@ -147,7 +153,8 @@ def _estimates(
     seeds = np.array([game.record.seed for game in games], np.uint64)
     seats, moves = np.array([game.seat for game in games]), [game.record.actions for game in games]
     lengths = np.array([len(each) for each in moves])
-    return estimate_win_shares(group.rules, seeds, seats, moves, lengths, known[label], playouts)
+    opponent = check_opponent(known[label], group.rules)
+    return estimate_win_shares(FinishedGames(seeds, seats, moves, lengths), opponent, playouts)
 
 
 def _rate(shares: np.ndarray, players: int, is_advantage: bool = False) -> dict[str, Any] | None:

@@ -1,22 +1,26 @@
 """Deals that agree with a view, weighted by how well they explain the opponents' choices."""
 
+import itertools
 import warnings
 from typing import Any
 
 import numpy as np
 
 from .._kernel.inference.from_view import deal_from_chain, deal_rows
-from .._kernel.inference.history import build_replay
 from .._kernel.machine.memory import policy_address
 from .._kernel.rules.state import STATE
-from .._players.compiled import CompiledAgent
-from .._state.rows import aligned_zeros
-from .._support.seeding import seed_word
+from .._players.player import Player
+from .._state.rows import dtype_for
+from ..batch import GameBatch
 from ..history import require_history
+from ..rules import Rules
 from ..view import DEFAULT_NOISE, View
-from .replays import Replay, compiled_agent
+from .models import model_of
+from .replays import Models, Replay
 
 MIN_NOISE = 0.001
+_DEALS_A_CHAIN = 768  # then the sampler starts afresh, in case it is caught among similar deals
+_PURPOSE = "a model of an opponent"
 
 
 def checked_noise(noise: Any) -> float:
@@ -27,69 +31,111 @@ def checked_noise(noise: Any) -> float:
     return float(noise)
 
 
-def _models(view: View, opponents: Any) -> list[CompiledAgent | None]:
-    """An agent for each seat but the viewer's."""
-    players, purpose = view.rules.players, "a model of an opponent"
+def opponent_models(opponents: Any, rules: Rules) -> list[Player]:
+    """A model for each other seat, upward from the viewer's, from one agent or a list of them."""
+    others = rules.players - 1
     if not isinstance(opponents, list | tuple):
-        opponents = [compiled_agent(opponents, purpose)] * players
-    elif len(opponents) != players - 1:
-        raise ValueError(f"opponents has {len(opponents)} entries, for {players - 1} other seats")
-    models: list[CompiledAgent | None] = [None] * players
-    for place in range(1, players):  # as in the environments: upward from the viewer's seat
-        models[(view.seat + place) % players] = compiled_agent(opponents[place - 1], purpose)
-    return models
+        return [model_of(opponents, rules, _PURPOSE)] * others
+    if len(opponents) != others:
+        raise ValueError(f"opponents has {len(opponents)} entries, for {others} other seats")
+    return [model_of(each, rules, _PURPOSE) for each in opponents]
 
 
-class Sampler:
-    """Deals for one view, in a `with` block. `opponents` and `noise` are as in `View.sample`.
+def by_seat(models: list[Player], viewer: int) -> Models:
+    places = [None, *models]
+    return [places[(seat - viewer) % len(places)] for seat in range(len(places))]
+
+
+def infer_deals(
+    rules: Rules,
+    rows: np.ndarray,
+    logs: np.ndarray,
+    viewers: np.ndarray,
+    seeds: np.ndarray,
+    is_repeat: np.ndarray,
+    opponents: Any,
+    noise: float,
+) -> bool:
+    """`complete_views`, with `opponents` and `noise` as in `View.sample`.
+
+    Returns whether any opponent had made a decision. The deals of equal views in a row then depend
+    on each other.
+    """
+    noise = checked_noise(noise)
+    models = opponent_models(opponents, rules)
+    states = rows.view(dtype_for(rules))[:, 0]
+    require_history(states)
+    infers = False
+    for first, end in itertools.pairwise([*np.flatnonzero(~is_repeat).tolist(), len(rows)]):
+        viewer = int(viewers[first])
+        moves = logs[first, : states["logged"][first]]
+        with Chain(rules, by_seat(models, viewer), rows[first:end], viewer, moves, noise) as chain:
+            dealer = chain.dealer()
+            deal_rows(rows[first:end], viewer, seeds[first:end], *dealer)
+        infers |= any(dealer)
+    return infers
+
+
+def deal_in_chains(view: View, chains: list[np.ndarray], opponents: Any) -> tuple[GameBatch, bool]:
+    """A deal for each seed of each chain, and whether they were inferred.
+
+    Deals of different chains are independent. Without `opponents`, they only agree with the
+    evidence in the view's row.
+    """
+    seeds = np.concatenate(chains)
+    deals = GameBatch.of([view]).repeat(len(seeds))._views()[0]
+    if opponents is None:
+        deal_rows(deals._rows, view.seat, seeds, 0, 0)
+        return deals, False
+    is_repeat = np.concatenate([np.arange(len(chain)) > 0 for chain in chains])
+    views = deals._rows, deals._logs, deals.current_player, seeds, is_repeat
+    return deals, infer_deals(view.rules, *views, opponents, DEFAULT_NOISE)
+
+
+class Chain:
+    """Markov chains over the deals of one view, for compiled models. Use it in a `with` block.
 
     It warns of any deal that does not take the opponents' choices into account.
     """
 
-    def __init__(self, view: View, opponents: Any = None, noise: float = DEFAULT_NOISE) -> None:
-        noise, self.infers = checked_noise(noise), False
-        if opponents is None:
-            return
-        require_history(view._state)
-        moves = view._moves
-        decisions = 2 * len(moves) + int(moves["drawn"].sum()) + 4
-        self._replay = Replay(view.rules, _models(view, opponents), decisions)
-        self.record = self._replay.record
-        self.record["noise"] = noise
-        if build_replay(self.record, view._rows, view.seat, moves):
-            self.infers = bool(self.record["decision_count"][0])
+    def __init__(
+        self,
+        rules: Rules,
+        models: Models,
+        row: np.ndarray,
+        viewer: int,
+        moves: np.ndarray,
+        noise: float,
+    ) -> None:
+        self._replay = Replay.of_view(rules, models, row, viewer, moves)
+        if self._replay is None:
+            warn_of_plain_deals(TOO_LONG)
         else:
-            _warn("the round is too long to replay, or its start is not known")
+            self._replay.record["noise"] = noise
 
-    def dealer(self, chain_length: int) -> tuple[int, int]:
+    def dealer(self) -> tuple[int, int]:
         """The addresses of `deal_from_chain` and its replay, or zeros if nothing is inferred.
 
-        A new Markov chain starts now, and after each `chain_length` deals. Every deal has the right
-        distribution, but those of one chain depend on each other.
+        Every deal has the right distribution, but those of one chain depend on each other.
         """
-        if not self.infers:
+        if self._replay is None or not self._replay.decisions:
             return 0, 0
-        self.record["dealt"], self.record["chain_length"] = 0, chain_length
-        return policy_address(deal_from_chain, STATE), self.record.ctypes.data
+        record = self._replay.record
+        record["chain_length"] = _DEALS_A_CHAIN
+        return policy_address(deal_from_chain, STATE), record.ctypes.data
 
-    def __enter__(self) -> "Sampler":
+    def __enter__(self) -> "Chain":
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.infers and self.record["has_missed"][0]:
-            _warn("no deal was found that explains them and fits every fact")
+        if self._replay is not None and self._replay.record["has_missed"][0]:
+            warn_of_plain_deals(NO_FIT)
 
 
-def _warn(cause: str) -> None:
+TOO_LONG = "the round is too long to replay, or its start is not known"
+NO_FIT = "no deal was found that explains them and fits every fact"
+
+
+def warn_of_plain_deals(cause: str) -> None:
     message = f"some hands were dealt without regard to the opponents' choices: {cause}"
     warnings.warn(message, RuntimeWarning, stacklevel=1)
-
-
-def sample_deals(view: View, seeds: Any, opponents: Any, noise: float) -> np.ndarray:
-    """A complete game for each seed, as rows, from one chain."""
-    words = np.array([seed_word(seed) for seed in seeds])
-    deals = aligned_zeros((len(words), view._rows.shape[1]), np.uint8)
-    deals[:] = view._rows
-    with Sampler(view, opponents, noise) as sampler:
-        deal_rows(deals, view.seat, words, *sampler.dealer(len(words)))
-    return deals

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
-from .._kernel import single
+from .._kernel import policies, single
 from .._kernel.machine.memory import policy_address
 from .._kernel.rules.state import STATE
 from .._state.errors import AgentError, refusal
@@ -15,6 +15,13 @@ from .spec import agent_label
 
 if TYPE_CHECKING:
     from ..view import View
+
+
+class UnknownChance(ValueError):
+    """An agent uses chance, and cannot tell its probabilities. The argument is its name."""
+
+    def __str__(self) -> str:
+        return f"agent {self.args[0]} uses chance, and has no method `probabilities`"
 
 
 class CompiledAgent:
@@ -27,6 +34,7 @@ class CompiledAgent:
 
     _policy: Callable[..., int]
     _observes = True  # false if the policy reads neither an observation nor the `lacks_` estimates
+    _reads_its_seat = False  # whether its play may depend on the number of its seat
 
     def __init__(self, seed: int | None = None) -> None:
         self._rng = np.random.SeedSequence(int(seed_word(seed))).generate_state(2, np.uint64)
@@ -42,6 +50,14 @@ class CompiledAgent:
     def _address(self, rules: Rules) -> int:
         """Where the compiled policy for these rules is, in this process."""
         return policy_address(type(self)._policy, STATE)
+
+    def _probabilities(self, rules: Rules, rows: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        """``[n, actions]`` for these games. An agent that uses chance must give its own."""
+        policy, parameters = bind(self, rules)
+        actions = np.empty(len(indices), np.int64)
+        if not policies.ask_policy(rows, indices, policy, parameters.ctypes.data, actions):
+            raise UnknownChance(agent_label(self))
+        return np.eye(rules.num_actions)[actions]
 
     def act(self, view: "View") -> int:
         require_turn(view)
@@ -81,6 +97,10 @@ def bind(agent: Any, rules: Rules) -> tuple[int, np.ndarray]:
 def parameters_of(agent: CompiledAgent, rules: Rules) -> np.ndarray:
     """The agent's parameters for these rules, or a ValueError if it cannot play them."""
     return agent._parameters(rules)
+
+
+def reads_its_seat(agent: CompiledAgent) -> bool:
+    return agent._reads_its_seat
 
 
 def require_turn(view: "View") -> None:

@@ -31,7 +31,20 @@ _NEVER_NEIGHBOURS = {*sys.stdlib_module_names, "__main__", "onecard_agents", "on
 _folders: dict[str, "_Folder"] = {}  # by package name
 
 
-def import_file(path: Path) -> ModuleType:
+def import_code(place: Path | str) -> ModuleType:
+    """An agent's file, or a module by its name."""
+    if isinstance(place, Path):
+        return _import_file(place)
+    _drop_proxies()
+    # Unlike ``python -m``, an installed command does not look in the working folder.
+    package = place.partition(".")[0]
+    is_here = os.path.isdir(package) or os.path.isfile(f"{package}.py")
+    if is_here and package not in sys.modules and importlib.util.find_spec(package) is None:
+        sys.path.append(os.getcwd())
+    return importlib.import_module(place)
+
+
+def _import_file(path: Path) -> ModuleType:
     """Run an agent's file as a module, and again once it or a neighbour has been edited."""
     digest = hashlib.sha256(os.fsencode(path) + path.read_bytes()).hexdigest()[:16]
     package = _PREFIX + _escaped(str(path.parent))
@@ -49,7 +62,7 @@ def folder_of(module_name: str) -> Path | None:
     return None if folder is None else folder.path
 
 
-def drop_proxies() -> None:
+def _drop_proxies() -> None:
     """Free the plain names that proxies hold. They come back when they are needed."""
     for name, module in list(sys.modules.items()):
         if type(module) is _Proxy:
@@ -77,7 +90,8 @@ def _package_of(module_name: str) -> str:
 
 class _Folder:
     def __init__(self, package: str) -> None:
-        self.package, self.path = package, Path(_unescaped(package.removeprefix(_PREFIX)))
+        self.package = package
+        self.path = Path(_unescaped(package.removeprefix(_PREFIX)))
         self.builtins = {**vars(builtins), "__import__": self._import}
         self._importlib = ModuleType("importlib")
         vars(self._importlib).update(
@@ -97,11 +111,13 @@ class _Folder:
 
     def run_agent_file(self, code: CodeType, module: ModuleType) -> None:
         """What the file adds to `sys.path` is kept for this folder alone."""
-        self._common_path, self._is_loading = list(sys.path), True
+        self._common_path = list(sys.path)
+        self._is_loading = True
         try:
             exec(code, vars(module))
         finally:
-            self._is_loading, new = False, self._new_entries()
+            self._is_loading = False
+            new = self._new_entries()
             self._added[:0] = map(os.path.abspath, new)
             sys.path[:] = [entry for entry in sys.path if entry not in new]
 
@@ -125,7 +141,8 @@ class _Folder:
         return [entry for entry in new if isinstance(entry, str) and not is_installed(entry)]
 
     def _prefers_own(self, name: str) -> bool:
-        own, common = PathFinder.find_spec(name, self.search_path()), _common_spec(name)
+        own = PathFinder.find_spec(name, self.search_path())
+        common = _common_spec(name)
         if own is None or common is None:
             return own is not None
         if own.origin is None:  # a folder without __init__.py yields to any real module
@@ -168,7 +185,8 @@ class _Loader(SourceFileLoader):
     """Runs the source itself: Python's bytecode cache can miss an edit within the same second."""
 
     def exec_module(self, module: ModuleType) -> None:
-        folder, path = _folders[_package_of(self.name)], Path(self.path)
+        folder = _folders[_package_of(self.name)]
+        path = Path(self.path)
         source = path.read_bytes()
         code = compile(source, path, "exec", dont_inherit=True)
         vars(module)["__builtins__"] = folder.builtins
@@ -235,7 +253,8 @@ class _Finder:
         if name == package:
             _folders[package] = _Folder(package)
             return ModuleSpec(name, None, is_package=True)
-        folder, (parent, _, child) = _folders[package], name.rpartition(".")
+        folder = _folders[package]
+        (parent, _, child) = name.rpartition(".")
         if match := _AGENT_FILE.fullmatch(child):
             file = str(folder.path / _unescaped(match[1]))
             return importlib.util.spec_from_file_location(name, file, loader=_Loader(name, file))

@@ -1,198 +1,326 @@
-"""One agent that serves many games and seats: what it must be shown, and how it is asked."""
+"""An agent that was resolved once, and serves many games and seats."""
 
 import copy
-import gc
-import random
-import sys
-import types
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._state.errors import action_array, action_number
-from .._state.observers import ObservationEncoder
+from .._kernel.policies import draw_fractions
+from .._kernel.rules.playout import IllegalPolicyMove
+from .._state.errors import AgentError, action_array, action_number, refusal
+from .._state.observers import ObservationEncoder, in_real_cards
+from .._state.packed_views import pack_views
+from .._state.rows import masks_of
+from ..batch import GameBatch
 from ..game import Game
 from ..rules import Rules
 from ..view import View, unpack_view
-from .batched import observer_for, wants_info
-from .compiled import CompiledAgent, is_compiled
-from .making import is_factory, is_function, is_reseeded, is_strategy, make_agent
-from .spec import agent_label, resolve_agent
+from .batched import checked_probabilities, draw_actions, encoder_for, wants_info
+from .blame import reason_for
+from .compiled import is_compiled
+from .copies import Prototype
+from .making import is_factory, is_reseeded, make_agent
+from .spec import AgentSpec
 
-_CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
-_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator, np.random.BitGenerator)
+Info = dict[str, np.ndarray]  # "game", "seat" and "new_game", for an agent with a memory
+_VIEWS_AT_ONCE = 64  # so that they stay in the processor's cache
 
 
-class Form(NamedTuple):
-    """How an agent is asked: "compiled", "function", "act", "act_views" or "act_batch"."""
+class Interface(NamedTuple):
+    """How a player is asked.
+
+    `method` is "compiled" if kernels ask it. It is "function" if one ``act`` serves all games, and
+    "act" if each seat of each game has an instance. Otherwise it is "act_views" or "act_batch".
+    """
 
     method: str
-    observer: ObservationEncoder | None = None  # for "act_batch"
+    encoder: ObservationEncoder | None = None  # for "act_batch"
     wants_info: bool = False
-    skips_forced: bool = False  # one of ours, which is known to remember nothing
+    skips_forced: bool = False  # it is known to remember nothing
+    has_probabilities: bool = False
 
     @property
     def is_batched(self) -> bool:
         return self.method in ("act_views", "act_batch")
 
     @property
+    def remembers(self) -> bool:
+        return self.method == "act" or self.wants_info
+
+    @property
+    def is_policy(self) -> bool:
+        """Whether it gives the probabilities of any positions, for many at once."""
+        return self.method == "act_batch" and self.has_probabilities and not self.wants_info
+
+    @property
     def reads_history(self) -> bool:
-        return self.method != "compiled" and (self.observer is None or self.observer.history > 0)
+        return self.method != "compiled" and (self.encoder is None or self.encoder.history > 0)
 
 
-class Question(NamedTuple):
+class Request(NamedTuple):
     """A row for each waiting game, with no more than the seat on turn may know."""
 
+    rows: int
     seen: Any  # packed views, or for "act_batch" the observations and the masks
-    info: dict[str, np.ndarray]  # "game", "seat" and "new_game", if the agent has a memory
+    info: Info | None = None
     seeds: Sequence[int] = ()  # for "act": that of the seat in its game
+    real_actions: np.ndarray | None = None  # if it observes in the canonical frame
 
 
 class Fault(Exception):
-    """The agent raised, or gave no action, in this row of a question."""
+    """The agent raised, or gave no action, in this row of a request."""
 
     def __init__(self, row: int, error: BaseException) -> None:
-        super().__init__(f"{type(error).__name__}: {error}")
+        super().__init__(reason_for(error))
         self.row = row
 
 
 class Player:
-    """An agent in a batch, from anything that `make_agent` takes.
+    """`spec` is an `AgentSpec`, or anything that `make_agent` takes.
 
     An agent with `act` may remember its game, so each seat of each game gets its own: a class is
     called anew, and an object is copied. All other agents serve every game themselves.
+
+    The methods take a `GameBatch` and ``[n]`` indices of games in which the player is on turn.
     """
 
+    agent: Any
+    _draws_by_game = False
+
     def __init__(self, spec: Any, rules: Rules, name: str | None = None) -> None:
-        self.name, self._rules = agent_label(spec) if name is None else name, rules
-        self._source = resolve_agent(spec)
-        self.agent: Any = make_agent(self._source, 0)
-        self.form = _form_of(self.agent, rules)
+        self.spec = AgentSpec.parse(spec)
+        self.name = self.spec.label if name is None else name
+        self.rules = rules
+        self.agent = make_agent(self.spec, 0)
+        self.interface = _interface_of(self.agent, rules)
         self.has_played = False  # a run may seat it in many batches
         self._instances: dict[tuple[int, int], Any] = {}  # by game and seat
-        self._shared: list[Any] | None = None
-        takes_seed = is_factory(self._source) or is_strategy(self._source)
-        if self.form.method == "act" and not takes_seed:
-            self._shared = _shared_parts(self.agent)
-            try:
-                _copy(self.agent, self._shared)
-            except Exception as error:  # whatever the agent's own code raises
-                raise ValueError(
-                    f"agent {self.name} is copied for each game, but cannot be ({error}); "
-                    "give its class or a function instead"
-                ) from error
+        self._prototype: Prototype | None = None
+        if self.is_compiled:
+            self.agent._parameters(rules)  # refuses weights for the other game
+        elif self.interface.method == "act" and not self._takes_seed:
+            self._prototype = self._checked_prototype()
 
-    def seed(self, seed: int) -> None:
-        """Make a batched agent afresh, if it was given as a class or a name."""
-        if self.form.is_batched:
-            self.agent = make_agent(self._source, seed)
+    @property
+    def is_compiled(self) -> bool:
+        return self.interface.method == "compiled"
 
-    def renewed(self, seed: int) -> "Player":
-        """The member as it was before any game, with its own copy of each of its generators."""
+    def reseed(self, seed: int) -> None:
+        """Make a batched agent again with this seed. An object that takes none stays as it is."""
+        if self.interface.is_batched:
+            self.agent = make_agent(self.spec, seed)
+
+    def fresh(self, seed: int) -> Self:
+        """The player as it was before any game. Its play changes nothing in this one.
+
+        A compiled agent becomes one that is asked from Python, move by move.
+        """
         twin = copy.copy(self)
         twin._instances = {}
-        if self.form.method == "compiled":  # to be asked move by move
-            twin.agent, twin.form = make_agent(self._source, seed), Form("function")
-        elif is_factory(self._source) or is_reseeded(self._source):
-            twin.seed(seed)
-        else:
-            shared = _shared_parts(self.agent) if self._shared is None else self._shared
-            memo = {id(part): part for part in shared if not _is_seeded_generator(part)}
-            twin.agent = copy.deepcopy(self.agent, memo)
-            twin._shared = [memo.get(id(part), part) for part in shared]
+        if not self._takes_seed:
+            isolated = (self._prototype or Prototype(self.agent)).isolated()
+            twin.spec = self.spec.standing_for(isolated)
+            twin._prototype = self._prototype and Prototype(isolated)
+        if self.interface.method != "act":
+            twin.agent = make_agent(twin.spec, seed)
+        if self.is_compiled:
+            twin.interface = Interface("function")
         return twin
 
-    def answer(self, question: Question) -> list[int]:
+    def for_one_seat(self, seed: int) -> Self:
+        """`fresh`, with one instance that answers every request by its ``act``."""
+        twin = self.fresh(seed)
+        if self.interface.method == "act":
+            twin.agent = make_agent(twin.spec, seed)
+        twin.interface = Interface("function")
+        return twin
+
+    def for_playouts(self) -> Self:
+        """A policy then draws its moves by each seat's generator, as a compiled agent does.
+
+        So copies of a game meet the same chance, whatever else is in the batch.
+        """
+        twin = copy.copy(self)
+        if self.interface.is_policy:
+            twin._draws_by_game = True
+            twin.interface = self.interface._replace(skips_forced=True)
+        return twin
+
+    def choose(self, games: GameBatch, indices: np.ndarray, info: Info | None = None) -> np.ndarray:
+        """``[n]`` legal actions, or an `AgentError`. A compiled player is asked by kernels."""
+        if self._draws_by_game:
+            fractions = np.empty(len(indices))
+            draw_fractions(games._rows, indices, fractions)
+            return draw_actions(self.probabilities(games, indices), fractions)
+        answers: list[int] = []
+        at_once = len(indices) if self.interface.is_batched else _VIEWS_AT_ONCE
+        while len(answers) < len(indices):
+            part = slice(len(answers), len(answers) + at_once)
+            request = self.request(games, indices[part], info and rows_of_info(info, part))
+            try:
+                answers += self.answer(request)
+            except Fault as fault:
+                game = games.game(indices[part][fault.row])
+                raise self.error(str(fault), game) from fault.__cause__
+        actions = np.array(answers, np.int64)
+        for row, reason in illegal_moves(games, indices, actions):
+            raise self.error(reason, games.game(indices[row]))
+        return actions
+
+    def probabilities(
+        self, games: GameBatch, indices: np.ndarray, info: Info | None = None
+    ) -> np.ndarray:
+        """``[n, actions]``: those with which it plays, if it ``has_probabilities``.
+
+        A compiled agent raises `UnknownChance` if it uses chance in a way that it cannot tell.
+        """
+        if self.is_compiled:
+            try:
+                return np.asarray(self.agent._probabilities(self.rules, games._rows, indices))
+            except IllegalPolicyMove as error:
+                raise self.error(str(error)) from None
+        request = self.request(games, indices, info)
+        try:
+            with self.spec.working():
+                if self.interface.encoder is None:
+                    masks = masks_of(games._states["legal"][indices], self.rules)
+                    answer = [self._row_probabilities(request, row) for row in range(request.rows)]
+                else:
+                    masks = request.seen[1].copy()  # the agent may change its own
+                    answer = _probabilities_of(self.agent)(*self._arguments(request))
+            probabilities = checked_probabilities(answer, masks)
+        except (Exception, SystemExit) as error:
+            raise self.error(reason_for(error)) from error
+        if request.real_actions is None:
+            return probabilities
+        in_real_order = np.empty_like(probabilities)
+        np.put_along_axis(in_real_order, request.real_actions, probabilities, axis=1)
+        return in_real_order
+
+    def error(self, reason: str, game: Game | None = None) -> AgentError:
+        return AgentError(f"agent {self.name} failed: {reason}", game)
+
+    def request(self, games: GameBatch, indices: np.ndarray, info: Info | None = None) -> Request:
+        """What the player is told of these games. It can be sent to another process."""
+        encoder = self.interface.encoder
+        seats = games._states["current_player"][indices].astype(np.int64)
+        show: Any = pack_views if encoder is None else encoder.observe
+        seen = show(games._rows, games._logs, indices, seats)
+        if encoder is not None and encoder.canonical:
+            real_actions = encoder.real_actions(games._rows, indices, seats)
+            return Request(len(indices), seen, info, real_actions=real_actions)
+        if self.interface.method != "act":
+            return Request(len(indices), seen, info)
+        # Half of the seat's own seed: the whole of it would give the game's seed away.
+        seeds = games._states["seats"]["rng_seed"][indices, seats] >> np.uint64(32)
+        return Request(len(indices), seen, info, seeds.tolist())
+
+    def answer(self, request: Request) -> list[int]:
         """An action for each row, which may be illegal. Raises `Fault`."""
         actions: list[int] = []
         try:
-            if self.form.is_batched:
-                return self.answer_together(question)
-            for row in range(len(question.seen)):
-                actions.append(self.answer_row(question, row))
+            with self.spec.working():
+                if self.interface.is_batched:
+                    return self.answer_together(request)
+                for row in range(request.rows):
+                    actions.append(self.answer_row(request, row))
         except (Exception, SystemExit) as error:
             raise Fault(len(actions), error) from error
         return actions
 
-    def answer_row(self, question: Question, row: int) -> int:
+    def answer_row(self, request: Request, row: int) -> int:
         """The action of an agent that is not batched."""
-        agent = self.agent if self.form.method == "function" else self._instance(question, row)
-        action = agent.act(self.view_of(question.seen[row]))
-        return action if type(action) is int else action_number(action)
+        is_shared = self.interface.method == "function"
+        agent = self.agent if is_shared else self._instance(request, row)
+        view = self._view(request.seen[row])
+        action = agent.act(view)
+        if type(action) is not int:
+            action = action_number(action)
+        if action.bit_length() > 32:  # it would not fit an array
+            raise refusal(view, action)
+        return int(action)
 
-    def answer_together(self, question: Question) -> list[int]:
+    def answer_together(self, request: Request) -> list[int]:
         """The actions of a batched agent."""
-        if self.form.method == "act_views":
-            count = len(question.seen)
-            answer = self.agent.act_views([self.view_of(packed) for packed in question.seen])
+        if self.interface.method == "act_views":
+            answer = self.agent.act_views([self._view(packed) for packed in request.seen])
         else:
-            count = len(question.seen[1])
-            answer = self.agent.act_batch(*question.seen, *[question.info] * self.form.wants_info)
-        actions: list[int] = action_array(answer, count).tolist()
-        return actions
+            answer = self.agent.act_batch(*self._arguments(request))
+        actions = action_array(answer, request.rows)
+        if request.real_actions is not None:
+            actions = in_real_cards(actions, request.real_actions)
+        return list(actions.tolist())
 
-    def view_of(self, packed: bytes) -> View:
-        return unpack_view(self._rules, packed, _make_game)
+    @property
+    def _takes_seed(self) -> bool:
+        """Whether `make_agent` gives a new agent each time."""
+        return is_factory(self.spec.source) or is_reseeded(self.spec.source)
 
-    def _instance(self, question: Question, row: int) -> Any:
-        key = int(question.info["game"][row]), int(question.info["seat"][row])
-        if question.info["new_game"][row] or key not in self._instances:
-            if self._shared is None:
-                self._instances[key] = make_agent(self._source, question.seeds[row])
+    def _checked_prototype(self) -> Prototype:
+        prototype = Prototype(self.agent)
+        try:
+            prototype.copy()
+        except Exception as error:  # whatever the agent's own code raises
+            raise ValueError(
+                f"agent {self.name} is copied for each game, but cannot be ({error}); "
+                "give its class or a function instead"
+            ) from error
+        return prototype
+
+    def _arguments(self, request: Request) -> list[Any]:
+        return [*request.seen, request.info] if self.interface.wants_info else [*request.seen]
+
+    def _view(self, packed: bytes) -> View:
+        return unpack_view(self.rules, packed, _make_game)
+
+    def _row_probabilities(self, request: Request, row: int) -> Any:
+        """Without info, an agent with `act` is asked as one that has seen no game."""
+        has_instance = self.interface.method == "act" and request.info is not None
+        agent = self._instance(request, row) if has_instance else self.agent
+        return _probabilities_of(agent)(self._view(request.seen[row]))
+
+    def _instance(self, request: Request, row: int) -> Any:
+        info: Any = request.info
+        key = int(info["game"][row]), int(info["seat"][row])
+        if info["new_game"][row] or key not in self._instances:
+            if self._prototype is None:
+                self._instances[key] = make_agent(self.spec, request.seeds[row])
             else:
-                self._instances[key] = _copy(self.agent, self._shared)
+                self._instances[key] = self._prototype.copy()
         return self._instances[key]
 
 
 _make_game = Game._continuing
 
 
-def _form_of(agent: Any, rules: Rules) -> Form:
+def illegal_moves(
+    games: GameBatch, indices: np.ndarray, actions: np.ndarray
+) -> list[tuple[int, str]]:
+    """The row and the reason of each action that is illegal in its game."""
+    rows = games._illegal(indices, actions).tolist()
+    return [(row, str(refusal(games.game(indices[row]), int(actions[row])))) for row in rows]
+
+
+def rows_of_info(info: Info, rows: Any) -> Info:
+    return {name: values[rows] for name, values in info.items()}
+
+
+def _probabilities_of(agent: Any) -> Any:
+    """The agent's method for its probabilities, or None."""
+    owner = getattr(agent, "wrapped", agent)
+    return getattr(owner, "probabilities_batch", None) or getattr(owner, "probabilities", None)
+
+
+def _interface_of(agent: Any, rules: Rules) -> Interface:
     if is_compiled(agent):
-        return Form("compiled")
+        return Interface("compiled", has_probabilities=True)
+    mixes = _probabilities_of(agent) is not None
     if hasattr(agent, "act_batch"):
+        encoder = encoder_for(agent, rules)
         skips_forced = getattr(agent, "_skips_forced", False)
-        return Form("act_batch", observer_for(agent, rules), wants_info(agent), skips_forced)
+        return Interface("act_batch", encoder, wants_info(agent.act_batch), skips_forced, mixes)
     if hasattr(agent, "act_views"):
-        return Form("act_views")
-    return Form("function" if is_function(agent) else "act")
-
-
-def _copy(thing: Any, shared: list[Any]) -> Any:
-    return copy.deepcopy(thing, {id(part): part for part in shared})
-
-
-def _is_seeded_generator(part: Any) -> bool:
-    """An array among the shared parts is the generator of a compiled agent."""
-    kinds = (*_GENERATORS, np.ndarray, getattr(sys.modules.get("torch"), "Generator", np.ndarray))
-    return isinstance(part, kinds) and not isinstance(part, random.SystemRandom)
-
-
-def _shared_parts(agent: Any) -> list[Any]:
-    """What an object's copies have in common.
-
-    Copies of a random generator would all draw the same numbers. Torch's parameters are large, and
-    may go on learning. An attribute such as a lock or a connection cannot be copied at all.
-    """
-    torch = sys.modules.get("torch")
-    kinds = (*_GENERATORS, torch.Generator, torch.nn.Parameter) if torch else _GENERATORS
-    shared: list[Any] = []
-    seen, waiting = set(), [agent]
-    while waiting:
-        part = waiting.pop()
-        if id(part) not in seen and not isinstance(part, _CODE):
-            seen.add(id(part))
-            if isinstance(part, CompiledAgent):
-                shared.append(part._rng)
-            if isinstance(part, kinds):
-                shared.append(part)
-            else:
-                waiting += gc.get_referents(part)
-    owner = getattr(agent.act, "__self__", agent.act)  # behind a method or a callable object
-    for attribute in getattr(owner, "__dict__", {}).values():
-        try:
-            _copy(attribute, [agent, owner, *shared])
-        except Exception:  # whatever the attribute's own code raises
-            shared.append(attribute)
-    return shared
+        return Interface("act_views", has_probabilities=mixes)
+    method = "function" if getattr(agent, "_is_function", False) else "act"
+    return Interface(method, has_probabilities=mixes)

@@ -10,10 +10,10 @@ from typing import Any
 from .._support.commands import real
 from .._support.validation import suggestion
 from ..rules import Rules
-from .compiled import is_compiled, parameters_of
+from .compiled import is_compiled
 from .making import is_factory, make_agent
 from .player import Player
-from .spec import agent_label, resolve_agent
+from .spec import AgentSpec, agent_label
 
 MAX_MEMBERS = 4096
 
@@ -31,14 +31,15 @@ class Pool:
     ) -> None:
         if isinstance(members, str | os.PathLike) or not isinstance(members, Iterable):
             raise TypeError(f"a pool is made of a dict or a list of agents, not of {members!r}")
-        self._agents: dict[str, Any] = {}
+        self._specs: dict[str, AgentSpec] = {}
+        self._given: dict[str, AgentSpec] = {}  # as they were before they were loaded
         self._weights: dict[str, float] = {}
         self._served: set[Rules] = set()  # a new member must be able to play these
         self._version = 0
         is_named = isinstance(members, Mapping)
         for each in members:
             name = each if is_named else agent_label(each)
-            if name in self._agents:
+            if name in self._specs:
                 raise ValueError(f"two members are called {name!r}; name them in a dict")
             self.add(name, members[each] if is_named else each)  # type: ignore[index]
         self.set_weights({} if weights is None else weights)
@@ -46,7 +47,7 @@ class Pool:
     @property
     def names(self) -> list[str]:
         """In the order of joining. ``info["opponents"]`` holds indices into this list."""
-        return list(self._agents)
+        return list(self._specs)
 
     @property
     def weights(self) -> dict[str, float]:
@@ -56,24 +57,27 @@ class Pool:
         """Add a member, or replace the one of that name. A file is read now."""
         if not isinstance(name, str):
             raise TypeError(f"a member's name must be text, not {name!r}")
-        if name not in self._agents and len(self._agents) == MAX_MEMBERS:
+        if name not in self._specs and len(self._specs) == MAX_MEMBERS:
             raise ValueError(f"a pool has at most {MAX_MEMBERS:,} members; replace one instead")
-        weights = checked_weights(self._weights | {name: weight})
-        source = resolve_agent(agent)
-        made = make_agent(source, 0)
-        is_file = source is not agent and hasattr(source, "func") and hasattr(made, "act_batch")
-        if is_file or (is_factory(source) and is_compiled(made)):
-            source = made
+        weight = _checked_weight(name, weight)
+        if not weight:
+            checked_weights(self._weights | {name: weight})
+        given = AgentSpec.parse(agent)
+        made = make_agent(given, 0)
+        is_kept = is_factory(given.source) and is_compiled(made)
+        spec = given.standing_for(made if is_kept else given.source)
         for rules in self._served:
-            _member(name, source, rules)
-        self._agents[name], self._weights = source, weights
+            Player(spec, rules, name)
+        self._specs[name] = spec
+        self._given[name] = given
+        self._weights[name] = weight
         self._version += 1
 
     def set_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of these members. One of weight 0 is never drawn."""
         if not isinstance(weights, Mapping):
             raise TypeError(f"weights must be a dict of numbers by name, not {weights!r}")
-        for name in weights.keys() - self._agents.keys():
+        for name in weights.keys() - self._specs.keys():
             raise ValueError(
                 f"the pool has no member {name!r}; {suggestion(str(name), self.names)}"
             )
@@ -81,19 +85,28 @@ class Pool:
         self._version += 1
 
     def __len__(self) -> int:
-        return len(self._agents)
+        return len(self._specs)
+
+    def __deepcopy__(self, _memo: Any) -> "Pool":
+        """Gymnasium copies an environment's keywords, and changes must still reach it."""
+        return self
 
     def __repr__(self) -> str:
-        return f"<Pool of {', '.join(self._agents)}>"
+        return f"<Pool of {', '.join(self._specs)}>"
 
 
-def agents_of(pool: Pool) -> dict[str, Any]:
-    """The members by name, each as something that `make_agent` takes."""
-    return dict(pool._agents)
+def agents_of(pool: Pool) -> dict[str, AgentSpec]:
+    """The members by name, as they were loaded."""
+    return dict(pool._specs)
+
+
+def given_specs(pool: Pool) -> dict[str, AgentSpec]:
+    """The members by name, as they were given."""
+    return dict(pool._given)
 
 
 def member_of(pool: Pool, name: str, rules: Rules) -> Player:
-    member = _member(name, pool._agents[name], rules)
+    member = Player(pool._specs[name], rules, name)
     pool._served.add(rules)
     return member
 
@@ -109,17 +122,14 @@ def weighted(member: Any) -> tuple[Any, float]:
         raise ValueError(f"the weight of {agent}: {error}") from None
 
 
-def _member(name: str, source: Any, rules: Rules) -> Player:
-    member = Player(source, rules, name)
-    if member.form.method == "compiled":
-        parameters_of(member.agent, rules)  # refuses weights for the other game
-    return member
-
-
 def checked_weights(weights: Mapping[str, Any]) -> dict[str, float]:
-    for name, weight in weights.items():
-        if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
-            raise ValueError(f"the weight of {name!r} must be a number from 0 up, not {weight!r}")
-    if not any(weights.values()):
+    checked = {name: _checked_weight(name, weight) for name, weight in weights.items()}
+    if not any(checked.values()):
         raise ValueError("a pool needs a member with a weight above 0")
-    return {name: float(weight) for name, weight in weights.items()}
+    return checked
+
+
+def _checked_weight(name: str, weight: Any) -> float:
+    if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
+        raise ValueError(f"the weight of {name!r} must be a number from 0 up, not {weight!r}")
+    return float(weight)

@@ -1,4 +1,4 @@
-"""A batch of games with agents in its seats: what the environments and the arena share."""
+"""A `GameBatch` with players in its seats: what the environments, the arena and playouts share."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
@@ -10,16 +10,15 @@ from .._kernel.machine.interrupts import came_from_interrupt
 from .._kernel.rules.playout import IllegalPolicyMove
 from .._kernel.rules.state import NONE
 from .._state.errors import AgentError, refusal
-from .._state.packed_views import pack_views
-from .._state.rows import FIRST_LOG, aligned_zeros, blank_row, dtype_for, empty_log, longer_log
+from .._state.rows import FIRST_LOG, aligned_empty, empty_log
+from ..batch import GameBatch, blank_batch, check_size
 from ..game import Game
+from ..history import require_history
 from ..rules import Rules
 from .compiled import WatchedParameters, bind
-from .player import Fault, Player, Question
+from .player import Info, Player
 
-MAX_BYTES = 8 * 2**30
 ASK_AGAIN = NONE  # in place of an action: the seat has a new agent, which makes the move
-_VIEWS_AT_ONCE = 64  # so that they stay in the processor's cache
 
 
 class Results(NamedTuple):
@@ -31,49 +30,62 @@ class Results(NamedTuple):
 
 
 class Runner:
-    """Games with the same rules, each with a line-up from the same `members`.
+    """Plays `games`, each with a line-up from the same `members`.
 
     `lineups` has a member's number for each game and place, or NONE for the caller. Places count
     upward from the learner's seat. Every game starts with `agents` as its line-up: each is a
     `Player`, anything that `make_agent` takes, or None for the caller. Equal entries are one
-    member. Moves are logged only if `record` asks for it or a Python agent may read them.
+    member.
+
+    `games` is a batch to go on with, or a number of games that will be dealt. Their moves are then
+    logged only if `record` asks for it or a Python agent may read them.
     """
 
     def __init__(
-        self, rules: Rules, games: int, agents: Sequence[Any], record: bool, extra_bytes: int = 0
+        self,
+        rules: Rules,
+        games: int | GameBatch,
+        agents: Sequence[Any],
+        record: bool = False,
+        extra_bytes: int = 0,
     ) -> None:
-        row_bytes = dtype_for(rules).itemsize
-        if games * (row_bytes + extra_bytes) > MAX_BYTES:
-            raise ValueError(f"{games:,} games with these rules need more than the limit of 8 GiB")
-        self.rules, self.record = rules, record
+        is_new = not isinstance(games, GameBatch)
+        if not isinstance(games, GameBatch):
+            check_size(rules, games, extra_bytes)
+            games = blank_batch(rules, games, 0)
+        self.rules = rules
+        self.record = record
+        self.games = games
         keys = [spec if isinstance(spec, str) else id(spec) for spec in agents]
         specs = {key: spec for key, spec in zip(keys, agents, strict=True) if spec is not None}
         self.members = [
             spec if isinstance(spec, Player) else Player(spec, rules) for spec in specs.values()
         ]
-        self.rows = aligned_zeros((games, row_bytes), np.uint8)
-        self.rows[:] = blank_row(rules)
-        self.plans, self.episodes = np.zeros(1, batch.ENV_CONFIG), np.zeros(games, batch.EPISODE)
-        self.lineups = np.zeros((games, rules.players), batch.PLACE["member"])
+        self.plans = np.zeros(1, batch.ENV_CONFIG)
+        self.episodes = np.zeros(len(games), batch.EPISODE)
+        numbers = {key: number for number, key in enumerate(specs)}
+        lineup = np.resize([numbers.get(key, NONE) for key in keys], rules.players)
+        self.lineups = np.tile(lineup.astype(batch.PLACE["member"]), (len(games), 1))
         self._edges = np.zeros(len(self.members))
         self._bind()
-        self.states["keeps_whole_log"] = record
-        self.logs = empty_log(games, 0)
-        if record or any(member.form.reads_history for member in self.members):
-            self.keep_history()
-        numbers = dict(zip(specs, range(len(specs)), strict=True))
-        lineup = np.resize([numbers.get(key, NONE) for key in keys], rules.players)
-        self.seat(np.broadcast_to(lineup, self.lineups.shape))
+        if is_new:
+            self.states["keeps_whole_log"] = record
+            self.seat(self.lineups)
+            if record or any(member.interface.reads_history for member in self.members):
+                self.keep_history()
+
+    @property
+    def logs(self) -> np.ndarray:
+        return self.games._logs
 
     def _bind(self) -> None:
         """Make what holds only within this process: the addresses that the kernels follow."""
-        self.states = self.rows.view(dtype_for(self.rules))[:, 0]  # the games' fields by name
+        self.rows = self.games._rows
+        self.states = self.games._states  # the games' fields by name
         self._parameters = []  # kept alive
-        table = [
-            (batch.CALLER, 0, 0, True, False)
-        ]  # before the first member, so its number is NONE
+        table = [(batch.CALLER, 0, 0, True, False)]  # before the first member: its number is NONE
         for member in self.members:
-            if member.form.method == "compiled":
+            if member.is_compiled:
                 policy, parameters = bind(member.agent, self.rules)
                 self._parameters.append(parameters)
                 if isinstance(parameters, WatchedParameters) and not member.has_played:
@@ -81,39 +93,38 @@ class Runner:
                 member.has_played = True
                 table.append((policy, parameters.ctypes.data, 0, member.agent._observes, False))
             else:
-                table.append((batch.PYTHON_AGENT, 0, 0, True, member.form.skips_forced))
+                table.append((batch.PYTHON_AGENT, 0, 0, True, member.interface.skips_forced))
         self.watched = [each for each in self._parameters if isinstance(each, WatchedParameters)]
         self._table = np.array(table, batch.MEMBER)
         self._table["edge"][1:] = self._edges
         self.plans["members"] = self._table.ctypes.data + batch.MEMBER.itemsize
         self.plans["lineups"] = self.lineups.ctypes.data
 
+    def __getstate__(self) -> dict[str, Any]:
+        bound = dict.fromkeys(("rows", "states", "_parameters", "watched", "_table"))
+        return self.__dict__ | bound | {"games": (self.rows, self.logs, self.games._origins)}
+
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(saved)
         # Unpickled arrays may lie in shared read-only memory, and kernels write by address.
-        self.rows = aligned_zeros(saved["rows"].shape, np.uint8)
-        self.rows[:] = saved["rows"]
-        for name in ("logs", "plans", "episodes", "lineups"):
+        saved_rows, logs, origins = saved["games"]
+        rows = aligned_empty(saved_rows.shape)
+        rows[:] = saved_rows
+        self.games = GameBatch._over(self.rules, rows, logs.copy(), origins.copy())
+        for name in ("plans", "episodes", "lineups"):
             setattr(self, name, saved[name].copy())
         self._bind()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | dict.fromkeys(("states", "_parameters", "watched", "_table"))
-
     def game(self, index: int) -> Game:
-        return Game._in_batch(self.rules, self.rows, self.logs, index)
+        return self.games.game(index)
 
     def keep_history(self) -> None:
         """Log each round's moves from the next deal on, whoever plays."""
         if self.logs.shape[1] == 0:
-            self.logs = empty_log(len(self.rows), FIRST_LOG)
+            self.games._logs = empty_log(len(self.rows), FIRST_LOG)
 
     def reserve_log(self, moves: int) -> None:
-        """Make room for so many moves in each game's log, if logs are kept."""
-        while 0 < self.logs.shape[1] < moves:
-            if 2 * self.logs.nbytes > MAX_BYTES:
-                raise ValueError("the logs of these games need more than the limit of 8 GiB")
-            self.logs = longer_log(self.logs)
+        self.games._reserve_log(moves)
 
     def seat(self, lineups: np.ndarray) -> None:
         """Put member ``lineups[i, place]`` in each place of game i, before it is dealt."""
@@ -128,7 +139,8 @@ class Runner:
         if members != self.members:
             self.members = members
             self._bind()
-        self._table["edge"][1:], self.plans["pool_size"] = self._edges, len(members)
+        self._table["edge"][1:] = self._edges
+        self.plans["pool_size"] = len(members)
 
     def place_on_turn(self, indices: Any) -> Any:
         seats = self.states["current_player"][indices]
@@ -137,21 +149,46 @@ class Runner:
     def play(self, seeds: np.ndarray, first_seats: np.ndarray) -> Results:
         """Play ``Game(rules, seeds[i])`` to its end, with place 0 in seat ``first_seats[i]``.
 
-        Every place needs a member.
+        Both arrays are ``[games]``. Every place needs a member.
         """
-        count, players = len(seeds), self.rules.players
-        if count > len(self.rows) or ((first_seats < 0) | (first_seats >= players)).any():
+        count = len(seeds)
+        if (
+            count > len(self.rows)
+            or ((first_seats < 0) | (first_seats >= self.rules.players)).any()
+        ):
             raise ValueError("the matches do not fit this batch")
         self.episodes["pause"] = batch.READY
         self.episodes["next_seed"][:count] = seeds
         self.episodes["learner"][:count] = first_seats
-        wins, scores = np.empty((count, players)), np.empty((count, players), np.int64)
-        actions, resume = np.zeros(count, np.int64), False
+        return self._run_matches(count, resume=False)
+
+    def play_on(self, last_rounds: np.ndarray | None = None) -> None:
+        """Play the games from where they stand to their ends. Place 0 is seat 0.
+
+        With ``[games]`` `last_rounds`, no Python agent is asked about a later round.
+        """
+        for member in self.members:
+            if member.interface.encoder and member.interface.encoder.history:
+                require_history(self.states)
+        self.episodes["pause"] = batch.NEEDS_LOG  # as games that go on without an action
+        self.reserve_log(self.games._longest_log() + 2)
+        self._run_matches(len(self.rows), resume=True, last_rounds=last_rounds)
+
+    def _run_matches(
+        self, count: int, resume: bool, last_rounds: np.ndarray | None = None
+    ) -> Results:
+        wins = np.empty((count, self.rules.players))
+        scores = np.empty((count, self.rules.players), np.int64)
+        actions = np.full(count, NONE, np.int64)
+        has_rounds = self.rules.rounds > 1 or getattr(self.rules, "target_score", None)
         while self.run_kernel(
             batch.run_matches,
             *(resume, self.rows, self.logs, self.plans, self.episodes, actions, wins, scores),
         ):
-            actions, resume = self.answer_pauses()[:count], True
+            if last_rounds is not None and has_rounds:
+                self.episodes["pause"][self.states["round"] > last_rounds] = batch.READY
+            actions = self.answer_pauses()[:count]
+            resume = True
         return Results(wins, scores, self.states["truncated"][:count].copy())
 
     def run_kernel(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
@@ -169,7 +206,8 @@ class Runner:
         self.episodes["pause"] = batch.READY
         if len(playing) == 0 or not isinstance(error, Exception) or came_from_interrupt(error):
             raise error
-        index, reason = int(playing[0]), f"{type(error).__name__}: {error}"
+        index = int(playing[0])
+        reason = f"{type(error).__name__}: {error}"
         if isinstance(error, AgentError):  # a @strategy words its own fault
             reason = str(error).split(" failed: ", 1)[-1]
         elif isinstance(error, IllegalPolicyMove):
@@ -182,16 +220,19 @@ class Runner:
         return AgentError(f"agent {name} failed: {reason}", self.game(index))
 
     def answer_pauses(self) -> np.ndarray:
-        """Give every paused game what it waits for. Returns the actions to resume with."""
-        pauses = self.episodes["pause"]
-        if (pauses == batch.NEEDS_LOG).any():
+        """Give every paused game what it waits for. Returns ``[games]`` actions to resume with."""
+        pauses = self.episodes["pause"].copy()
+        if batch.NEEDS_LOG in pauses:
             self.reserve_log(self.logs.shape[1] + 1)
-        waiting = np.flatnonzero(pauses == batch.NEEDS_AGENT)
-        on_turn = self.lineups[waiting, self.place_on_turn(waiting)]
-        numbers = sorted(set(on_turn.tolist()))
-        groups = [waiting[on_turn == number] for number in numbers]
+        waiting = (pauses == batch.NEEDS_AGENT).nonzero()[0]
+        if len(self.members) == 1:
+            groups = {0: waiting} if len(waiting) else {}
+        else:
+            on_turn = self.lineups[waiting, self.place_on_turn(waiting)]
+            groups = {number: waiting[on_turn == number] for number in sorted({*on_turn.tolist()})}
         actions = np.full(len(pauses), NONE, np.int64)
-        for indices, answer in zip(groups, self.ask_each(numbers, groups), strict=True):
+        answers = self.ask_each(list(groups), list(groups.values()))
+        for indices, answer in zip(groups.values(), answers, strict=True):
             actions[indices] = answer
         return actions
 
@@ -199,34 +240,33 @@ class Runner:
         """The actions of each of these members in its group of games."""
         return map(self.ask, numbers, groups)
 
-    def ask(self, number: int, indices: np.ndarray) -> list[int]:
+    def ask(self, number: int, indices: np.ndarray) -> np.ndarray:
         """A Python member's legal action in each of these games, or an `AgentError`."""
-        member, actions = self.members[number], []
-        at_once = len(indices) if member.form.is_batched else _VIEWS_AT_ONCE
-        for first in range(0, len(indices), at_once):
-            try:
-                actions += member.answer(self.question(member, indices[first : first + at_once]))
-            except Fault as fault:
-                raise self.fault(indices[first + fault.row], str(fault)) from fault.__cause__
-        legal_sets = self.states["legal"][indices].tolist()
-        for row, (action, legal) in enumerate(zip(actions, legal_sets, strict=True)):
-            if action < 0 or not legal >> action & 1:
-                raise self.fault(indices[row], str(refusal(self.game(indices[row]), action)))
-        return actions
+        member = self.members[number]
+        return member.choose(self.games, indices, self.info_for(member, indices))
 
-    def question(self, member: Player, indices: np.ndarray) -> Question:
-        """What a member is told of these games, in which it is on turn."""
-        form, seats = member.form, self.states["current_player"][indices].astype(np.int64)
-        show: Any = pack_views if form.observer is None else form.observer.observe
-        seen = show(self.rows, self.logs, indices, seats)
-        if form.method != "act" and not form.wants_info:
-            return Question(seen, {})
+    def info_for(self, member: Player, indices: np.ndarray) -> Info | None:
+        """For a member that remembers: which games these are. It has then seen them."""
+        if not member.interface.remembers:
+            return None
+        seats = self.states["current_player"][indices].astype(np.int64)
         asked = self.episodes["asked"][indices]
-        self.episodes["asked"][indices] = asked | 1 << seats
-        info = {"game": indices.copy(), "seat": seats, "new_game": asked >> seats & 1 == 0}
-        # Half of the seat's own seed: the whole of it would give the game's seed away.
-        seeds = self.states["seats"]["rng_seed"][indices, seats] >> np.uint64(32)
-        return Question(seen, info, seeds.tolist())
+        self.episodes["asked"][indices] = asked | (1 << seats)
+        return {"game": indices.copy(), "seat": seats, "new_game": (asked >> seats) & 1 == 0}
+
+
+def play_out(games: GameBatch, agent: Any) -> None:
+    """`GameBatch.play_out`."""
+    agents = agent if isinstance(agent, list | tuple) else [agent] * games.rules.players
+    if len(agents) != games.rules.players or any(each is None for each in agents):
+        raise ValueError(f"give one agent, or one for each of the {games.rules.players} seats")
+    entropy = np.random.SeedSequence(int(games._states["seed"].sum()))
+    players: dict[int, Player] = {}  # by the agent's id
+    for each, seed in zip(agents, entropy.generate_state(len(agents)).tolist(), strict=True):
+        if id(each) not in players:
+            players[id(each)] = Player(each, games.rules).for_playouts()
+            players[id(each)].reseed(seed)
+    Runner(games.rules, games, [players[id(each)] for each in agents]).play_on()
 
 
 def runner_of(env: Any) -> Any:

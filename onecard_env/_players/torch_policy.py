@@ -1,7 +1,6 @@
 """A torch module as an agent. This module is imported only once a program has imported torch."""
 
 import contextlib
-import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,9 +9,10 @@ import torch
 from torch import nn
 
 from .._support.seeding import seed_word
+from .batched import BatchedAgent, MixedPlay
 
 
-class TorchPolicy:
+class TorchPolicy(BatchedAgent, MixedPlay):
     """Plays by the softmax of a module's legal logits, or unless it `mixes`, by the highest.
 
     The module is called as ``network(observations, masks)``. It returns logits of shape
@@ -20,7 +20,7 @@ class TorchPolicy:
     it observes. It is not copied, so a module that goes on learning plays as it is now.
     """
 
-    _skips_forced = _is_reseeded = True
+    _skips_forced = True
 
     def __init__(self, network: nn.Module, mixes: bool = True, seed: int | None = None) -> None:
         self.network = network
@@ -58,12 +58,6 @@ class TorchPolicy:
         if self.mixes:
             return logits.double().softmax(1).numpy()
         return np.eye(masks.shape[1])[logits.numpy().argmax(axis=1)]
-
-    def with_seed(self, seed: int | None) -> "TorchPolicy":
-        """The same network, with a generator of its own."""
-        twin = copy.copy(self)
-        twin._rng = np.random.default_rng(int(seed_word(seed)))
-        return twin
 
     def __deepcopy__(self, _memo: Any) -> "TorchPolicy":
         """It remembers nothing, so all its copies can be one."""

@@ -56,4 +56,5 @@ def refusal(facts: PublicFacts, action: int) -> IllegalAction:
 
 
 # Pickles and tracebacks name the public modules.
-AgentError.__module__, IllegalAction.__module__ = "onecard_env.agent", "onecard_env.game"
+AgentError.__module__ = "onecard_env.agent"
+IllegalAction.__module__ = "onecard_env.game"

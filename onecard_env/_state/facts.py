@@ -21,7 +21,8 @@ def cards_in(counts: np.ndarray) -> list[int]:
 
 def shown_hands(state: Any, viewer: int) -> dict[int, list[int]]:
     """By seat, the cards that the viewer knows from challenges to be in that seat's hand."""
-    players, hands = int(state["players"]), {}
+    players = int(state["players"])
+    hands = {}
     for holder in range(players if state["was_challenged"] else 0):
         side = side_between(players, holder, viewer)
         if side != NONE and (cards := cards_in(state["shown"]["counts"][holder, side])):

@@ -185,3 +185,10 @@ def split_rows(observations: Any, indices: np.ndarray) -> Any:
     """A copy of each of these rows."""
     rows = row_of(observations, indices)
     return [row_of(rows, at) for at in range(len(indices))] if isinstance(rows, dict) else rows
+
+
+def in_real_cards(actions: np.ndarray, real_actions: np.ndarray) -> np.ndarray:
+    """``[batch]`` actions in canonical frames as usual ones. A number that is no action stays."""
+    last = real_actions.shape[1] - 1
+    usual = real_actions[np.arange(len(actions)), actions.clip(0, last)]
+    return np.where((actions >= 0) & (actions <= last), usual, actions)

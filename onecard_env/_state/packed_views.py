@@ -24,10 +24,15 @@ def pack_views(
     return [packed[start:end].tobytes() for start, end in itertools.pairwise([0, *ends.tolist()])]
 
 
+def row_start(packed: bytes) -> int:
+    """Where a packed view's row begins."""
+    start = HEADER_BYTES + packed[1] + packed[2] + 256 * packed[3]
+    return start + -start % 8
+
+
 def row_and_moves(packed: bytes, row_bytes: int) -> tuple[np.ndarray, np.ndarray]:
     """A packed view's batch of one row, and its public moves."""
-    start = HEADER_BYTES + packed[1] + packed[2] + 256 * packed[3]
-    start += -start % 8
+    start = row_start(packed)
     memory = bytearray(packed)
     rows = np.ndarray((1, row_bytes), np.uint8, memory, start)
     moves = (len(packed) - start - row_bytes) // MOVE.itemsize

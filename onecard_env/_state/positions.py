@@ -49,7 +49,8 @@ def place_cards(
 ) -> None:
     held = [card_ids("a hand", hand, rules) for hand in one_per_seat("hands", hands, rules)]
     top_card = card_id(top, rules.game)
-    ordered, discarded = card_ids("stock", stock, rules), card_ids("discard", discard, rules)
+    ordered = card_ids("stock", stock, rules)
+    discarded = card_ids("discard", discard, rules)
     used = Counter(card for cards in [*held, [top_card], ordered, discarded] for card in cards)
     rest = state["copies"].astype(int)
     for card, count in used.items():
@@ -63,10 +64,12 @@ def place_cards(
             raise ValueError(f"seat {index} has no cards, so the round would be over")
         seat["counts"] = np.bincount(hand, minlength=len(rest))
         seat["held"] = sum(1 << card for card in set(hand))
-        seat["size"], seat["cut_card"] = len(hand), NONE
+        seat["size"] = len(hand)
+        seat["cut_card"] = NONE
     pile = cards_in(rest) + ordered[::-1]
     state["stock"][: len(pile)] = pile
-    state["stock_size"], state["stock_ordered"] = len(pile), len(ordered)
+    state["stock_size"] = len(pile)
+    state["stock_ordered"] = len(ordered)
     state["discard_size"] = len(discarded)
     state["hidden"] = state["copies"] - np.bincount([top_card, *discarded], minlength=len(rest))
     state["top_card"] = state["first_top_card"] = top_card
@@ -115,7 +118,8 @@ def set_challenges(
         counts = np.bincount(card_ids("a shown hand", cards, rules), minlength=LANES)
         if (counts > state["seats"]["counts"][holder]).any():
             raise ValueError(f"seat {holder} does not hold all the cards in shown_hands")
-        state["shown"]["counts"][holder, side], state["was_challenged"] = counts, True
+        state["shown"]["counts"][holder, side] = counts
+        state["was_challenged"] = True
 
 
 def set_attack(state: Any, rules: Rules, pending_draw: int, attack_rank: int | None) -> None:
@@ -202,7 +206,8 @@ def set_turn(
         card = card_id(drawn_card, "uno")
         if not state["seats"][seat]["counts"][card]:
             raise ValueError(f"drawn_card must be in seat {seat}'s hand")
-        state["drawn_card"], state["deciding"] = card, True
+        state["drawn_card"] = card
+        state["deciding"] = True
 
 
 def ordered_stock(state: Any) -> list[int]:

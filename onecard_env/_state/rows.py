@@ -1,6 +1,7 @@
 """Allocating the kernel's rows of bytes, and reading them from Python."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,10 @@ def blank_row(rules: Rules) -> np.ndarray:
     for setting in settings_of(rules.__class__):
         if setting.kernel_name in (STATE.names or ()):
             state[setting.kernel_name] = getattr(rules, setting.name) or 0
-    state["is_uno"], state["suit_before"] = rules.game == "uno", NONE
-    state["pack_size"], state["turn_limit"] = rules.pack_size, rules.turn_limit
+    state["is_uno"] = rules.game == "uno"
+    state["suit_before"] = NONE
+    state["pack_size"] = rules.pack_size
+    state["turn_limit"] = rules.turn_limit
     state["copies"][: len(rules.pack)] = rules.pack
     state["decks"] = -(-max(rules.pack) // rules._most_copies)
     has_colour = np.reshape(rules.pack[:52], (4, 13)).any(axis=1)
@@ -42,10 +45,25 @@ def fields_of(rows: np.ndarray, rules: Rules, index: int = 0) -> Any:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """An array that starts on a cache line."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    space = np.zeros(size + 64, np.uint8)
+    return _aligned(np.zeros, shape, dtype)
+
+
+def aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
+    """Bytes that start on a cache line, and are not set."""
+    return _aligned(np.empty, shape, np.uint8)
+
+
+def _aligned(allocate: Any, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    space: np.ndarray = allocate(size + 64, np.uint8)
     start = -space.ctypes.data % 64
     return space[start : start + size].view(dtype).reshape(shape)
+
+
+def masks_of(legal: np.ndarray, rules: Rules) -> np.ndarray:
+    """``[n, actions]`` of int8, from ``[n]`` sets of actions."""
+    words = legal.astype("<i8")[:, None].view(np.uint8)
+    return np.unpackbits(words, axis=1, count=rules.num_actions, bitorder="little").view(np.int8)
 
 
 def empty_log(games: int, capacity: int) -> np.ndarray:
@@ -63,7 +81,19 @@ def moves_of(view: Any) -> np.ndarray:
     return np.asarray(view._moves)
 
 
-def rows_of(game_or_view: Any) -> np.ndarray:
-    """The batch of one row behind a `Game` or `View`, for a kernel to read."""
-    rows: np.ndarray = game_or_view._rows
+def rows_of(games: Any) -> np.ndarray:
+    """The rows behind a `GameBatch`, or the one row behind a `Game` or `View`, for a kernel."""
+    rows: np.ndarray = games._rows
     return rows
+
+
+def logs_of(games: Any) -> np.ndarray:
+    """The logs behind a `GameBatch`."""
+    logs: np.ndarray = games._logs
+    return logs
+
+
+def states_of(games: Any) -> np.ndarray:
+    """The rows of a `GameBatch`, with their fields by name."""
+    states: np.ndarray = games._states
+    return states

@@ -8,7 +8,7 @@ import numpy as np
 from .validation import whole_number
 
 # A purpose's place here is part of its stream: only ever append.
-_PURPOSES = ("arena", "training", "tuning", "evaluation", "advice", "vector")
+_PURPOSES = ("arena", "training", "tuning", "evaluation", "advice", "vector", "sample")
 _TAG = 0x1CA2D  # keeps these apart from the children that `SeedSequence(seed).spawn` gives
 _WORD = 2**32
 
@@ -34,3 +34,14 @@ def seed_word(seed: int | None) -> np.uint64:
     if number < 2**64:
         return np.uint64(number)
     return np.random.SeedSequence(number).generate_state(1, np.uint64)[0]
+
+
+def game_seeds(seed: int | None, games: int) -> np.ndarray:
+    """``[games]`` seeds. Game 0 gets `seed` itself, as a single game would.
+
+    The others' seeds are spread over all 64 bits: with ``seed + i``, runs with adjacent seeds would
+    share nearly all their games.
+    """
+    first = seed_word(seed)
+    others = stream("vector", int(first)).generate_state(games - 1, np.uint64)
+    return np.concatenate([[first], others])

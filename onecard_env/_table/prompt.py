@@ -2,7 +2,7 @@
 
 import contextlib
 
-from .._players.spec import fixed_name
+from .._players.spec import AgentSpec
 from .._words.wording import counted, is_naming_colour, move_words
 from ..agent import make_agent
 from ..cards import (
@@ -91,10 +91,10 @@ def request(view: View) -> str:
 def hint(view: View) -> str:
     """What `best` would play. A ValueError says why there is no hint."""
     try:
-        action = make_agent("best", seed=0).act(view)
+        action = make_agent("bundled:best", seed=0).act(view)
     except (OSError, ValueError) as error:
         raise ValueError(f"No hint is available: {error}") from None
-    adviser = fixed_name("best", view.rules)
+    adviser = AgentSpec.parse("best").fixed_name(view.rules)
     plays_a_card = action_card(action) is not None and not is_naming_colour(view)
     return f"Hint: {'-' * plays_a_card}{move_words(view, action)}\n(from {adviser})"
 

@@ -30,12 +30,14 @@ class Strategy(CompiledAgent):
     __wrapped__: Any
     __name__: str
     _observes = False
+    _reads_its_seat = _is_reseeded = True
 
     def __init__(self, function: Callable[..., Any], compiled: bool = True) -> None:
         super().__init__()
         function = function.__wrapped__ if isinstance(function, Strategy) else function
         self._defaults = _defaults_of(function)
         self._takes_rng = self._defaults.pop("rng", ...) is not ...
+        self._is_function = not self._takes_rng
         self._compiled = boolean("compiled", compiled)
         self._builds: list[Build] = []  # the latest, which copies share
         functools.update_wrapper(self, function, updated=())
@@ -49,10 +51,8 @@ class Strategy(CompiledAgent):
     def with_parameters(self, **values: Any) -> "Strategy":
         """The same strategy with other values. Numbers can change without compiling again."""
         refuse_unknown(values, self._defaults, f"the strategy {self.__name__}")
-        old, values = (
-            self.__wrapped__,
-            {n: _like(n, self._defaults[n], v) for n, v in values.items()},
-        )
+        old = self.__wrapped__
+        values = {n: _like(n, self._defaults[n], v) for n, v in values.items()}
         names = old.__code__.co_varnames[: old.__code__.co_argcount]
         pairs = zip(names[::-1], (old.__defaults__ or ())[::-1], strict=False)
         defaults = tuple(values.get(name, value) for name, value in pairs)[::-1]

@@ -76,9 +76,12 @@ class Build:
     """
 
     def __init__(self, function: Any, takes_rng: bool) -> None:
-        self._function, self._takes_rng, self.program = function, takes_rng, Program()
+        self._function = function
+        self._takes_rng = takes_rng
+        self.program = Program()
         self.reason: str | None = None
-        self.text, self._bound = "", dict[Rules, WatchedParameters]()
+        self.text = ""
+        self._bound = dict[Rules, WatchedParameters]()
         try:
             translate(self.program, function, takes_rng)
             self.text = str(self.program.code.module)
@@ -105,11 +108,13 @@ class Build:
         """For `play_strategy`."""
         if rules not in self._bound:
             words = np.array([self._word(each, rules) for each in self.program.constants], np.int64)
-            header, (code, engine) = np.zeros(1, HEADER), machine_code(self.text)
+            header = np.zeros(1, HEADER)
+            (code, engine) = machine_code(self.text)
             decide = functools.partial(self._decide, rules, dtype_for(rules).itemsize)
             header[0] = code, words.ctypes.data, id(decide), CHECKED_CHOICES, self._takes_rng
             made = header.view(np.uint8)[ON_EVERY_TURN:].view(WatchedParameters)
-            made.kept, made.notice_changes = (header, decide, words, engine), self.notice_changes
+            made.kept = (header, decide, words, engine)
+            made.notice_changes = self.notice_changes
             made.begin_run = lambda: header["checks"].fill(CHECKED_CHOICES)
             self._bound.setdefault(rules, made)
         return self._bound[rules]

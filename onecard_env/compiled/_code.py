@@ -16,8 +16,10 @@ from ._kernels import values
 from ._kernels.policy import hear_interrupts
 from ._kernels.values import DECISION, LIMIT, SEQUENCE
 
-WORD, BIT = ir.IntType(64), ir.IntType(1)
-_STATUS, _POINTER = ir.IntType(32), WORD.as_pointer()
+WORD = ir.IntType(64)
+BIT = ir.IntType(1)
+_STATUS = ir.IntType(32)
+_POINTER = WORD.as_pointer()
 # As for every kernel: where to put the result and an exception, a record, and whole numbers.
 _POLICY = ir.FunctionType(_STATUS, [_POINTER] * 3 + [WORD])
 _OPERATION = ir.FunctionType(_STATUS, [_POINTER] * 3 + [WORD] * 3)
@@ -31,7 +33,8 @@ class Code(ir.IRBuilder):
         super().__init__(function.append_basic_block())
         self._entry.position_before(self._entry.branch(self.block))
         self.result, self._error, decision, self._constants = function.args
-        self._decision, self._passes = self._entry.ptrtoint(decision, WORD), self.slot(WORD)
+        self._decision = self._entry.ptrtoint(decision, WORD)
+        self._passes = self.slot(WORD)
         self._entry.store(WORD(0), self._passes)
         self.line = 0  # the number of the user's line that is being translated
         self._exits: dict[int, Any] = {}

@@ -39,12 +39,16 @@ class Expressions(ast.NodeVisitor):
     assign: Any
 
     def __init__(self, program: Program, home: types.FunctionType, scope: Any) -> None:
-        self.program, self.code, self.home, self.scope = program, program.code, home, scope
+        self.program = program
+        self.code = program.code
+        self.home = home
+        self.scope = scope
 
     def visit(self, node: Any) -> Any:
         outer = self.code.line
         if not is_ours(self.home):
-            line, lines = (self.home.__code__.co_filename, node.lineno), self.program.lines
+            line = (self.home.__code__.co_filename, node.lineno)
+            lines = self.program.lines
             lines += [line] * (line not in lines)
             self.code.line = lines.index(line)
         value = super().visit(node)
@@ -90,7 +94,9 @@ class Expressions(ast.NodeVisitor):
         """Write a loop. As in Python, it sees the changes that its body makes to a list."""
         if isinstance(items, Lazy):
             return items.write(body)
-        code, sequence, index = self.code, self.word(items), self.code.slot(WORD)
+        code = self.code
+        sequence = self.word(items)
+        index = self.code.slot(WORD)
         code.store(WORD(0), index)
         start, end = code.append_basic_block(), code.append_basic_block()
         code.jump(start, start)
@@ -115,7 +121,8 @@ class Expressions(ast.NodeVisitor):
         return self.program.read(found) if isinstance(found, Variable) else found
 
     def visit_Attribute(self, node: ast.Attribute) -> Any:
-        owner, name = self.visit(node.value), node.attr
+        owner = self.visit(node.value)
+        name = node.attr
         if holds(owner, types.ModuleType) and hasattr(owner.value, name):
             return self.program.read_outside(
                 (owner.value, name), lambda: getattr(owner.value, name)
@@ -151,7 +158,8 @@ class Expressions(ast.NodeVisitor):
         return self.new_sequence(values.LIST, node.elts)
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:
-        owner, part = self.visit(node.value), node.slice
+        owner = self.visit(node.value)
+        part = node.slice
         if isinstance(part, ast.Slice) and not part.step:
             bounds = [self.visit(end) if end else Known(None) for end in (part.lower, part.upper)]
             return self.call(Known(library.sliced), owner, *bounds)
@@ -163,7 +171,8 @@ class Expressions(ast.NodeVisitor):
         return self.calculate(node, node.left, node.right)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
-        value, sign = self.visit(node.operand), -1 if isinstance(node.op, ast.USub) else 1
+        value = self.visit(node.operand)
+        sign = -1 if isinstance(node.op, ast.USub) else 1
         if isinstance(node.op, ast.Not):
             return self.choose(self.truth(value), lambda: Known(False), lambda: Known(True))
         if isinstance(node.op, ast.Invert):
@@ -186,7 +195,8 @@ class Expressions(ast.NodeVisitor):
         )
 
     def visit_Compare(self, node: ast.Compare, start: int = 0, left: Any = None) -> Any:
-        left, operator = left or self.visit(node.left), node.ops[start]
+        left = left or self.visit(node.left)
+        operator = node.ops[start]
         right = self.visit(node.comparators[start])
         if type(operator) in _SYMBOLS:
             test = self.code.compare(_SYMBOLS[type(operator)], self.word(left), self.word(right))
@@ -215,7 +225,8 @@ class Expressions(ast.NodeVisitor):
         return isinstance(value, Known) and value.value is other.value
 
     def visit_GeneratorExp(self, node: Any) -> Any:
-        first, inner = self.visit(node.generators[0].iter), copy.copy(self)
+        first = self.visit(node.generators[0].iter)
+        inner = copy.copy(self)
         names = [name for clause in node.generators for name in assigned_names(clause.target)]
         inner.scope = ChainMap({name: self.program.variable() for name in names}, self.scope)
 
@@ -237,7 +248,8 @@ class Expressions(ast.NodeVisitor):
         return Lazy(write)
 
     def visit_ListComp(self, node: ast.ListComp) -> Any:
-        items, made = self.visit_GeneratorExp(node), self.new_sequence(values.LIST, ())
+        items = self.visit_GeneratorExp(node)
+        made = self.new_sequence(values.LIST, ())
         self.each(items, lambda item: self.code.append(made, self.word(item)))
         return made
 

@@ -53,10 +53,12 @@ class Function(Expressions):
         if isinstance(target, ast.Name):
             self.program.assign(self.scope[target.id], value)
         elif isinstance(target, ast.Subscript):
-            word, owner = self.word(value), self.changeable(self.visit(target.value))
+            word = self.word(value)
+            owner = self.changeable(self.visit(target.value))
             code.store(word, code.indexed(owner, self.word(target.slice)))
         elif isinstance(target, ast.Tuple | ast.List):
-            word, count = self.word(value), len(target.elts)
+            word = self.word(value)
+            count = len(target.elts)
             code.require(code.equals(code.length(word), count))
             items = [code.load(code.item(word, WORD(index))) for index in range(count)]
             for part, item in zip(target.elts, items, strict=True):
@@ -74,12 +76,14 @@ class Function(Expressions):
             self.assign(node.target, self.visit(node.value))
 
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
-        code, target = self.code, node.target
+        code = self.code
+        target = node.target
         if isinstance(node.value, ast.List) and isinstance(target, ast.Name):
             self.changeable(self.visit(target))
         if not isinstance(target, ast.Subscript):
             return self.assign(target, self.calculate(node, target, node.value, values.IN_PLACE))
-        owner, index = self.changeable(self.visit(target.value)), self.word(target.slice)
+        owner = self.changeable(self.visit(target.value))
+        index = self.word(target.slice)
         new = self.calculate(
             node, code.load(code.indexed(owner, index)), node.value, values.IN_PLACE
         )
@@ -127,7 +131,8 @@ class Function(Expressions):
         def one_pass(item: Any = None) -> None:
             if item is not None:
                 self.assign(node.target, item)
-            outer, self.loop = self.loop, (end := self.code.append_basic_block(), after)
+            outer = self.loop
+            self.loop = (end := self.code.append_basic_block(), after)
             self.run(node.body)
             self.loop = outer
             self.code.jump(end, end)
@@ -146,7 +151,8 @@ class Function(Expressions):
     visit_While = visit_For
 
     def visit_Call(self, node: ast.Call) -> Any:
-        function, arguments = self.visit(node.func), [self.visit(each) for each in node.args]
+        function = self.visit(node.func)
+        arguments = [self.visit(each) for each in node.args]
         is_next = isinstance(function, Known) and function.value is next
         if is_next and not (arguments and isinstance(node.args[0], ast.GeneratorExp)):
             raise refusal(node)
@@ -225,7 +231,8 @@ class Function(Expressions):
     def _write_in(self, function: Closure, arguments: Any, keywords: Any) -> Any:
         if self.depth > _MAX_DEPTH:
             raise Unsupported("has a function that calls itself")
-        node, given = function.node, _bound(function, arguments, keywords)
+        node = function.node
+        given = _bound(function, arguments, keywords)
         callee = Function(self.program, function.home, ChainMap(given, function.scope))
         callee.depth = self.depth + 1
         if not is_ours(function.home):
@@ -243,7 +250,8 @@ class Function(Expressions):
                 if name in given:
                     self.program.assign(variable, given[name])
                 given[name] = variable
-            callee.consumer, callee.result = consumer, self.code.slot(WORD)
+            callee.consumer = consumer
+            callee.result = self.code.slot(WORD)
             callee.end = self.code.append_basic_block()
             callee.run([*node.body, ast.Return(None, lineno=node.end_lineno)])
             self.code.jump(callee.end, callee.end)
@@ -254,7 +262,8 @@ class Function(Expressions):
 
 def _is_foreign(function: Any) -> bool:
     """Whether it is Python's, NumPy's or ours, so that its lines would mean nothing to the user."""
-    file, package = function.__code__.co_filename, (function.__module__ or "").partition(".")[0]
+    file = function.__code__.co_filename
+    package = (function.__module__ or "").partition(".")[0]
     if package in sys.stdlib_module_names:  # but a user's statistics.py is not Python's
         return bool(file.startswith((str(Path(ast.__file__).parent), "<frozen")))
     is_in_package = Path(file).is_relative_to(Path(__file__).parents[1])

@@ -19,7 +19,8 @@ ABSENT = object()
 # What the translator writes as instructions.
 has_kind, append, clear, fact, read_list, draw_number = (object() for _ in range(6))
 # Since these versions, `sum` keeps the rounding errors of adding floats, and of whole numbers too.
-_KEEPS_FLOATS, _KEEPS_WHOLES = sys.version_info >= (3, 12), sys.version_info >= (3, 14)
+_KEEPS_FLOATS = sys.version_info >= (3, 12)
+_KEEPS_WHOLES = sys.version_info >= (3, 14)
 
 
 def _first(items, default=ABSENT, /):
@@ -31,11 +32,15 @@ def _first(items, default=ABSENT, /):
 
 
 def _extreme(items, key, default, is_max):
-    is_empty, best, best_key = True, None, None
+    is_empty = True
+    best = None
+    best_key = None
     for item in items:
         item_key = item if key is None else key(item)
         if is_empty or (item_key > best_key if is_max else item_key < best_key):
-            is_empty, best, best_key = False, item, item_key
+            is_empty = False
+            best = item
+            best_key = item_key
     return _first((), default) if is_empty else best
 
 
@@ -45,7 +50,9 @@ def _sorted(items, /, *, key=None, reverse=False):
     made = list(items)
     keys = [item if key is None else key(item) for item in made]
     for start in range(1, len(made)):
-        item, own, place = made[start], keys[start], start
+        item = made[start]
+        own = keys[start]
+        place = start
         while place and (keys[place - 1] < own if reverse else own < keys[place - 1]):
             made[place] = made[place - 1]
             keys[place] = keys[place - 1]
@@ -57,7 +64,8 @@ def _sorted(items, /, *, key=None, reverse=False):
 
 def _sum(items, /, start=0):
     assert has_kind(start, INT) or has_kind(start, FLOAT)
-    total, lost = start, 0
+    total = start
+    lost = 0
     for item in items:
         new = total + item
         if _KEEPS_FLOATS and has_kind(total, FLOAT) and (_KEEPS_WHOLES or has_kind(item, FLOAT)):

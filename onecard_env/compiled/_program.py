@@ -16,7 +16,8 @@ from ._kernels import values
 from ._kernels.values import LIMIT
 
 MISSING = values.NONE + 1  # the word for a setting of the other game
-_MAX_BLOCKS, _MAX_DEPTH = 12_000, 8
+_MAX_BLOCKS = 12_000
+_MAX_DEPTH = 8
 
 
 class Unsupported(Exception):

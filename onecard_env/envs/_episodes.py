@@ -167,7 +167,7 @@ class Episodes(Runner):
         if 0 in given or self._agents_need_seed:
             for number, member in enumerate(self.members):
                 own = np.random.SeedSequence(int(next_seeds[0]), spawn_key=(number,))
-                member.seed(int(own.generate_state(1)[0]))
+                member.reseed(int(own.generate_state(1)[0]))
             self._agents_need_seed = False
         self._load(positions)
         self._run(kernel.RESET_CHOSEN, marks, arrays, self._unread_outcomes)

@@ -29,11 +29,11 @@ class PoolSeats:
             in_use = {number for _, number in seated.values()} | set(np.unique(batch.lineups))
             number = min(set(range(len(members) + 1)) - in_use)
             members[number : number + 1] = [member_of(self.pool, name, batch.rules)]
-            members[number].seed(seed + number)
+            members[number].reseed(seed + number)
             seated[name], name_of[number : number + 1] = (agent, number), [index]
         shares = np.zeros(len(members))
         shares[[seated[name][1] for name in weights]] = list(weights.values())
-        if batch.logs.shape[1] == 0 and any(member.form.reads_history for member in members):
+        if batch.logs.shape[1] == 0 and any(member.interface.reads_history for member in members):
             batch.states["opening"]["turns"] = NONE  # the rounds in play have no whole history
             batch.keep_history()
         batch.draw_from(members, shares)

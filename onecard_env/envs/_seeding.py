@@ -4,24 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from .._support.seeding import seed_word, stream
+from .._support import seeding
 from .._support.validation import whole_number
 from ._episodes import Episodes
 
 
 def game_seeds(seed: Any, games: int) -> list[Any]:
-    """A seed for each game, from a list of them or from one number.
-
-    Game 0 gets that number, as a single environment would. The others' seeds are spread over all 64
-    bits: with ``seed + i``, runs with adjacent seeds would share nearly all their games.
-    """
+    """A seed for each game, from a list of them or from one number."""
     if isinstance(seed, list | tuple | range) or np.ndim(seed):
         if len(seed) != games:
             raise ValueError(f"expected {games} seeds, one a game, not {len(seed)}")
         return list(seed)
     first = whole_number("seed", seed, 0)
-    others = stream("vector", int(seed_word(first))).generate_state(games - 1, np.uint64)
-    return [first, *others.tolist()]
+    return [first, *seeding.game_seeds(first, games)[1:].tolist()]
 
 
 class SeedsItsDeals:

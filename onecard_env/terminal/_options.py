@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from .._players.spec import AGENTS, BUNDLED
+from .._players.registry import AGENTS, BUNDLED
 from .._state.settings import Setting, settings_of
 from .._support.commands import Parser, real, whole, within
 from .._words.rule_flags import (

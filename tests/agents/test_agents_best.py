@@ -10,7 +10,7 @@ from onecard_agents.advice.command import main as advise_command
 from onecard_agents.neural import BestAgent
 from onecard_agents.review import review
 from onecard_env import Game, OneCardRules, Record, UnoRules, make_agent
-from onecard_env._players.spec import fixed_name
+from onecard_env._players.spec import AgentSpec
 from onecard_env.terminal.command import main as table_game
 
 DUEL = UnoRules(players=2)
@@ -22,9 +22,9 @@ DUEL = UnoRules(players=2)
 )
 def test_best_plays_as_the_network_that_it_names(rules, name):
     for spec in ("best", " Best ", BestAgent, BestAgent(0)):
-        assert fixed_name(spec, rules) == name
-    assert fixed_name("lbr:best", rules) == f"lbr:{name}"
-    assert fixed_name("mine.py:best", rules) == "mine.py:best"
+        assert AgentSpec.parse(spec).fixed_name(rules) == name
+    assert AgentSpec.parse("lbr:best").fixed_name(rules) == f"lbr:{name}"
+    assert AgentSpec.parse("mine.py:best").fixed_name(rules) == "mine.py:best"
     game, best, fixed = Game(rules, seed=1), make_agent("best", 3), make_agent(name, 3)
     while not game.is_over and game.turns < 200:
         action = best.act(game.view())

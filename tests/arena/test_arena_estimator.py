@@ -9,8 +9,8 @@ import pytest
 
 from onecard_agents.arena import compare
 from onecard_agents.arena._playing.referee import MEASURES, SAME, WIN
-from onecard_agents.arena._statistics.tally import Intervals, Sums
-from onecard_agents.arena._workers import crew
+from onecard_agents.arena._statistics.sums import Intervals, Sums
+from onecard_agents.arena._workers import worker_pool
 from onecard_env import OneCardRules, UnoRules
 
 FEW = {"estimator": "advantage", "playouts": 4}
@@ -52,7 +52,7 @@ def test_the_report_has_both_figures_and_the_entrant_is_asked_nothing_extra():
 def test_it_repeats_on_any_workers_and_stops_sooner(monkeypatch):
     options = {"precision": 0.03, "estimator": "advantage", "playouts": 16}
     report = compare("champion", "heuristic", workers=1, **options)
-    monkeypatch.setattr(crew, "_TASK_CELLS", 7)
+    monkeypatch.setattr(worker_pool, "_TASK_CELLS", 7)
     assert compare("champion", "heuristic", workers=2, **options) == report
     assert (
         report.results[0].games < compare("champion", "heuristic", precision=0.03).results[0].games

@@ -15,7 +15,7 @@ from onecard_agents.arena import compare
 from onecard_agents.arena._workers import worker
 from onecard_agents.arena.command import main
 from onecard_env import AgentError, Game, OneCardRules, Record, UnoRules, make_agent
-from onecard_env._players.spec import resolve_agent
+from onecard_env._players.spec import AgentSpec
 from onecard_env._support.seeding import stream
 
 SOURCE = """
@@ -173,7 +173,7 @@ def test_a_forfeit_is_a_loss_and_the_stand_in_finishes_the_game():
 
 def test_a_worker_changes_no_move_of_any_kind_of_agent():
     entrants, rules = bots("coin Remembers Reads reads"), UnoRules.official(players=3)
-    agents = {name: resolve_agent(spec) for name, spec in entrants.items()}
+    agents = {name: AgentSpec.parse(spec).source for name, spec in entrants.items()}
     here = compare(agents, "heuristic", rules=rules, games=90, workers=1)
     isolated = compare(entrants, "heuristic", rules=rules, games=90, workers=1, move_time=60)
     assert (isolated.results, isolated.differences) == (here.results, here.differences)

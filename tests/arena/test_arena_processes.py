@@ -262,7 +262,7 @@ def test_leaving_a_run_cancels_its_threads(monkeypatch):
         wait_for(task.running)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("onecard_agents.arena._workers.crew._result_of", interrupt)
+    monkeypatch.setattr("onecard_agents.arena._workers.worker_pool._result_of", interrupt)
     monkeypatch.setattr("onecard_agents.arena._playing.matches.Matches.boundary_after", max_deals)
     monkeypatch.setattr("loky.cpu_count", lambda: 2)
     before = set(threading.enumerate())

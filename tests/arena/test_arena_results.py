@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from onecard_agents.arena import compare
-from onecard_agents.arena._workers import crew
+from onecard_agents.arena._workers import worker_pool
 from onecard_env import DRAW, AgentError, Game, OneCardRules, Record, UnoRules, make_agent
 from onecard_env._support.seeding import stream
 from onecard_env.compiled import strategy
@@ -123,7 +123,7 @@ def test_results_do_not_depend_on_workers_or_task_size(monkeypatch):
 
     expected = run(1)
     assert run(2) == expected
-    monkeypatch.setattr(crew, "_TASK_CELLS", 74)
+    monkeypatch.setattr(worker_pool, "_TASK_CELLS", 74)
     assert run(2) == expected
 
 
@@ -143,7 +143,7 @@ def test_python_agents_give_the_same_results_in_other_processes(monkeypatch):
     assert compare(Dice, "random", games=400, seed=4, workers=1).results[0].ci95 == (
         expected.results[0].ci95
     )
-    monkeypatch.setattr(crew, "_SOLO_SECONDS", 0)  # begin here, and go on in processes
+    monkeypatch.setattr(worker_pool, "_SOLO_SECONDS", 0)  # begin here, and go on in processes
     assert compare(entrants, "random", games=400, seed=4) == expected
 
 
@@ -180,7 +180,7 @@ def test_memory_does_not_grow_with_the_games(monkeypatch):
         finally:
             tracemalloc.stop()
 
-    monkeypatch.setattr(crew, "_TASK_CELLS", 4096)
+    monkeypatch.setattr(worker_pool, "_TASK_CELLS", 4096)
     peak(8)
     assert peak(1_000_000) < peak(100_000) + 1_000_000
 

@@ -7,7 +7,7 @@ from onecard_agents.arena import compare
 from onecard_agents.arena._playing.formats import Pairings
 from onecard_agents.arena._playing.referee import MEASURES
 from onecard_agents.arena._statistics.ratings import rate
-from onecard_agents.arena._statistics.tally import Intervals, Sums
+from onecard_agents.arena._statistics.sums import Intervals, Sums
 from onecard_env import DRAW, OneCardRules
 from onecard_env.compiled import strategy
 

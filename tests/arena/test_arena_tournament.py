@@ -10,8 +10,8 @@ import pytest
 from onecard_agents.arena import compare
 from onecard_agents.arena._playing.formats import seat_offsets
 from onecard_agents.arena._playing.referee import MEASURES
-from onecard_agents.arena._statistics.tally import Intervals, Sums
-from onecard_agents.arena._workers import crew
+from onecard_agents.arena._statistics.sums import Intervals, Sums
+from onecard_agents.arena._workers import worker_pool
 from onecard_env import DRAW, Game, OneCardRules, UnoRules, make_agent
 from onecard_env._players.runner import Runner
 from onecard_env._support.seeding import stream
@@ -98,7 +98,7 @@ def test_results_do_not_depend_on_workers_or_task_size(monkeypatch):
         return compare(names, tournament=True, precision=0.03, seed=4, workers=workers)
 
     expected = run(1)
-    monkeypatch.setattr(crew, "_TASK_CELLS", 37)
+    monkeypatch.setattr(worker_pool, "_TASK_CELLS", 37)
     assert run(2) == expected
 
 

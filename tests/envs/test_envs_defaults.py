@@ -161,10 +161,3 @@ def test_call_answers_for_each_game():
     assert envs.call("suggest", "first") == tuple(envs.suggest("first"))
     assert envs.get_attr("action_space") == (envs.single_action_space,) * 3
     assert [game.seed for game in envs.get_attr("game")] == [envs.game(i).seed for i in range(3)]
-
-
-def test_suggest_refuses_a_network_in_one_line():
-    envs = gymnasium.make_vec(UNO, 3)
-    envs.reset(seed=0)
-    with pytest.raises(ValueError, match=r"^suggest needs a compiled agent[^\n]*Sequential[^\n]*$"):
-        envs.suggest(torch.nn.Sequential(torch.nn.Linear(299, 62), torch.nn.ReLU()))

@@ -200,7 +200,11 @@ def test_chance_without_probabilities_is_refused(tiny):
 
 def test_a_faulty_agent_is_named(tiny):
     flat = type("Flat", (), {"act": print, "probabilities": lambda *_: np.full(63, 1 / 63)})
-    for agent, words in (flat, "add up to 1"), (lambda _: 0, "chose 0"), (lambda _: 1 / 0, "Zero"):
+    for agent, words in (
+        (flat, "add up to 1"),
+        (lambda _: 0, "action 0 .* is not legal"),
+        (lambda _: 1 / 0, "Zero"),
+    ):
         with pytest.raises(AgentError, match=words):
             tiny.exploitability(agent)
 

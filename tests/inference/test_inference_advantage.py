@@ -7,8 +7,14 @@ import pytest
 from playing import GAMES, random_rules
 
 from onecard_env import OneCardRules, UnoRules
-from onecard_env._inference.advantage import check_opponent, estimate_win_shares
+from onecard_env._inference import estimator
+from onecard_env._inference.estimator import FinishedGames, check_opponent
 from onecard_env._players.runner import Runner
+
+
+def estimate_win_shares(rules, seeds, seats, actions, lengths, opponent, playouts=768):
+    games = FinishedGames(seeds, seats, actions, lengths)
+    return estimator.estimate_win_shares(games, check_opponent(opponent, rules), playouts)
 
 
 def play(entrant, opponent, rules, games, record=True, first=0):

@@ -23,7 +23,8 @@ from onecard_env import (
     make_agent,
     render,
 )
-from onecard_env._inference.sampling import sample_deals
+from onecard_env._inference.sampling import infer_deals
+from onecard_env._state.deals import complete_views
 from onecard_env._state.rows import dtype_for
 
 NOISE = 0.02
@@ -103,17 +104,20 @@ def compare_with_exact(rules, opponent, seed, moves, chains):
     view = game.view(0)
     exact = exact_posterior(start, pool, view, actions, None if opponent == "random" else agent)
 
-    def distance(rows):
-        counts = rows.view(dtype_for(rules))[:, 0]["seats"]["counts"][:, 1:].tolist()
-        hands = [tuple(tuple(np.arange(64).repeat(c).tolist()) for c in deal) for deal in counts]
+    def distance(model):
+        count = 4 * chains
+        rows, logs = view._rows.repeat(count, 0), view._moves[None].repeat(count, 0)
+        states = rows.view(dtype_for(rules))[:, 0]
+        states["logged"] = len(view._moves)
+        seeds = np.arange(count, dtype=np.uint64)
+        views = rows, logs, np.zeros(count, int), seeds, seeds % 4 > 0
+        infer_deals(rules, *views, model, NOISE) if model else complete_views(*views)
+        deals = states["seats"]["counts"][:, 1:]
+        hands = [tuple(tuple(np.arange(len(c)).repeat(c).tolist()) for c in deal) for deal in deals]
         seen = Counter(hands)
         return sum(abs(seen[h] / len(hands) - exact.get(h, 0)) for h in {*seen, *exact}) / 2
 
-    seeds = np.arange(4 * chains).reshape(chains, 4)
-    return [
-        distance(np.concatenate([sample_deals(view, row, model, NOISE) for row in seeds]))
-        for model in (opponent, None)
-    ]
+    return distance(opponent), distance(None)
 
 
 @pytest.mark.parametrize(

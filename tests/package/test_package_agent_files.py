@@ -12,7 +12,7 @@ from playing import episode, make_env
 
 from onecard_agents.heuristics import HeuristicAgent
 from onecard_env import make_agent
-from onecard_env._players import spec as specs
+from onecard_env._players import registry
 from onecard_env.agent import agent_names
 
 HERE = "import os, sys; here = os.path.dirname(__file__)\n"
@@ -134,11 +134,11 @@ def install(folder):
         metadata.mkdir()
         (metadata / "METADATA").write_text(f"Name: {package}\nVersion: 1.0\n")
         (metadata / "entry_points.txt").write_text(entry_points)
-        specs._entry_points.cache_clear()
+        registry._entry_points.cache_clear()
 
     sys.path.insert(0, str(folder))
     yield install
-    specs._entry_points.cache_clear()
+    registry._entry_points.cache_clear()
 
 
 @pytest.mark.parametrize("name", ["heuristic", "Heuristic-v0"])
@@ -165,12 +165,12 @@ def test_a_clash_of_two_packages_names_both(install):
 
 
 def test_the_bundled_names_need_no_installed_metadata(monkeypatch):
-    monkeypatch.setattr(specs, "_entry_points", lambda group: {})
+    monkeypatch.setattr(registry, "_entry_points", lambda group: {})
     assert "champion" in agent_names()
     assert type(make_agent("heuristic")) is HeuristicAgent
 
 
 def test_the_bundled_names_are_our_entry_points():
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    for group, names in specs.BUNDLED.items():
+    for group, names in registry.BUNDLED.items():
         assert project["entry-points"][group].items() <= names.items()

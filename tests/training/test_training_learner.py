@@ -65,7 +65,7 @@ def test_the_league_follows_the_learner_and_keeps_its_past():
         history.append(learner.frozen_agent().scores(view).tolist())
     members = agents_of(learner.opponents.pool)
     for name, update in (("self", -1), ("snapshot 1", 0), ("snapshot 2", SNAPSHOT_UPDATES)):
-        assert members[name].scores(view).tolist() == history[update]
+        assert members[name].source.scores(view).tolist() == history[update]
     assert len(set(map(tuple, history))) == len(history)
 
 

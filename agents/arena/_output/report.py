@@ -10,7 +10,7 @@ from onecard_env._support.extras import require_extra
 from onecard_env._support.text import printable
 
 from .._statistics.results import Conduct, Findings
-from .text import markdown
+from .text import counted_events, markdown
 
 _VERSION = 1
 _FIGURES = "agent", "against", "games", "win_rate", "ci95", "mean_score", "score_ci95", "truncated"
@@ -36,6 +36,7 @@ class Report(Findings):
             "interrupted": self.interrupted,
             **_options(self),
             **({"networks": self.networks} if self.networks else {}),
+            **({"counts": self.counts} if self.counts else {}),
             **({"conduct": list(map(_conduct, self.conduct))} if self.conduct else {}),
         }
         return json.dumps(content, indent=2, allow_nan=False) + "\n"
@@ -55,6 +56,8 @@ class Report(Findings):
             if self.networks:
                 row["agent_network"] = self.networks.get(result.agent)
                 row["against_network"] = self.networks.get(result.against)
+            for event in counted_events(self):
+                row[event] = self.counts.get(result.agent, {}).get(event)
             if self.interrupted:
                 row["interrupted"] = True
             rows.append(_cells(row))

@@ -70,7 +70,8 @@ def caption(rules: Rules) -> str:
 def title(report: Findings) -> str:
     games = max(result.games for result in report.results)
     unit = "an entrant" if report.tournament else "a pairing"
-    remarks, networks = [f"seed {report.seed}"], report.networks.values()
+    remarks = [f"seed {report.seed}"]
+    networks = report.networks.values()
     remarks += [f"best is {name}" for name in {n.rpartition(":")[2] for n in networks}]
     remarks += ["interrupted"] if report.interrupted else []
     return f"{caption(report.rules)}: {games:,} games {unit}, {', '.join(remarks)}"
@@ -92,7 +93,7 @@ def _tables(report: Findings) -> list[_Rows]:
     """Those that have any rows."""
     tables = [_ratings(report), _cross_table(report)] if report.ratings else [_results(report)]
     tables += [] if report.tournament else [_luck(report), _differences(report)]
-    return [rows for rows in (*tables, _conduct(report)) if len(rows) > 1]
+    return [rows for rows in (*tables, _conduct(report), _counts(report)) if len(rows) > 1]
 
 
 def _percents(interval: tuple[float, float]) -> str:
@@ -156,9 +157,12 @@ def _cross_table(report: Findings) -> _Rows:
 
 def _differences(report: Findings) -> _Rows:
     """Each entrant and the next in rank. The report itself has every pair."""
-    neighbours, rows = list(itertools.pairwise(ranking(report))), {}
+    neighbours = list(itertools.pairwise(ranking(report)))
+    rows = {}
     for each in report.differences:
-        pair, lead, (low, high) = (each.agent, each.other), each.difference, each.ci95
+        pair = (each.agent, each.other)
+        lead = each.difference
+        (low, high) = each.ci95
         if pair[::-1] in neighbours:
             pair, lead, low, high = pair[::-1], -lead, -high, -low
         figures = f"{100 * lead:+.2f} ({100 * low:+.2f} to {100 * high:+.2f})"
@@ -175,6 +179,18 @@ def _conduct(report: Findings) -> _Rows:
             fault = f"withdrawn, as {each.withdrawn}" if each.withdrawn else each.first_fault
             rows.append([each.agent, pace, f"{each.faults:,}", fault or ""])
     return rows
+
+
+def counted_events(report: Findings) -> list[str]:
+    return list(dict.fromkeys(itertools.chain(*report.counts.values())))
+
+
+def _counts(report: Findings) -> _Rows:
+    events = counted_events(report)
+    return [["agent", *(event.replace("_", " ") for event in events)]] + [
+        [agent, *(f"{counts.get(event, 0):,}" for event in events)]
+        for agent, counts in report.counts.items()
+    ]
 
 
 def _notes(report: Findings) -> Iterator[str]:

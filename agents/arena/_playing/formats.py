@@ -36,7 +36,8 @@ class Pairings(Matches):
         return [self._tables_of(group, live) for group in [*groups, compiled] if group]
 
     def _tables_of(self, pairings: list[tuple[int, int]], live: dict[Column, int]) -> Tables:
-        players, numbers = self.rules.players, list(dict.fromkeys(itertools.chain(*pairings)))
+        players = self.rules.players
+        numbers = list(dict.fromkeys(itertools.chain(*pairings)))
         lineups = [[numbers.index(a)] + [numbers.index(b)] * (players - 1) for a, b in pairings]
         columns = np.full((len(pairings), players), NO_COLUMN)
         columns[:, 0] = [live[pairing] for pairing in pairings]
@@ -65,7 +66,8 @@ class AgainstPool(Against):
         return [(entrant, None) for entrant in range(len(self.entrants) - len(self.settings.pool))]
 
     def _tables(self, absent: frozenset[int]) -> list[Tables]:
-        players, members = self.rules.players, range(len(self.columns), len(self.entrants))
+        players = self.rules.players
+        members = range(len(self.columns), len(self.entrants))
         tables = []
         for entrant in self.live_columns(absent):
             columns = np.full((1, players, players), NO_COLUMN)
@@ -78,10 +80,8 @@ class AgainstPool(Against):
         return players * (players - 1) * self.settings.pool[at - 1] if at else players
 
     def _lineups(self, tables: Tables, start: int, end: int) -> np.ndarray:
-        players, generator = (
-            self.rules.players,
-            np.random.PCG64(stream("arena", self.settings.seed, POOL)),
-        )
+        players = self.rules.players
+        generator = np.random.PCG64(stream("arena", self.settings.seed, POOL))
         points = np.random.Generator(generator.advance(start * players)).random(
             (end - start, players)
         )

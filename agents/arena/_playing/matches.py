@@ -13,7 +13,7 @@ import numpy as np
 from onecard_env._support.seeding import stream
 
 from .entrants import Entrant
-from .referee import MEASURES, Games, Ledger, Referee, RemoteMember, Settings
+from .referee import MEASURES, ArenaSettings, FaultLog, Games, Referee, RemotePlayer
 
 DEALS, AGENTS, POOL = range(3)  # the random streams of a run
 NO_COLUMN = -1
@@ -42,7 +42,7 @@ class Played(NamedTuple):
 
     means: np.ndarray
     seconds: float
-    ledgers: dict[int, Ledger]  # of the entrants that are not compiled
+    fault_logs: dict[int, FaultLog]  # of the entrants that are not compiled
 
 
 class Matches:
@@ -53,11 +53,14 @@ class Matches:
 
     field = "the field"  # what a column without one opponent is against
 
-    def __init__(self, settings: Settings, entrants: Sequence[Entrant]) -> None:
-        self.settings, self.rules, self.entrants = settings, settings.rules, entrants
+    def __init__(self, settings: ArenaSettings, entrants: Sequence[Entrant]) -> None:
+        self.settings = settings
+        self.rules = settings.rules
+        self.entrants = entrants
         self.columns = self._columns()
         self.ask_map: Callable[..., Iterable[Any]] = map  # see `Referee`
-        self._cached_tables, self._kept = functools.lru_cache(1)(self._tables), threading.local()
+        self._cached_tables = functools.lru_cache(1)(self._tables)
+        self._kept = threading.local()
 
     def _columns(self) -> list[Column]:
         raise NotImplementedError
@@ -109,17 +112,19 @@ class Matches:
 
     def play(self, first: int, last: int, absent: frozenset[int]) -> Played:
         """Play the deals from the boundary `first` up to `last`."""
-        started, ledgers = time.perf_counter(), dict[int, Ledger]()
+        started = time.perf_counter()
+        fault_logs = dict[int, FaultLog]()
         for tables in self._cached_tables(absent):
             for at, number in enumerate(tables.numbers):
                 if not self.entrants[number].is_compiled:
                     seats = self._seats_a_deal(tables, at)
-                    ledgers.setdefault(number, Ledger()).games += int(last * seats)
+                    fault_logs.setdefault(number, FaultLog()).games += int(last * seats)
         generator = np.random.PCG64(stream("arena", self.settings.seed, DEALS))
         seeds = generator.advance(first).random_raw(last - first)
         totals = np.zeros((MEASURES, last - first, len(self.columns)))
         for tables in self._cached_tables(absent):
-            is_compiled, start = ledgers.keys().isdisjoint(tables.numbers), first
+            is_compiled = fault_logs.keys().isdisjoint(tables.numbers)
+            start = first
             at_once = max(1, _COMPILED_GAMES // len(tables.first_seats))
             while start < last:
                 end = min(start + at_once if is_compiled else self.block_end(start), last)
@@ -133,21 +138,22 @@ class Matches:
                 if is_compiled:
                     measures = self._compiled_referee(tables.numbers, games).measure((), games)
                 else:
-                    measures = self._measure_block(tables.numbers, start, games, ledgers)
+                    measures = self._measure_block(tables.numbers, start, games, fault_logs)
                 _add(totals[:, block], measures, tables.columns[turns])
                 start = end
-        return Played(totals / self.rules.players, time.perf_counter() - started, ledgers)
+        return Played(totals / self.rules.players, time.perf_counter() - started, fault_logs)
 
     def _compiled_referee(self, numbers: list[int], games: Games) -> Referee:
         """Setting up a batch can take longer than a task, so each thread keeps its last."""
         kept = self._kept
         if getattr(kept, "numbers", None) != numbers or len(kept.referee.rows) < len(games.seeds):
-            members = [self.entrants[number].member for number in numbers]
-            kept.numbers, kept.referee = numbers, Referee(self.settings, len(games.seeds), members)
+            members = [self.entrants[number].player for number in numbers]
+            kept.numbers = numbers
+            kept.referee = Referee(self.settings, len(games.seeds), members)
         return kept.referee
 
     def _measure_block(
-        self, numbers: list[int], start: int, games: Games, ledgers: dict[int, Ledger]
+        self, numbers: list[int], start: int, games: Games, fault_logs: dict[int, FaultLog]
     ) -> np.ndarray:
         entropy = stream("arena", self.settings.seed, AGENTS, start)
         seeds = entropy.generate_state(len(numbers)).tolist()
@@ -155,18 +161,21 @@ class Matches:
             # All threads borrow in the same order, so that no two wait for each other.
             lent = {at: stack.enter_context(self.entrants[at].borrowed()) for at in sorted(numbers)}
             members = [lent[number] for number in numbers]
-            host, *others = (member for member in members if member.form.method != "compiled")
+            host, *others = (member for member in members if not member.is_compiled)
             is_alone = len(members) == 2 and not others
-            if is_alone and isinstance(host, RemoteMember) and not self.settings.is_strict:
-                return host.play(members, seeds, games)
-            own = [ledgers.get(number, Ledger()) for number in numbers]
+            if is_alone and isinstance(host, RemotePlayer) and not self.settings.is_strict:
+                measures, counts = host.play(members, seeds, games)
+                fault_logs[numbers[members.index(host)]].counts.update(counts)
+                return measures
+            own = [fault_logs.get(number, FaultLog()) for number in numbers]
             referee = Referee(self.settings, len(games.seeds), members, own, self.ask_map)
             return referee.measure(seeds, games)
 
 
 def _add(totals: np.ndarray, measures: np.ndarray, columns: np.ndarray) -> None:
     """Add each place's measures to its deal and column."""
-    counted, (deals, width) = np.flatnonzero(columns != NO_COLUMN), totals.shape[1:]
+    counted = np.flatnonzero(columns != NO_COLUMN)
+    (deals, width) = totals.shape[1:]
     cells = counted // columns[0].size * width + columns.take(counted)
     for total, values in zip(totals, measures, strict=True):
         total += np.bincount(cells, values.take(counted), deals * width).reshape(deals, width)

@@ -1,28 +1,32 @@
 """Playing a batch of games: asking the entrants, dealing with their faults, and measuring."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from onecard_env._inference.advantage import estimate_win_shares
-from onecard_env._players.player import Player, Question
+from onecard_env._inference.estimator import FinishedGames, estimate_win_shares
+from onecard_env._players.counts import take_counts
+from onecard_env._players.player import Player, Request, illegal_moves
+from onecard_env._players.registry import BundledName
 from onecard_env._players.runner import ASK_AGAIN, Runner
-from onecard_env._state.errors import refusal
 from onecard_env.agent import AgentError
 from onecard_env.records import Record, RecordError
 from onecard_env.rules import Rules
 
-from .entrants import LoadFailure, source_line
+from .entrants import LoadFailure
 from .generators import Generators, seed_generators
 
-STAND_IN = "heuristic"
-MAX_ROWS = 256  # in one question to a remote member that decides them in turn
+STAND_IN = BundledName("heuristic")
+MAX_ROWS = 256  # in one request to a remote member that decides them in turn
 _ROWS_A_TIMED_CALL = 32  # for a batched agent, whose call may take the move time for each row
 # An entrant is withdrawn when its faults, or its stalls, pass 5 and this share of its games.
-_FREE_FAULTS, _FAULT_SHARE, _STALL_SHARE = 5, 0.25, 0.001
+_FREE_FAULTS = 5
+_FAULT_SHARE = 0.25
+_STALL_SHARE = 0.001
 
 # What is measured of an entrant in a game. WIN is the chosen estimator's figure, and LEAD is that
 # less an equal share. SAME is 1 if the advantage estimator found no move that made a difference.
@@ -31,7 +35,7 @@ MEASURES = 7
 
 
 @dataclass(frozen=True)
-class Settings:
+class ArenaSettings:
     rules: Rules
     seed: int
     playouts: int | None = None  # of the advantage estimator; None for the plain one
@@ -56,31 +60,38 @@ class Games(NamedTuple):
 
 
 class Answers(NamedTuple):
-    """The actions for a question's first rows. A `fault` is in the next row, or a batch's all."""
+    """The actions for a request's first rows. A `fault` is in the next row, or a batch's all."""
 
     actions: list[int]
     seconds: float
     fault: str | None = None
     is_stall: bool = False  # a timeout or a dead process, which costs the run time
+    counts: Counter[str] | None = None
 
 
-class RemoteMember(Player):
+class RemotePlayer(Player):
     """Stands for a member in another process."""
 
     def start(self, seed: int) -> None:
         """Make the agent afresh, and seed the global generators. Raises `LoadFailure`."""
         raise NotImplementedError
 
-    def attempt(self, question: Question) -> Answers:
+    def attempt(self, request: Request) -> Answers:
         raise NotImplementedError
 
-    def play(self, members: Sequence[Player], seeds: Sequence[int], games: Games) -> np.ndarray:
-        """`Referee.measure` in the other process. All other members are compiled."""
+    def play(
+        self, members: Sequence[Player], seeds: Sequence[int], games: Games
+    ) -> tuple[np.ndarray, Counter[str]]:
+        """`Referee.measure` in the other process, with its counts. All others are compiled."""
+        raise NotImplementedError
+
+    def estimate(self, games: FinishedGames, playouts: int) -> np.ndarray:
+        """`estimate_win_shares` in the other process, with this player as the opponent."""
         raise NotImplementedError
 
 
 @dataclass
-class Ledger:
+class FaultLog:
     """How an entrant has behaved in some games. `games` counts from the start of the run."""
 
     games: int = 0
@@ -91,16 +102,19 @@ class Ledger:
     first_fault: str | None = None
     record: Record | None = None  # of the game up to the first fault
     load_failure: str | None = None
+    counts: Counter[str] = field(default_factory=Counter)  # of what the agent itself reports
 
-    def add(self, later: "Ledger") -> None:
+    def add(self, later: "FaultLog") -> None:
         self.games = later.games
         self.moves += later.moves
         self.seconds += later.seconds
         self.faults += later.faults
         self.stalls += later.stalls
+        self.counts.update(later.counts)
         self.load_failure = self.load_failure or later.load_failure
         if self.first_fault is None:
-            self.first_fault, self.record = later.first_fault, later.record
+            self.first_fault = later.first_fault
+            self.record = later.record
 
     @property
     def withdrawal(self) -> str | None:
@@ -115,23 +129,26 @@ class Ledger:
 class Referee(Runner):
     """A batch whose members may be remote. Under forfeits a last member, the stand-in, is added.
 
-    `ledgers` has an entry for each member. `ask_map` is `map`, or a thread pool's, which lets
+    `fault_logs` has an entry for each member. `ask_map` is `map`, or a thread pool's, which lets
     several remote members think at once.
     """
 
     def __init__(
         self,
-        settings: Settings,
+        settings: ArenaSettings,
         games: int,
         members: Sequence[Player],
-        ledgers: Sequence[Ledger] = (),
+        fault_logs: Sequence[FaultLog] = (),
         ask_map: Callable[..., Iterable[Any]] = map,
         record: bool = False,
     ) -> None:
-        self._settings, self._ledgers, self._ask_map = settings, ledgers, ask_map
-        self._entered, self._generators = list(members), Generators()
+        self._settings = settings
+        self._fault_logs = fault_logs or [FaultLog() for _ in members]
+        self._ask_map = ask_map
+        self._entered = list(members)
+        self._generators = Generators()
         record |= settings.playouts is not None
-        record |= any(member.form.method != "compiled" for member in members)
+        record |= any(not member.is_compiled for member in members)
         stand_ins = [Player(STAND_IN, settings.rules)] if settings.forfeits else []
         super().__init__(settings.rules, games, [*members, *stand_ins], record)
 
@@ -145,12 +162,12 @@ class Referee(Runner):
             for number, seed in enumerate(seeds):
                 self._start(number, seed)
             wins, scores, truncated = self.play(games.seeds, games.first_seats)
-        except AgentError as error:
-            if not self.record:  # play them again, for a record of the game at fault
-                again = Referee(self._settings, len(games.seeds), self._entered, record=True)
-                return again.measure(seeds, games)
-            line = source_line(error.__cause__)
-            raise AgentError(str(error).removesuffix(line) + line, error.game) from error.__cause__
+        except AgentError:
+            if self.record:
+                raise
+            # Play them again, for a record of the game at fault.
+            again = Referee(self._settings, len(games.seeds), self._entered, record=True)
+            return again.measure(seeds, games)
         finally:
             self._generators.hand_to(None)
         measures = np.zeros((MEASURES, *games.lineups.shape))
@@ -159,7 +176,8 @@ class Referee(Runner):
             scores = np.where(self._forfeits, scores.min(1, keepdims=True), scores)
             measures[FAULT] = self._faults
         measures[WIN] = measures[PLAIN_WIN] = wins
-        measures[SCORE], measures[TRUNCATED] = scores, truncated[:, None]
+        measures[SCORE] = scores
+        measures[TRUNCATED] = truncated[:, None]
         if self._settings.playouts is not None:
             self._estimate(games, self._settings.playouts, measures[..., 0])
         measures[LEAD] = measures[WIN] - (1 - truncated[:, None]) / self.rules.players
@@ -167,39 +185,45 @@ class Referee(Runner):
 
     def _start(self, number: int, seed: int) -> None:
         member = self._entered[number]
-        if isinstance(member, RemoteMember):
+        if isinstance(member, RemotePlayer):
             self._unless_withdrawn(number, member.start, seed)
-        elif member.form.method != "compiled":
+        elif not member.is_compiled:
             self._generators.hand_to(number)
             seed_generators(seed)
-            self.members[number] = member.renewed(seed)
+            self.members[number] = member.fresh(seed)
 
     def _unless_withdrawn(self, number: int, call: Callable[[Any], Any], argument: Any) -> Any:
         """Call a remote member. The result is None if it is withdrawn, or now fails to load."""
         try:
-            return None if self._ledgers[number].withdrawal else call(argument)
+            return None if self._fault_logs[number].withdrawal else call(argument)
         except LoadFailure as failure:
             if not self._settings.forfeits:
                 raise
-            self._ledgers[number].load_failure = failure.args[1]
+            self._fault_logs[number].load_failure = failure.args[1]
             return None
 
     def ask_each(self, numbers: list[int], groups: list[np.ndarray]) -> Iterable[Any]:
-        are_remote = all(isinstance(self.members[number], RemoteMember) for number in numbers)
+        are_remote = all(isinstance(self.members[number], RemotePlayer) for number in numbers)
         return (self._ask_map if are_remote and len(numbers) > 1 else map)(
             self.ask, numbers, groups
         )
 
-    def ask(self, number: int, indices: np.ndarray) -> list[int]:
-        member, actions = self.members[number], list[int]()
-        if not isinstance(member, RemoteMember):
+    def ask(self, number: int, indices: np.ndarray) -> Any:
+        member = self.members[number]
+        if not isinstance(member, RemotePlayer):
             self._generators.hand_to(number)
-            return super().ask(number, indices)
+            take_counts()  # those of play outside this run
+            chosen = super().ask(number, indices)
+            self._fault_logs[number].counts.update(take_counts())
+            return chosen
         at_once = MAX_ROWS
-        if member.form.is_batched:
+        if member.interface.is_batched:
             at_once = len(indices) if self._settings.move_time is None else _ROWS_A_TIMED_CALL
-        while len(asked := indices[len(actions) :][:at_once]):
-            answers = self._unless_withdrawn(number, member.attempt, self.question(member, asked))
+        actions: list[int] = []
+        while len(actions) < len(indices):
+            asked = indices[len(actions) :][:at_once]
+            request = member.request(self.games, asked, self.info_for(member, asked))
+            answers = self._unless_withdrawn(number, member.attempt, request)
             if answers is None:
                 actions += [self._forfeit(index) for index in asked]
             else:
@@ -208,31 +232,29 @@ class Referee(Runner):
 
     def _judged(self, number: int, asked: np.ndarray, answers: Answers) -> list[int]:
         """The actions to go on with, for as many of the games as are answered or failed."""
-        actions, ledger = answers.actions, self._ledgers[number]
-        legal_sets = self.states["legal"][asked[: len(actions)]].tolist()
-        for row, (action, legal) in enumerate(zip(actions, legal_sets, strict=True)):
-            if action < 0 or not legal >> action & 1:
-                reason = str(refusal(self.game(asked[row]), action))
-                actions[row] = self._penalize(ledger, asked[row], reason, False)
+        actions = answers.actions
+        log = self._fault_logs[number]
+        answered = asked[: len(actions)]
+        for row, reason in illegal_moves(self.games, answered, np.array(actions, np.int64)):
+            actions[row] = self._penalize(log, asked[row], reason, False)
+        log.counts.update(answers.counts)
         if answers.fault is not None:
-            failed = asked if self.members[number].form.is_batched else [asked[len(actions)]]
-            actions += [
-                self._penalize(ledger, at, answers.fault, answers.is_stall) for at in failed
-            ]
-        ledger.moves += len(actions)
-        ledger.seconds += answers.seconds
+            failed = asked if self.members[number].interface.is_batched else [asked[len(actions)]]
+            actions += [self._penalize(log, at, answers.fault, answers.is_stall) for at in failed]
+        log.moves += len(actions)
+        log.seconds += answers.seconds
         return actions
 
-    def _penalize(self, ledger: Ledger, index: int, reason: str, is_stall: bool) -> int:
+    def _penalize(self, log: FaultLog, index: int, reason: str, is_stall: bool) -> int:
         if not self._settings.forfeits:
             raise self.fault(index, reason)
         self._faults[index, self.place_on_turn(index)] = True
-        ledger.faults += 1
-        ledger.stalls += is_stall
-        if ledger.first_fault is None:
-            ledger.first_fault = reason
+        log.faults += 1
+        log.stalls += is_stall
+        if log.first_fault is None:
+            log.first_fault = reason
             with contextlib.suppress(RecordError):
-                ledger.record = Record.from_game(self.game(index))
+                log.record = Record.from_game(self.game(index))
         return self._forfeit(index)
 
     def _forfeit(self, index: int) -> int:
@@ -245,14 +267,16 @@ class Referee(Runner):
 
     def _estimate(self, games: Games, playouts: int, measures: np.ndarray) -> None:
         """Replace place 0's wins in these finished games by the advantage estimator's."""
-        logged, opponents = self.states["logged"][: len(games.seeds)], games.lineups[:, 1]
+        logged = self.states["logged"][: len(games.seeds)]
         lengths = np.where(self._forfeits[:, 0], self._moves_before_forfeit[:, 0], logged)
-        for opponent in np.unique(opponents):
-            at = np.flatnonzero(opponents == opponent)
-            measures[WIN, at] = estimate_win_shares(
-                self.rules,
-                *(games.seeds[at], games.first_seats[at], self.logs["action"][at], lengths[at]),
-                self.members[opponent].agent,
-                playouts,
-            )
+        opponents = games.lineups[:, 1]
+        for number in np.unique(opponents):
+            at = np.flatnonzero(opponents == number)
+            actions = self.logs["action"][at]
+            finished = FinishedGames(games.seeds[at], games.first_seats[at], actions, lengths[at])
+            opponent = self.members[number]
+            if isinstance(opponent, RemotePlayer):
+                measures[WIN, at] = opponent.estimate(finished, playouts)
+            else:
+                measures[WIN, at] = estimate_win_shares(finished, opponent, playouts)
         measures[SAME] = np.isclose(measures[WIN], 1 / self.rules.players)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._playing.referee import SAME, WIN
-from .tally import Intervals, Sums
+from .sums import Intervals, Sums
 
 _ELO = 400 / math.log(10)
 
@@ -22,7 +22,9 @@ def rate(
     """
     import choix  # slow to import, and only round robins need it
 
-    (agent, opponent), count, players = pairings.T, pairings.max() + 1, sums.players
+    (agent, opponent) = pairings.T
+    count = pairings.max() + 1
+    players = sums.players
     # One more deal, ending level, keeps the rating of an entrant that never won finite.
     win_rates = (sums.totals[WIN, columns].clip(0, sums.deals) + 1 / players) / (sums.deals + 1)
     beats = np.zeros((count, count))
@@ -37,5 +39,6 @@ def rate(
     pulls = 1 - chances[agent, opponent] * (players - 2) / (players - 1)
     slopes = _ELO * (inverse[:, agent] - inverse[:, opponent]) * pulls
     variances = (slopes @ sums.covariance[np.ix_(columns, columns)] * slopes).sum(1)
-    scale, same = np.abs(slopes).max(1), sums.means[SAME, columns].max()
+    scale = np.abs(slopes).max(1)
+    same = sums.means[SAME, columns].max()
     return _ELO * strengths, scale * intervals.win_margin(sums, variances / scale**2, same=same)

@@ -91,6 +91,8 @@ class Findings:
     agents: tuple[str, ...] = ()  # the entrants, in the order in which they were given
     # For each agent that was given as "best", the network that played:
     networks: dict[str, str] = field(default_factory=dict, hash=False)
+    # For each agent that counts events, as a `TextAgent` does, the totals over all workers:
+    counts: dict[str, dict[str, int]] = field(default_factory=dict, hash=False)
 
     @property
     def estimator(self) -> str:

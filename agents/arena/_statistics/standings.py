@@ -8,10 +8,10 @@ import numpy as np
 
 from .._playing.formats import Against, RoundRobin, Tournament
 from .._playing.matches import Matches, Played
-from .._playing.referee import FAULT, LEAD, PLAIN_WIN, SAME, SCORE, TRUNCATED, WIN, Ledger
+from .._playing.referee import FAULT, LEAD, PLAIN_WIN, SAME, SCORE, TRUNCATED, WIN, FaultLog
 from .ratings import rate
 from .results import Conduct, Difference, Findings, Rating, Result
-from .tally import ALPHA, Intervals, Sums, Tally
+from .sums import ALPHA, Intervals, RunningSums, Sums
 
 _EARLY_ALPHA = 0.01  # of ALPHA, for all the looks before the last game; the rest is for that one
 _POWER = (1.96 + 0.84) / 1.96  # a gap of this many margins is detected with 80% power
@@ -22,13 +22,15 @@ class Standings:
     """`withdrawn` has the entrants that play no more, and `live` the columns left."""
 
     def __init__(self, matches: Matches, precision: float | None, until_clear: bool) -> None:
-        self._matches, self._precision, self._until_clear = matches, precision, until_clear
+        self._matches = matches
+        self._precision = precision
+        self._until_clear = until_clear
         self._is_tournament = isinstance(matches, Tournament)
         is_advantage = matches.settings.playouts is not None
         alpha = _EARLY_ALPHA if until_clear else ALPHA
         self._intervals = Intervals(until_clear, is_advantage, alpha)
-        self._tally = Tally(matches.rules.players, len(matches.columns))
-        self._ledgers = [Ledger() for _ in matches.entrants]
+        self._running = RunningSums(matches.rules.players, len(matches.columns))
+        self.fault_logs = [FaultLog() for _ in matches.entrants]
         self._final_sums: dict[int, Sums] = {}  # of the columns that a withdrawal has ended
         self.withdrawn: set[int] = set()
         self.deals_needed = math.inf  # for the precision, as far as can be told
@@ -37,31 +39,32 @@ class Standings:
 
     @property
     def deals(self) -> int:
-        return self._tally.sums.deals
+        return self._running.sums.deals
 
     def add(self, played: Played) -> bool:
         """Count in the next deals. Returns whether the run is over."""
-        is_enough = self._tally.add(played.means, self._is_enough)
-        self.note(played.ledgers)
+        is_enough = self._running.add(played.means, self._is_enough)
+        self.note(played.fault_logs)
         return is_enough or not self.live
 
-    def note(self, ledgers: dict[int, Ledger]) -> None:
-        """Add to the entrants' ledgers, and withdraw those who have failed too often."""
-        for number, ledger in ledgers.items():
-            self._ledgers[number].add(ledger)
-        reasons = {number: self._ledgers[number].withdrawal for number in ledgers}
+    def note(self, fault_logs: dict[int, FaultLog]) -> None:
+        """Add to the entrants' fault_logs, and withdraw those who have failed too often."""
+        for number, log in fault_logs.items():
+            self.fault_logs[number].add(log)
+        reasons = {number: self.fault_logs[number].withdrawal for number in fault_logs}
         if leaving := {number: reason for number, reason in reasons.items() if reason}:
             self._withdraw(leaving)
 
     def _withdraw(self, reasons: dict[int, str]) -> None:
-        matches, opponent = self._matches, max(reasons, default=0)
+        matches = self._matches
+        opponent = max(reasons, default=0)
         if isinstance(matches, Against) and opponent >= len(matches.columns):
             name = matches.entrants[opponent].name
             raise ValueError(f"the opponent {name} cannot play: {reasons[opponent]}")
         self.withdrawn.update(reasons)
         absent = frozenset(self.withdrawn)
         live = matches.live_columns(absent)
-        self._final_sums |= dict.fromkeys(set(self.live).difference(live), self._tally.sums)
+        self._final_sums |= dict.fromkeys(set(self.live).difference(live), self._running.sums)
         self.live = live
         self._pairs = np.array(matches.compared_columns(absent), int).reshape(-1, 2)
 
@@ -79,7 +82,8 @@ class Standings:
 
     def _column_margins(self, sums: Sums, at: int | list[int]) -> Any:
         comparisons = max(1, len(self.live)) if self._is_tournament else 1
-        variance, same = sums.variances[WIN, at], sums.means[SAME, at]
+        variance = sums.variances[WIN, at]
+        same = sums.means[SAME, at]
         return self._intervals.win_margin(sums, variance, comparisons, same)
 
     def _gaps(self, sums: Sums) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +95,9 @@ class Standings:
         return self._intervals.gaps(sums, self._pairs, max(1, len(self._pairs)))
 
     def findings(self, planned_deals: int, interrupted: bool) -> Findings:
-        matches, settings, sums = self._matches, self._matches.settings, self._tally.sums
+        matches = self._matches
+        settings = self._matches.settings
+        sums = self._running.sums
         if self._until_clear and sums.deals == planned_deals:
             self._intervals = Intervals(False, self._intervals.is_advantage, ALPHA - _EARLY_ALPHA)
         results = {at: self._result(at, sums) for at in self.live}
@@ -114,13 +120,19 @@ class Standings:
             conduct=self._conduct() if settings.is_strict else (),
             agents=tuple(dict.fromkeys(matches.entrants[at].name for at, _ in matches.columns)),
             networks={each.name: each.network for each in matches.entrants if each.network},
+            counts=self._counts(),
         )
 
     def _result(self, at: int, sums: Sums) -> Result:
-        entrants, (agent, opponent) = self._matches.entrants, self._matches.columns[at]
-        means, games = sums.means[:, at], sums.deals * sums.players
-        win_rate, score = float(means[WIN]), float(means[SCORE])
-        margin, score_margin, luck = 1.0, 0.0, {}
+        entrants = self._matches.entrants
+        (agent, opponent) = self._matches.columns[at]
+        means = sums.means[:, at]
+        games = sums.deals * sums.players
+        win_rate = float(means[WIN])
+        score = float(means[SCORE])
+        margin = 1.0
+        score_margin = 0.0
+        luck = {}
         if sums.deals > 1:
             margin = self._column_margins(sums, at)
             score_margin = self._intervals.margin(sums, sums.variances[SCORE, at])
@@ -135,13 +147,14 @@ class Standings:
             score_ci95=_interval(score, score_margin),
             truncated=round(means[TRUNCATED] * games),
             faults=round(means[FAULT] * games),
-            withdrawn=self._ledgers[agent].withdrawal,
+            withdrawn=self.fault_logs[agent].withdrawal,
             **luck,
         )
 
     def _plain_figure(self, sums: Sums, at: int, margin: float) -> dict[str, Any]:
         plain = dataclasses.replace(self._intervals, is_advantage=False)
-        win_rate, variance = float(sums.means[PLAIN_WIN, at]), sums.variances[PLAIN_WIN, at]
+        win_rate = float(sums.means[PLAIN_WIN, at])
+        variance = sums.variances[PLAIN_WIN, at]
         # The plain margin's floor is left out, as it would flatter the estimator in a short run.
         ratio = (self._intervals.win_margin(sums, variance) / margin) ** 2
         return {
@@ -173,17 +186,21 @@ class Standings:
         )
         return tuple(sorted(entries, key=lambda entry: -entry.rating))
 
+    def _counts(self) -> dict[str, dict[str, int]]:
+        pairs = zip(self._matches.entrants, self.fault_logs, strict=True)
+        return {entrant.name: dict(log.counts) for entrant, log in pairs if log.counts}
+
     def _conduct(self) -> tuple[Conduct, ...]:
         return tuple(
             Conduct(
                 agent=entrant.name,
-                faults=ledger.faults,
-                first_fault=ledger.first_fault,
-                record=ledger.record,
-                withdrawn=ledger.withdrawal,
-                seconds_per_move=ledger.seconds / ledger.moves if ledger.moves else None,
+                faults=log.faults,
+                first_fault=log.first_fault,
+                record=log.record,
+                withdrawn=log.withdrawal,
+                seconds_per_move=log.seconds / log.moves if log.moves else None,
             )
-            for entrant, ledger in zip(self._matches.entrants, self._ledgers, strict=True)
+            for entrant, log in zip(self._matches.entrants, self.fault_logs, strict=True)
         )
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import os
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Sequence, Set
@@ -10,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import onecard_env
-from onecard_agents.training._model_files import model_files
 
 from ..._cluster import connected, ray
-from .._playing.entrants import Entrant, load_member, split_spec
+from .._playing.entrants import Entrant, load_player
 from .._playing.matches import Matches, Played
-from .._playing.referee import Settings
-from .crew import Crew, Outcomes, play_on
+from .._playing.referee import ArenaSettings
 from .sources import Source, mirrored, source_of
+from .worker_pool import PlayedTasks, WorkerPool, play_on
 
 _RETRIES = 5  # of a task whose actor or node died
 _MAX_BYTES = 500 * 2**20  # of files; Ray takes no more
@@ -27,18 +25,22 @@ class _Table:
     """A Ray actor, which plays on one CPU. Its workers end with it."""
 
     def __init__(
-        self, release: str, kind: type[Matches], settings: Settings, agents: list[tuple[str, Any]]
+        self,
+        release: str,
+        kind: type[Matches],
+        settings: ArenaSettings,
+        agents: list[tuple[str, Any]],
     ) -> None:
         if release != onecard_env.__version__:
             raise ValueError(f"a node has onecard-env {onecard_env.__version__}, not {release}")
         entrants = [Entrant(name, agent, settings.rules) for name, agent in agents]
         self._matches = kind(settings, entrants)
-        self._crew = Crew(self._matches, 1)
+        self._worker_pool = WorkerPool(self._matches, 1)
         for entrant in entrants:
-            if isinstance(entrant.spec, Source):
-                self._crew.hire(entrant, entrant.spec.below(Path.cwd()))
-            elif entrant.spec is not None:
-                entrant.member = load_member(entrant.name, entrant.spec, settings.rules)
+            if isinstance(entrant.spec.given, Source):
+                self._worker_pool.start_worker(entrant, entrant.spec.given.below(Path.cwd()))
+            elif entrant.spec.given is not None:
+                entrant.player = load_player(entrant.name, entrant.spec, settings.rules)
 
     def play(self, first: int, last: int, absent: frozenset[int]) -> Played | ValueError:
         """An agent's fault comes back as a value, which Ray neither wraps nor logs."""
@@ -49,16 +51,16 @@ class _Table:
 
 
 def play_on_ray(
-    crew: Crew, deals: int, workers: int | None, withdrawn: Set[int], address: str
-) -> Outcomes:
-    matches = crew.matches
+    worker_pool: WorkerPool, deals: int, workers: int | None, withdrawn: Set[int], address: str
+) -> PlayedTasks:
+    matches = worker_pool.matches
     # Ray's public calls upload a folder only while they connect, and the caller may be connected.
     from ray._private.runtime_env.working_dir import upload_working_dir_if_needed
 
-    crew.dismiss()
+    worker_pool.shutdown()
     with tempfile.TemporaryDirectory() as folder, connected(address):
         archive = Path(folder, "entrants.zip")
-        agents = _pack(matches.entrants, withdrawn, crew.start, archive)
+        agents = _pack(matches.entrants, withdrawn, worker_pool.start, archive)
         files = upload_working_dir_if_needed({"working_dir": archive}, include_gitignore=False)
         actor = ray.remote(
             num_cpus=1, max_restarts=-1, max_task_retries=_RETRIES, runtime_env=files
@@ -67,7 +69,8 @@ def play_on_ray(
         # We hold the reference, since an actor that starts again needs its arguments again.
         run = onecard_env.__version__, type(matches), matches.settings, ray.put(agents)
         tables = [actor.remote(*run) for _ in range(min(workers or free, free))]
-        turns, pending = itertools.cycle(tables), set()
+        turns = itertools.cycle(tables)
+        pending = set()
 
         def submit(first: int, last: int, absent: frozenset[int]) -> Callable[[], Played]:
             pending.add(reference := next(turns).play.remote(first, last, absent))
@@ -95,12 +98,15 @@ def _pack(
     entrants: Sequence[Entrant], absent: Set[int], start: Path, archive: Path
 ) -> list[tuple[str, Any]]:
     """Each entrant's name, with its compiled agent or its `Source`. The files go into `archive`."""
-    agents, paths = list[tuple[str, Any]](), {start}
+    agents = list[tuple[str, Any]]()
+    paths = {start}
     for number, entrant in enumerate(entrants):
-        agent = entrant.member.agent if entrant.is_compiled else None
+        agent = entrant.player.agent if entrant.is_compiled else None
         if agent is None and number not in absent:
-            agent, saved = _with_saved_files(source_of(entrant, start))
-            paths.update(saved, _contents(agent.code) if agent.code else ())
+            agent = source_of(entrant, start, is_portable=True)
+            paths.update(file for file in entrant.spec.files if file.is_file())
+            for folder in filter(None, (entrant.spec.folder, agent.import_root)):
+                paths.update(_contents(folder))
         agents.append((entrant.name, agent))
     if sum(path.stat().st_size for path in paths) > _MAX_BYTES:
         largest = max(paths, key=lambda path: path.stat().st_size)
@@ -112,16 +118,6 @@ def _pack(
         for path in sorted(paths):
             packed.write(path, mirrored(Path(), path))
     return agents
-
-
-def _with_saved_files(source: Source) -> tuple[Source, list[Path]]:
-    """The files that a name such as ``sb3:model.zip`` stands for, and it with relative paths."""
-    loader, text, _ = split_spec(source.spec) if isinstance(source.spec, str) else ("", "", "")
-    text = os.path.expanduser(text)
-    named = model_files(text) if loader.lower() == "sb3:" else [text] if loader else []
-    files = [Path(file).resolve() for file in named if file and os.path.isfile(file)]
-    spec = loader + "+".join(os.path.relpath(file, source.folder) for file in files)
-    return source._replace(spec=spec) if files else source, files
 
 
 def _contents(folder: Path) -> Iterator[Path]:

@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import warnings
+from collections import Counter
 from pickle import dump, load, loads  # by name, since the agent may patch the modules
 from time import perf_counter
 from typing import Any
@@ -17,23 +18,24 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
+from onecard_env._inference.estimator import FinishedGames, estimate_win_shares
+from onecard_env._players.blame import reason_for
 from onecard_env._players.by_value import users_modules
-from onecard_env._players.player import Form, Player, Question
+from onecard_env._players.counts import take_counts
+from onecard_env._players.player import Interface, Player, Request
 from onecard_env.agent import AgentError
 
-from .._playing.entrants import LoadFailure, load_member, source_line
+from .._playing.entrants import LoadFailure, load_player
 from .._playing.generators import seed_generators
-from .._playing.referee import MAX_ROWS, Answers, Games, Referee, Settings
+from .._playing.referee import MAX_ROWS, Answers, ArenaSettings, FaultLog, Games, Referee
 from .sources import Source, pickled
 
 # Both processes share an array of floats, so the run sees how a worker is getting on even when it
 # is stuck or dead. It holds a count of the agent's steps, the row that it is deciding or IDLE,
-# whether Numba is compiling, and from ACTIONS on the answers to the question so far.
+# whether Numba is compiling, and from ACTIONS on the answers to the request so far.
 STEPS, ROW, COMPILING, ACTIONS = range(4)
 IDLE = -1
 PROGRESS_BYTES = 8 * (ACTIONS + MAX_ROWS)
-_LONGEST_REASON = 500
-_LARGEST_ACTION = 2**53  # that a float holds
 
 _progress: Any = None
 
@@ -63,11 +65,7 @@ def serve(requests: int, replies: int, progress: str) -> None:
                 except (AgentError, LoadFailure) as error:
                     reply = error
                 except BaseException as error:  # the agent's own class must not reach the run
-                    reply = ChildProcessError(_reason_for(error))
-
-
-def _reason_for(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"[:_LONGEST_REASON] + source_line(error)
+                    reply = ChildProcessError(reason_for(error))
 
 
 def _begin_step(row: int = 0) -> None:
@@ -75,18 +73,18 @@ def _begin_step(row: int = 0) -> None:
     _progress[ROW] = row
 
 
-class _WatchedMember(Player):
+class _WatchedPlayer(Player):
     """Shows each decision in the shared array."""
 
-    def answer_row(self, question: Question, row: int) -> int:
+    def answer_row(self, request: Request, row: int) -> int:
         _begin_step(row)
-        action = Player.answer_row(self, question, row)
+        action = Player.answer_row(self, request, row)
         _progress[ROW] = IDLE
         return action
 
-    def answer_together(self, question: Question) -> list[int]:
+    def answer_together(self, request: Request) -> list[int]:
         _begin_step()
-        actions = Player.answer_together(self, question)
+        actions = Player.answer_together(self, request)
         _progress[ROW] = IDLE
         return actions
 
@@ -106,51 +104,58 @@ class _Host(event.Listener):
         _progress[COMPILING] -= 1
         self._compile_seconds += perf_counter() * (_progress[COMPILING] == 0)
 
-    def load(self, name: str, source: Source, settings: Settings) -> tuple[Form, list[str]]:
+    def load(
+        self, name: str, source: Source, settings: ArenaSettings
+    ) -> tuple[Interface, list[str]]:
         """Returns how the agent is to be asked, and the warnings from its loading."""
         _begin_step()
         self._settings = settings
         os.chdir(source.folder)
         seed_generators(settings.seed % 2**32)
-        if source.code and not source.is_file and str(source.code) not in sys.path:
-            sys.path.insert(0, str(source.code))
+        if source.import_root and str(source.import_root) not in sys.path:
+            sys.path.insert(0, str(source.import_root))
         with warnings.catch_warnings(record=True) as caught:
             spec = loads(source.spec) if isinstance(source.spec, bytes) else source.spec
-            self._loaded = load_member(name, spec, settings.rules, _WatchedMember)
-        self._is_compiled = self._loaded.form.method == "compiled"
-        form = Form("function") if self._is_compiled else self._loaded.form
-        return form, [str(warning.message) for warning in caught]
+            self._loaded = load_player(name, spec, settings.rules, _WatchedPlayer)
+        interface = Interface("function") if self._loaded.is_compiled else self._loaded.interface
+        return interface, [str(warning.message) for warning in caught]
 
     def compiled_agent(self) -> bytes:
         """A pickle that another process can load without running the agent's files."""
-        return pickled(
-            self._loaded.name, self._loaded.agent if self._is_compiled else None, users_modules()
-        )
+        agent = self._loaded.agent if self._loaded.is_compiled else None
+        return pickled(self._loaded.name, agent, users_modules())
 
     def start(self, seed: int) -> None:
         _begin_step()
         seed_generators(seed)
         self._met: set[tuple[int, int]] = set()
-        self._member = self._loaded.renewed(seed)
+        self._player = self._loaded.fresh(seed)
 
-    def answer(self, question: Question) -> Answers:
+    def answer(self, request: Request) -> Answers:
         """It stops at the first fault."""
-        member, limit = self._member, self._settings.move_time
-        if member.form.wants_info:  # after a restart, every game is new to this process
-            keys = list(zip(question.info["game"], question.info["seat"], strict=True))
-            question.info["new_game"] |= np.array([key not in self._met for key in keys])
+        if self._player.interface.wants_info and (info := request.info):
+            # After a restart, every game is new to this process.
+            keys = list(zip(info["game"], info["seat"], strict=True))
+            info["new_game"] |= np.array([key not in self._met for key in keys])
             self._met.update(keys)
-        actions, total = list[int](), 0.0
-        for row in range(1 if member.form.is_batched else len(question.seen)):
+        with self._player.spec.working():
+            return self._timed_answers(request)._replace(counts=take_counts())
+
+    def _timed_answers(self, request: Request) -> Answers:
+        player = self._player
+        limit = self._settings.move_time
+        actions: list[int] = []
+        total = 0.0
+        for row in range(1 if player.interface.is_batched else request.rows):
             started = perf_counter() - self._compile_seconds
             try:
-                if member.form.is_batched:
-                    new = member.answer_together(question)
+                if player.interface.is_batched:
+                    new = player.answer_together(request)
                 else:
-                    new = [member.answer_row(question, row)]
-                    _progress[ACTIONS + row] = new[0] if abs(new[0]) < _LARGEST_ACTION else -1
+                    new = [player.answer_row(request, row)]
+                    _progress[ACTIONS + row] = new[0]
             except BaseException as error:
-                return Answers(actions, total, _reason_for(error))
+                return Answers(actions, total, reason_for(error))
             seconds = perf_counter() - self._compile_seconds - started
             total += seconds
             if limit is not None and seconds > limit * len(new):
@@ -160,8 +165,13 @@ class _Host(event.Listener):
 
     def play(
         self, new: dict[int, bytes], keys: list[int], seeds: list[int], games: Games
-    ) -> np.ndarray:
+    ) -> tuple[np.ndarray, Counter[str]]:
         """Play whole games. `keys` name the members: the others have come in `new`, once."""
         self._others |= {key: loads(member) for key, member in new.items()}
         members = [self._others.get(key, self._loaded) for key in keys]
-        return Referee(self._settings, len(games.seeds), members).measure(seeds, games)
+        logs = [FaultLog() for _ in members]
+        measures = Referee(self._settings, len(games.seeds), members, logs).measure(seeds, games)
+        return measures, logs[members.index(self._loaded)].counts
+
+    def estimate(self, games: FinishedGames, playouts: int) -> np.ndarray:
+        return estimate_win_shares(games, self._loaded, playouts)

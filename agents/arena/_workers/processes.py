@@ -31,7 +31,8 @@ class Launcher:
         path = os.pathsep.join(map(os.path.abspath, [*sys.path, os.curdir]))
         self._environment = os.environ | _ENVIRONMENT | {"PYTHONPATH": path}
         self._errors = DEVNULL if is_quiet else None
-        self._lock, self.is_closed = threading.Lock(), False
+        self._lock = threading.Lock()
+        self.is_closed = False
         self.folder = tempfile.mkdtemp(prefix="onecard-arena-")
         self._reaper = self._python(__file__, self.folder)
 

@@ -10,44 +10,49 @@ from typing import Any, NamedTuple
 from onecard_env._players import files
 from onecard_env._players.by_value import NOT_USERS, pickled_by_value
 
-from .._playing.entrants import Entrant, LoadFailure, split_spec
+from .._playing.entrants import Entrant, LoadFailure
 
 
 class Source(NamedTuple):
     """`spec` is a name that holds in the working `folder`, or else a pickle.
 
-    `code` is the folder with the agent's modules, unless they are installed.
+    `import_root` is the folder with the modules that the agent imports by name, unless they are
+    installed.
     """
 
     folder: Path
     spec: str | bytes
-    code: Path | None
-    is_file: bool = False
+    import_root: Path | None
 
     def below(self, root: Path) -> "Source":
         """The same on a machine that has copies of the folders below `root`."""
-        mirrored(root, self.folder).mkdir(parents=True, exist_ok=True)
-        code = self.code and mirrored(root, self.code)
-        return self._replace(folder=mirrored(root, self.folder), code=code)
+        folder = mirrored(root, self.folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        return Source(folder, self.spec, self.import_root and mirrored(root, self.import_root))
 
 
 def mirrored(root: Path, path: Path) -> Path:
     return root / path.relative_to(path.anchor)
 
 
-def source_of(entrant: Entrant, start: Path) -> Source:
-    """An agent in a file works in that file's folder, and any other in `start`."""
-    if not isinstance(spec := entrant.spec, str | os.PathLike):
-        inner = getattr(spec, "func", None) or getattr(spec, "function", spec)
-        code = _folder_holding(str(getattr(inner, "__module__", "")), start)
-        return Source(start, pickled(entrant.name, spec), code)
-    loader, path, attribute = split_spec(spec)
-    if loader or not path.lower().endswith(".py"):
-        return Source(start, str(spec), _folder_holding(path, start) if attribute else None)
-    file = (start / os.path.expanduser(path)).resolve()
-    if not file.is_file():
-        raise LoadFailure(entrant.name, f"there is no file {path}")
-    return Source(file.parent, file.name + attribute, file.parent, is_file=True)
+def source_of(entrant: Entrant, start: Path, is_portable: bool = False) -> Source:
+    """An agent in a file works in that file's folder, and any other in `start`.
+
+    A portable source has only relative paths.
+    """
+    spec = entrant.spec
+    folder = spec.folder or start
+    if not spec.is_named:
+        given = spec.given
+        inner = getattr(given, "func", None) or getattr(given, "function", given)
+        root = _folder_holding(str(getattr(inner, "__module__", "")), start)
+        return Source(folder, pickled(entrant.name, given), root)
+    if missing := [file for file in spec.files if file.suffix == ".py" and not file.is_file()]:
+        raise LoadFailure(entrant.name, f"there is no file {os.path.relpath(missing[0])}")
+    name = spec.label
+    if is_portable or spec.folder:
+        name = spec.respelled(lambda path: os.path.relpath(Path(path).resolve(), folder))
+    return Source(folder, name, _folder_holding(spec.module, start) if spec.module else None)
 
 
 def _folder_holding(module: str, start: Path) -> Path | None:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Sequence
 from concurrent import futures
 from typing import Any
@@ -17,12 +18,12 @@ import cloudpickle
 import numpy as np
 import psutil
 
-from onecard_env._players.player import Form, Player, Question
+from onecard_env._inference.estimator import FinishedGames
+from onecard_env._players.player import Interface, Player, Request
 from onecard_env._support.text import printable
-from onecard_env.agent import AgentError
 
 from .._playing.entrants import LoadFailure
-from .._playing.referee import Answers, Games, RemoteMember, Settings
+from .._playing.referee import Answers, ArenaSettings, Games, RemotePlayer
 from .host import ACTIONS, COMPILING, IDLE, PROGRESS_BYTES, ROW, STEPS, too_slow
 from .processes import Launcher, family_of, kill
 from .sources import Source
@@ -49,12 +50,18 @@ def _tell_once(_run: object, message: str) -> None:
     tell(message)
 
 
-class Worker(RemoteMember):
+class Worker(RemotePlayer):
     """Its process starts on first use, and again whenever it has been killed or has died."""
 
-    def __init__(self, name: str, source: Source, settings: Settings, launcher: Launcher) -> None:
-        self.name, self._source, self._settings, self._launcher = name, source, settings, launcher
-        self.form, self.is_busy = Form("function"), False
+    def __init__(
+        self, name: str, source: Source, settings: ArenaSettings, launcher: Launcher
+    ) -> None:
+        self.name = name
+        self._source = source
+        self._settings = settings
+        self._launcher = launcher
+        self.interface = Interface("function")
+        self.is_busy = False
         self._process: Any = None
 
     def load(self) -> None:
@@ -73,7 +80,7 @@ class Worker(RemoteMember):
         python = psutil.Process(self._prepare())  # on Windows, the child of a launcher
         if (limit := self._settings.memory_limit) is not None:
             self._memory = python, python.memory_info().rss + limit * 2**30
-        self.form, warnings = self._prepare("load", self.name, self._source, self._settings)
+        self.interface, warnings = self._prepare("load", self.name, self._source, self._settings)
         for warning in warnings:
             _tell_once(self._launcher.folder, f"agent {self.name}: {warning}")
 
@@ -87,34 +94,49 @@ class Worker(RemoteMember):
         self._seed = seed
         self._prepare("start", seed)
 
-    def attempt(self, question: Question) -> Answers:
+    def attempt(self, request: Request) -> Answers:
         if self._process is None:
             self.start(self._seed)
-        limit, started = self._settings.move_time or math.inf, time.monotonic()
-        rows = len(question.seen[1] if self.form.observer else question.seen)
+        limit = self._settings.move_time or math.inf
+        started = time.monotonic()
         try:
-            return Answers(*self._call(("answer", question), limit, MOVE_PATIENCE, rows))
+            return Answers(*self._call(("answer", request), limit, MOVE_PATIENCE, request.rows))
         except ChildProcessError as end:
             done = self._progress[ACTIONS:][: max(0, int(self._progress[ROW]))]
             return Answers(list(map(int, done)), time.monotonic() - started, str(end), True)
 
-    def play(self, members: Sequence[Player], seeds: Sequence[int], games: Games) -> np.ndarray:
+    def play(
+        self, members: Sequence[Player], seeds: Sequence[int], games: Games
+    ) -> tuple[np.ndarray, Counter[str]]:
         self.load()
         new = [each for each in members if each is not self and id(each) not in self._known]
         self._known.update(map(id, new))
         sent = {id(member): cloudpickle.dumps(member) for member in new}
-        request = "play", sent, list(map(id, members)), seeds, games
+        measures, counts = self._untimed("play", sent, list(map(id, members)), seeds, games)
+        return measures, counts
+
+    def estimate(self, games: FinishedGames, playouts: int) -> np.ndarray:
+        return np.asarray(self._untimed("estimate", games, playouts))
+
+    @property
+    def memory(self) -> int:
+        """The bytes that its process takes."""
+        return sum(process.memory_info().rss for process in family_of(self._root))
+
+    def _untimed(self, *request: Any) -> Any:
         try:
-            return np.asarray(self._call(request, math.inf, MOVE_PATIENCE))
+            return self._call(request, math.inf, MOVE_PATIENCE)
         except ChildProcessError as end:
-            raise AgentError(f"agent {self.name} failed: {end}") from None
+            raise self.error(str(end)) from None
 
     def stop(self, grace: float = 0) -> int:
         """End the process and all that it has started. Returns its exit code.
 
         For `grace` seconds it may end by itself, and so close its files.
         """
-        process, self._process, self.is_busy = self._process, None, False
+        process = self._process
+        self._process = None
+        self.is_busy = False
         if process is None:
             return 0
         family = family_of(self._root)
@@ -141,7 +163,7 @@ class Worker(RemoteMember):
         """The reply to a request, in which no decision may take more than `limit`."""
         self.is_busy = True
         exchange = self._line.submit(_exchange, self._process, request)
-        self._watch(exchange, limit, patience, rows if self.form.is_batched else 1)
+        self._watch(exchange, limit, patience, rows if self.interface.is_batched else 1)
         self.is_busy = False
         if not exchange.done() or exchange.exception():
             code = self.stop(grace=1)
@@ -153,16 +175,22 @@ class Worker(RemoteMember):
 
     def _watch(self, exchange: futures.Future, limit: float, patience: float, rows: int) -> None:
         """Wait until there is a reply, or the process has ended. Kill it at a limit."""
-        process, progress = self._process, self._progress
-        steps, silent, spare, looked = progress[STEPS], 0.0, 0.0, time.monotonic()
+        process = self._process
+        progress = self._progress
+        steps = progress[STEPS]
+        silent = 0.0
+        spare = 0.0
+        looked = time.monotonic()
         while True:
             is_done = bool(futures.wait([exchange], _LOOK_SECONDS).done)
             self._check_memory()
             if is_done or process.poll() is not None:
                 return
-            passed, looked = time.monotonic() - looked, time.monotonic()
+            passed = time.monotonic() - looked
+            looked = time.monotonic()
             if steps != progress[STEPS]:
-                steps, silent = progress[STEPS], 0.0
+                steps = progress[STEPS]
+                silent = 0.0
             elif progress[COMPILING] or progress[ROW] == IDLE:
                 spare += passed
             else:

@@ -9,9 +9,9 @@ import torch
 from torch.nn import functional
 
 from onecard_env import Pool
-from onecard_env._inference.replays import compiled_agent
+from onecard_env._inference.models import model_of
 from onecard_env._kernel.rules.playout import IllegalPolicyMove
-from onecard_env._players.compiled import bind
+from onecard_env._players.compiled import bind, is_compiled
 from onecard_env._players.pool import agents_of
 from onecard_env._state.observers import layout_of
 from onecard_env._state.rows import aligned_zeros, blank_row
@@ -96,7 +96,9 @@ class ChampionLearner(Learner):
     def _bind_opponents(self) -> None:
         for name, source in agents_of(self._pool).items():
             if name not in self._bound or self._bound[name][0] is not source:
-                agent = compiled_agent(source, "the champion's method")
+                agent = model_of(source, self.settings.rules, "the champion's method").agent
+                if not is_compiled(agent):
+                    raise ValueError(f"the champion's method needs a compiled agent, not {name}")
                 self._bound[name] = source, *bind(agent, self.settings.rules)
 
     def _shares(self, rules: Rules) -> Mapping[str, float]:

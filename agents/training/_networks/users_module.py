@@ -14,9 +14,9 @@ import torch
 from gymnasium import spaces
 from torch import nn
 
-from onecard_env._players.batched import observer_for
+from onecard_env._players.batched import encoder_for
 from onecard_env._players.by_value import pickled_by_value, unpickled, users_modules
-from onecard_env._players.spec import agent_label, resolve_agent
+from onecard_env._players.spec import AgentSpec, agent_label
 from onecard_env._support.files import PathLike
 from onecard_env.observation import observation_space
 
@@ -33,7 +33,7 @@ class Blueprint:
     """A network's class, or a name for one, with the game that it is for. Making one runs code."""
 
     def __init__(self, network: Any, layout: str) -> None:
-        self.make, self.layout, self.rules = resolve_agent(network), layout, RULES[layout]
+        self.make, self.layout, self.rules = AgentSpec.parse(network).source, layout, RULES[layout]
         plain = getattr(self.make, "func", self.make)  # of a partial
         self.name = agent_label(plain)
         if isinstance(self.make, nn.Module) or not callable(self.make):
@@ -41,7 +41,7 @@ class Blueprint:
                 f"a network is given as its class, and {self.name} is none; "
                 "functools.partial can fill in its other arguments"
             )
-        self.observer = observer_for(plain, self.rules)
+        self.observer = encoder_for(plain, self.rules)
         self.options = {"observation": self.observer.kind, "history": self.observer.history}
 
     def build(self, weights: Tensors | None = None) -> nn.Module:
@@ -51,7 +51,7 @@ class Blueprint:
             module = self.make(seen, spaces.Discrete(self.rules.num_actions))
         if not isinstance(module, nn.Module) or not list(module.parameters()):
             raise ValueError(f"the network {self.name} is no torch module with parameters")
-        wanted = observer_for(module, self.rules)
+        wanted = encoder_for(module, self.rules)
         if (wanted.kind, wanted.history) != tuple(self.options.values()):
             raise ValueError(
                 f"the network {self.name} must have observation_options on its class, "

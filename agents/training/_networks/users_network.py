@@ -6,11 +6,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from onecard_env._players.batched import act_on_view
-from onecard_env._players.compiled import require_turn
+from onecard_env._players.batched import BatchedAgent
 from onecard_env._support.files import PathLike
 from onecard_env._support.seeding import seed_word
-from onecard_env.view import View
 
 from ..._network.shipped import champion_name
 from ..._network.tensor_file import Tensors
@@ -21,7 +19,7 @@ from .trainee import Trainee
 from .users_module import Blueprint, load_module_weights, save_module, tensors_on
 
 
-class ModuleAgent:
+class ModuleAgent(BatchedAgent):
     """Plays the legal move with the highest logit, or if it `mixes`, by their softmax."""
 
     _skips_forced = _is_reseeded = True
@@ -32,10 +30,6 @@ class ModuleAgent:
         self._blueprint, self.network, self.mixes = blueprint, network, mixes
         self._rng = np.random.default_rng(int(seed_word(seed)))
         self.__name__, self.observation_options = blueprint.name, blueprint.options
-
-    def act(self, view: View) -> int:
-        require_turn(view)
-        return act_on_view(self, view)
 
     def act_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
         logits = self._logits(observations, masks).numpy()

@@ -155,14 +155,12 @@ def _keep(replay: Replay, state: State) -> None:
     act_out(state, int64(KEEP), int64(0), boolean(False))
 
 
-@kernel
-def build_replay(replays: Any, views: Any, viewer: int, moves: Any) -> bool:
+@subroutine
+def build_replay(replay: Replay, view: State, viewer: int, moves: Any) -> bool:
     """Replay the view's history. False if it is not whole, or is too long.
 
     In each position, ``logged`` counts the `moves` that came before it.
     """
-    replay = replays[0]
-    view = state_in(views, 0)
     state = copy_into(stack_game_buffer(), view)
     plays = _new_plays()
     replay.viewer = viewer
@@ -213,6 +211,12 @@ def build_replay(replays: Any, views: Any, viewer: int, moves: Any) -> bool:
         _keep(replay, state)
     _bound_witnesses(replay, plays, view)
     return not overflows and state.turns == view.turns
+
+
+@kernel
+def replay_view(replays: Any, views: Any, viewer: int, moves: Any) -> bool:
+    """`build_replay` for Python, with an array of one replay and a batch of one view."""
+    return build_replay(replays[0], state_in(views, 0), viewer, moves)
 
 
 @subroutine

@@ -14,11 +14,13 @@ from ...cards import DRAW, WILD_DRAW_FOUR
 from ..knowledge.sampling import agrees_with_verdicts, resample
 from ..machine.bits import has_bit
 from ..machine.compiler import inline, kernel, subroutine
+from ..machine.interrupts import check_interrupts
 from ..machine.memory import clear, record_maker, row_address
 from ..machine.rng import derive, random_below
 from ..rules.card_sets import ALL_CARDS, cards_of_suit
 from ..rules.legal import may_draw_freely, playable_from_hand
-from ..rules.state import MAX_PACK, MAX_PLAYERS, NONE, copy_into, stack_game_buffer, state_in
+from ..rules.rounds import seed_game
+from ..rules.state import MAX_PACK, MAX_PLAYERS, NONE, State, state_in
 from .chain import adopt_outcomes, exchange, is_consistent, newly_broken, start_chain, write_deal
 from .from_view import first_deal
 from .history import build_replay
@@ -37,6 +39,9 @@ Marks = Any
 _PURPOSE = -5  # of the seed
 _SWEEPS = 24
 _MAX_REPAIR_SWEEPS = 1000
+_DEALS_A_CHAIN = 100  # then it starts afresh, in case it is caught among similar deals
+_MAX_DRAWS = 8
+_MAX_EXTRA_SWEEPS = 8
 _NEAR = 5  # slots of a hand
 _HELD = MAX_PACK + 1  # the `end` of a card that has not been played
 
@@ -58,7 +63,7 @@ _HAND = np.dtype(
         ("end", "i8"),
     ]
 )
-_new_marks = record_maker(
+new_marks = record_maker(
     np.dtype(
         [("hands", _HAND, MAX_PLAYERS), ("slots", _MARK, MAX_PACK), ("by_hand", "i2", MAX_PACK)],
         align=True,
@@ -161,20 +166,20 @@ def _score(replay: Replay, marks: Marks, one: Any, other: Any) -> float:
 
 
 @inline
-def _try_swap(replay: Replay, marks: Marks, older: int, newer: int, repairs: bool) -> None:
+def _try_swap(replay: Replay, marks: Marks, older: int, newer: int, repairs: bool) -> bool:
     """Swap two cards with their marks, unless that breaks more facts than it mends."""
     one, other = replay.slots[older], replay.slots[newer]
     mark, other_mark = marks.slots[older], marks.slots[newer]
     card, other_card = int64(one.card), int64(other.card)
     is_played = (mark.end != _HELD) | (other_mark.end != _HELD)
     if (older == newer) | (newer >= mark.end) | (is_played & (one.seat != other.seat)):
-        return
+        return False
     broken = _is_misfit(marks, mark, card, newer) + _is_misfit(marks, other_mark, other_card, older)
     if repairs:
         broken -= _is_misfit(marks, mark, card, older)
         broken -= _is_misfit(marks, other_mark, other_card, newer)
     if broken + (newly_broken(replay, one, other) if card != other_card else 0) > 0:
-        return
+        return False
     watched = marks.hands[one.seat].watched
     watched |= 0 if other.seat == NONE else marks.hands[other.seat].watched
     is_watched = watched & (1 << card | 1 << other_card) != 0
@@ -184,11 +189,12 @@ def _try_swap(replay: Replay, marks: Marks, older: int, newer: int, repairs: boo
     if is_watched and _score(replay, marks, one, other) < floor:
         one.card = card
         other.card = other_card
-        return
+        return False
     mark.first, other_mark.first = other_mark.first, mark.first
     mark.end, other_mark.end = other_mark.end, mark.end
     exchange(replay, one, card)
     exchange(replay, other, other_card)
+    return True
 
 
 @subroutine
@@ -216,25 +222,12 @@ def _fits(replay: Replay, players: int) -> bool:
     return is_consistent(replay)
 
 
-@kernel
-def deal_uniformly(
-    views: Any, viewer: int, moves: Any, seed: Any, replays: Any, positions: Any
-) -> None:
-    """Make a view into a complete game. The last two arguments are memory to work in.
-
-    It gives the deal of `resample` if there is no replay, or if the chain finds none that fits.
-    """
-    deal = state_in(views, 0)
-    replay = replays[0]
-    marks = _new_marks()
-    replay.positions = row_address(positions, 0)
+@subroutine
+def start_uniform_chain(replay: Replay, marks: Marks, deal: State) -> bool:
+    """Start at a deal from `resample`, and run until that is forgotten. False if no deal fits."""
     players = int64(deal.players)
-    replay.capacity, replay.row_bytes = positions.shape
-    has_replay = deal.opening.turns != NONE and build_replay(replays, views, viewer, moves)
-    resample(deal, viewer, seed)
-    if not (has_replay and replay.decision_count):
-        return
-    replay.rng = derive(seed, _PURPOSE)
+    check_interrupts()
+    replay.rng = derive(deal.seed, _PURPOSE)
     clear(replay.log_chance)
     replay.log_chance[IMPOSSIBLE] = -1
     first_deal(replay, deal)
@@ -245,10 +238,67 @@ def deal_uniformly(
             break
         _sweep(replay, marks, players, boolean(True))
     else:
-        return
+        return False
     for _ in range(_SWEEPS):
         _sweep(replay, marks, players, boolean(False))
-    mixed = copy_into(stack_game_buffer(), deal)
-    write_deal(replay, mixed)
-    if agrees_with_verdicts(mixed):  # those from before a reshuffle are not in the replay
-        copy_into(deal, mixed)
+    return True
+
+
+@subroutine
+def next_uniform_deal(replay: Replay, marks: Marks, players: int) -> None:
+    """Move on to a deal that hardly depends on the last one.
+
+    Each held card is drawn again from those in the stock that fit its slot, itself included.
+    That does little if the stock is small, so then the hands exchange more cards.
+    """
+    stock = replay.pool_size - replay.slot_count
+    held = 0
+    for index in range(replay.slot_count):
+        if marks.slots[index].end != _HELD:
+            continue
+        held += 1
+        for _ in range(_MAX_DRAWS):
+            other = replay.slot_count + random_below(replay, stock + 1)
+            if other == replay.pool_size or _try_swap(replay, marks, index, other, boolean(False)):
+                break
+    for _ in range(1 + min(2 * held // (stock + 1), _MAX_EXTRA_SWEEPS)):
+        _sweep(replay, marks, players, boolean(False))
+
+
+@kernel
+def deal_uniformly(
+    views: Any, logs: Any, viewers: Any, seeds: Any, is_repeat: Any, replays: Any, positions: Any
+) -> None:
+    """Make each view into a complete game. The last two arguments are memory to work in.
+
+    Equal views in a row take their deals from one chain. A view gets the deal of `resample` if it
+    has no replay, or if the chain finds no deal that fits.
+    """
+    replay = replays[0]
+    replay.positions = row_address(positions, 0)
+    replay.capacity, replay.row_bytes = positions.shape
+    marks = new_marks()
+    has_replay = False
+    deals_left = 0  # in the running chain
+    for index in range(len(seeds)):
+        deal = state_in(views, index)
+        viewer = viewers[index]
+        if not is_repeat[index]:
+            deals_left = 0
+            has_replay = (
+                deal.opening.turns != NONE
+                and build_replay(replay, deal, viewer, logs[index][: deal.logged])
+                and replay.decision_count > 0
+            )
+        if deals_left:
+            seed_game(deal, seeds[index])
+            next_uniform_deal(replay, marks, int64(deal.players))
+        else:
+            resample(deal, viewer, seeds[index])
+            if not (has_replay and start_uniform_chain(replay, marks, deal)):
+                continue
+            deals_left = _DEALS_A_CHAIN
+        deals_left -= 1
+        write_deal(replay, deal)
+        if not agrees_with_verdicts(deal):  # those from before a reshuffle are not in the replay
+            resample(deal, viewer, seeds[index])

@@ -24,7 +24,8 @@ MAX_CHOICES = 65_535
 # function that gets the address of a `DECISION`.
 HEADER = np.dtype([(n, "i8") for n in ("code", "constants", "in_python", "checks", "uses_chance")])
 _STACK_BYTES, _HEAP_BYTES = 2**15, 2**24  # for the sequences of one decision
-_header_at, _new_decision = record_viewer(HEADER), record_maker(DECISION)
+_header_at = record_viewer(HEADER)
+_new_decision = record_maker(DECISION)
 _new_memory = record_maker(np.dtype([("bytes", "u1", _STACK_BYTES)]))
 
 
@@ -39,15 +40,19 @@ def _copies(state: State, part: int, card: int) -> int:
 @kernel
 def read_list(decision: Any, part: int, _second: int, _third: int) -> int:
     state = state_at(decision.state)
-    own, size = seat_of(state, state.current_player), int64(state.players)
+    own = seat_of(state, state.current_player)
+    size = int64(state.players)
     if part <= HAND:
         bits = state.legal if part == LEGAL else own.held
         size = count_bits(bits) if part == LEGAL else int64(own.size)
-        found, copies = new_sequence(decision, LIST, size, size), 0
+        found = new_sequence(decision, LIST, size, size)
+        copies = 0
         for place in range(size):
-            item_of(found, place).word, copies = lowest_bit(bits), copies + 1
+            item_of(found, place).word = lowest_bit(bits)
+            copies = copies + 1
             is_last = (part == LEGAL) | (copies == own.counts[lowest_bit(bits)])
-            bits, copies = either(is_last, without_lowest(bits), bits), copies * (not is_last)
+            bits = either(is_last, without_lowest(bits), bits)
+            copies = copies * (not is_last)
     elif part <= SCORES:
         found = new_sequence(decision, LIST, size, size)
         for place in range(size):
@@ -57,10 +62,12 @@ def read_list(decision: Any, part: int, _second: int, _third: int) -> int:
         size = 0
         for card in range(CARDS):
             size += _copies(state, part, card)
-        found, place = new_sequence(decision, LIST, size, size), 0
+        found = new_sequence(decision, LIST, size, size)
+        place = 0
         for card in range(CARDS):
             for _ in range(_copies(state, part, card)):
-                item_of(found, place).word, place = card, place + 1
+                item_of(found, place).word = card
+                place = place + 1
     return found
 
 
@@ -78,7 +85,9 @@ def hear_interrupts(_decision: Any, _first: int, _second: int, _third: int) -> i
 
 @inline
 def _attempt(decision: Any, header: Any, rng: Any, memory: int, size: int) -> int:
-    decision.rng, decision.free, decision.end = rng, memory, memory + size
+    decision.rng = rng
+    decision.free = memory
+    decision.end = memory + size
     return call_policy(header.code, decision, header.constants) if header.code else NONE
 
 
@@ -92,8 +101,10 @@ def _attempt_on_heap(decision: Any, header: Any, rng: Any) -> int:
 
 @compiled
 def play_strategy(state: State, parameters: int) -> int:
-    header, decision = _header_at(parameters - ON_EVERY_TURN), _new_decision()
-    seat, decision.state = seat_of(state, state.current_player), address_of(state)
+    header = _header_at(parameters - ON_EVERY_TURN)
+    decision = _new_decision()
+    seat = seat_of(state, state.current_player)
+    decision.state = address_of(state)
     decision.line = 0
     if header.uses_chance and seat.rng == seat.rng_seed:
         seat.rng >>= uint64(32)  # the seed that an agent in Python gets for this seat

@@ -21,14 +21,17 @@ ADD, SUBTRACT, MULTIPLY, FLOOR_DIVIDE, MODULO, POWER, DIVIDE = range(7)
 ROUND, FLOOR, SQRT, EXP, LOG = range(7, 12)
 IN_PLACE = 16  # added to an operation, as for +=
 LIMIT = 1 << 48
-NONE, FALSE, TRUE = NOTHING * LIMIT, BOOL * LIMIT, BOOL * LIMIT + 1
+NONE = NOTHING * LIMIT
+FALSE = BOOL * LIMIT
+TRUE = BOOL * LIMIT + 1
 FROZEN = -1  # the capacity of a constant, which only Python may change
 
 SEQUENCE = np.dtype([(name, "i8") for name in ("length", "capacity", "items")])
 # Sequences take the memory from `free` to `end`. `line` numbers the one that returned or gave up.
 DECISION = np.dtype([("rng", "u8"), *((n, "i8") for n in ("state", "free", "end", "line", "move"))])
 _HEAD_BYTES = SEQUENCE.itemsize
-_sequence_at, _word_at = record_viewer(SEQUENCE), record_viewer(np.dtype([("word", "i8")]))
+_sequence_at = record_viewer(SEQUENCE)
+_word_at = record_viewer(np.dtype([("word", "i8")]))
 
 
 @inline
@@ -69,7 +72,9 @@ def new_sequence(decision: Any, kind: int, length: int, capacity: int) -> int:
     if decision.free > decision.end:
         raise MemoryError
     made = _sequence_at(address)
-    made.length, made.capacity, made.items = length, capacity, address + _HEAD_BYTES
+    made.length = length
+    made.capacity = capacity
+    made.items = address + _HEAD_BYTES
     return kind * LIMIT + address
 
 
@@ -83,13 +88,15 @@ def reserve(decision: Any, word: int, more: int, _: int) -> int:
         room = new_sequence(decision, LIST, 0, 2 * (target.length + more))
         for index in range(target.length):
             item_of(room, index).word = item_of(word, index).word
-        target.capacity, target.items = _sequence(room).capacity, _sequence(room).items
+        target.capacity = _sequence(room).capacity
+        target.items = _sequence(room).items
     return word
 
 
 @subroutine
 def _extend(decision: Any, word: int, more: int) -> int:
-    start, count = _sequence(word).length, _sequence(more).length
+    start = _sequence(word).length
+    count = _sequence(more).length
     reserve(decision, word, count, 0)
     for index in range(count):
         item_of(word, start + index).word = item_of(more, index).word
@@ -151,7 +158,8 @@ def is_true(_decision: Any, word: int, _second: int, _third: int) -> int:
 
 @inline
 def _compare_items(needs_order: int, first: int, second: int) -> int:
-    left, right = _number(first), _number(second)
+    left = _number(first)
+    right = _number(second)
     if left == left and right == right:
         return int64(left > right) - (left < right)
     if needs_order or (kind_of(first) == kind_of(second) >= LIST):
@@ -165,7 +173,8 @@ def compare(_decision: Any, needs_order: int, first: int, second: int) -> int:
     if kind_of(first) != kind_of(second) or not LIST <= kind_of(first) <= TUPLE:
         return _compare_items(needs_order, first, second)
     for index in range(min(_sequence(first).length, _sequence(second).length)):
-        left, right = item_of(first, index).word, item_of(second, index).word
+        left = item_of(first, index).word
+        right = item_of(second, index).word
         if _compare_items(0, left, right):
             return _compare_items(needs_order, left, right)
     return _sequence(first).length - _sequence(second).length

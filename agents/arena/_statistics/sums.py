@@ -9,7 +9,8 @@ import numpy as np
 
 from .._playing.referee import MEASURES, SAME, WIN
 
-_FIRST_GROUP, _LARGEST_GROUP = 16, 4096
+_FIRST_GROUP = 16
+_LARGEST_GROUP = 4096
 ALPHA = 0.05
 _RULE_OF_THREE = 3  # what n deals have not shown may still happen in 3 of n, at 95%
 
@@ -73,8 +74,10 @@ class Intervals:
         """
         from scipy.special import ndtri, stdtrit  # slow to import, and no worker needs it
 
-        deals, alpha = sums.deals, self.alpha / comparisons
-        student, variance = stdtrit(deals - 1, 1 - alpha / 2), np.maximum(variance, 0)
+        deals = sums.deals
+        alpha = self.alpha / comparisons
+        student = stdtrit(deals - 1, 1 - alpha / 2)
+        variance = np.maximum(variance, 0)
         if not self.is_sequential:
             return student * np.sqrt(variance)
         # The variance is only an estimate, so it is widened as Student's interval widens it.
@@ -96,13 +99,14 @@ class Intervals:
     def gaps(self, sums: Sums, pairs: np.ndarray, comparisons: int) -> tuple[Any, Any]:
         """The differences between pairs of columns' win rates, and their margins."""
         one, other = pairs.T
-        covariance, same = sums.covariance, sums.means[SAME]
+        covariance = sums.covariance
+        same = sums.means[SAME]
         variance = covariance[one, one] + covariance[other, other] - 2 * covariance[one, other]
         margins = self.win_margin(sums, variance, comparisons, np.maximum(same[one], same[other]))
         return sums.means[WIN, one] - sums.means[WIN, other], margins
 
 
-class Tally:
+class RunningSums:
     """Sums deals in fixed groups, and asks after each group whether that is enough.
 
     So neither rounding nor the point at which a run stops depends on how the work was divided.
@@ -122,7 +126,8 @@ class Tally:
         sums, loose = self._state
         loose = np.concatenate([loose, means], axis=1)
         while loose.shape[1] >= (size := min(max(sums.deals // 16, _FIRST_GROUP), _LARGEST_GROUP)):
-            sums, loose = sums.plus(loose[:, :size]), loose[:, size:]
+            sums = sums.plus(loose[:, :size])
+            loose = loose[:, size:]
             if is_enough(sums):
                 self._state = sums, loose[:, :0]
                 return True
