@@ -23,6 +23,8 @@ from ._network.weights_file import load_network
 
 __all__ = ["BestAgent", "ChampionAgent", "ChampionV1Agent", "ChampionV2Agent", "NetworkAgent"]
 
+_PREFERENCE_TEMPERATURE = 2.0  # as champion-v2 mixes between two players
+
 
 class _Network(CompiledAgent):
     def _network_for(self, layout: str) -> np.ndarray:
@@ -36,8 +38,18 @@ class _Network(CompiledAgent):
         return policy_address(play_network if reads_history else play_without_history, STATE)
 
     def _probabilities(self, rules: Rules, rows: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        return self._softmax(rules, rows, indices, 0.0)
+
+    def _preferences(self, rules: Rules, rows: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        return self._softmax(rules, rows, indices, _PREFERENCE_TEMPERATURE)
+
+    def _softmax(
+        self, rules: Rules, rows: np.ndarray, indices: np.ndarray, least_temperature: float
+    ) -> np.ndarray:
         weights = np.zeros((len(indices), rules.num_actions))
-        weigh_actions(rows, indices, self._parameters(rules).ctypes.data, weights)
+        weigh_actions(
+            rows, indices, self._parameters(rules).ctypes.data, least_temperature, weights
+        )
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def scores(self, observations: Any) -> np.ndarray:

@@ -295,6 +295,22 @@ def blank_batch(rules: Rules, count: int, moves: int) -> GameBatch:
     return GameBatch._over(rules, rows, empty_log(count, moves), origins)
 
 
+def joined(batches: list[GameBatch]) -> GameBatch:
+    """Copies of the games of several batches with the same rules, as samples."""
+    rules = batches[0].rules
+    moves = max(each._longest_log() for each in batches)
+    whole = blank_batch(rules, sum(map(len, batches)), moves + _SPARE_MOVES)
+    first = 0
+    for each in batches:
+        each._require_games()
+        logged = each._longest_log()
+        whole._rows[first : first + len(each)] = each._rows
+        whole._logs[first : first + len(each), :logged] = each._logs[:, :logged]
+        first += len(each)
+    whole._origins = None
+    return whole
+
+
 def check_size(rules: Rules, games: int, extra_bytes: int) -> None:
     """Refuse a batch whose rows, with so many more bytes for each, would pass the limit."""
     if games * (dtype_for(rules).itemsize + extra_bytes) > MAX_BYTES:

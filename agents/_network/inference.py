@@ -269,14 +269,17 @@ def play_without_history(state: State, parameters: int) -> int:
 
 
 @kernel
-def weigh_actions(rows: Any, indices: Any, parameters: int, weights: Any) -> None:
-    """Set ``[n, actions]`` weights in proportion to the probabilities with which it plays."""
+def weigh_actions(rows: Any, indices: Any, parameters: int, least: float, weights: Any) -> None:
+    """Set ``[n, actions]`` weights in proportion to the probabilities with which it plays.
+
+    Its temperature is raised to `least`, wherever it is lower.
+    """
     scores = new_scores()
     for entry in range(len(indices)):
         state = state_in(rows, indices[entry])
         best = score_actions(state, parameters, scores)
         weights[entry, best] = 1.0
-        temperature = temperature_for(network_at(parameters), state)
+        temperature = max(temperature_for(network_at(parameters), state), least)
         actions = state.legal if temperature else 0
         while actions:
             action = lowest_bit(actions)

@@ -82,6 +82,14 @@ def _contenders(wins: Any, actions: int, reach: float) -> int:
     return close
 
 
+def reach_after(deals: int) -> float:
+    """The wins by which a move may trail and stay in: 1.2 standard errors, or at first 2.4."""
+    return (1.2 if deals else 2.4) * _DEVIATION * math.sqrt(deals + _PRIOR_DEALS)
+
+
+_reach_after = inline(reach_after)
+
+
 @kernel
 def play_searched(state: State, parameters: int) -> int:
     """The move with the most wins, prior and simulated. Moves drop out as they fall behind."""
@@ -97,8 +105,8 @@ def play_searched(state: State, parameters: int) -> int:
     budget = trial.simulations
     dealt = 0
     while True:
-        if trial.drops_early:  # at 1.2 standard errors, or at first 2.4
-            reach = (1.2 if dealt else 2.4) * _DEVIATION * math.sqrt(dealt + _PRIOR_DEALS)
+        if trial.drops_early:
+            reach = _reach_after(dealt)
         else:  # only when it can hardly catch up
             reach = 2.7 * _DEVIATION * math.sqrt(budget / 2)
         actions = _contenders(wins, actions, reach)

@@ -1,6 +1,6 @@
 """Win shares with most of the luck taken out, from the moves of finished games."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,22 +10,11 @@ from .._state.rows import blank_row, fields_of
 from .._support.validation import whole_number
 from ..rules import Rules
 from .models import faults_of, model_of, require_short_game
+from .policy_estimator import FinishedGames, estimate_by_policy
 from .replays import Replay
 
 DEFAULT_PLAYOUTS = 768
 MAX_PLAYOUTS = 1_000_000
-
-
-class FinishedGames(NamedTuple):
-    """Game i is ``Game(rules, seeds[i])`` with the moves ``actions[i][:lengths[i]]``.
-
-    The entrant sat in ``seats[i]``. Moves that stop at the entrant's turn are a forfeit.
-    """
-
-    seeds: np.ndarray
-    seats: np.ndarray
-    actions: Any
-    lengths: np.ndarray
 
 
 def check_opponent(opponent: Any, rules: Rules) -> Player:
@@ -44,15 +33,18 @@ def estimate_win_shares(
     playouts = whole_number("playouts", playouts, 1, MAX_PLAYOUTS)
     rules = opponent.rules
     check_opponent(opponent, rules)
+    for seat in games.seats:
+        whole_number("seat", seat, 0, rules.players - 1)
+    if not opponent.is_compiled:
+        return estimate_by_policy(games, opponent, playouts)
     replay = Replay(rules, [opponent] * rules.players, 3 * rules.pack_size)
     blank = blank_row(rules).copy()
     fields_of(blank, rules)["unobserved"] = not opponent.agent._observes
     estimates = np.empty(len(games.seeds))
     for game, (seed, seat, actions, length) in enumerate(zip(*games, strict=True)):
-        seat = whole_number("seat", seat, 0, rules.players - 1)
         moves = np.array(actions[:length], np.int64)
         with faults_of(opponent):
             estimates[game] = estimate_win_share(
-                replay.record, blank, np.uint64(seed), seat, moves, playouts
+                replay.record, blank, np.uint64(seed), int(seat), moves, playouts
             )
     return estimates

@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 from .._kernel.rules.playout import IllegalPolicyMove
 from .._players.compiled import CompiledAgent
-from .._players.player import Player
-from ..rules import Rules
+from .._players.player import Interface, Player, interface_of
+from ..rules import Rules, UnoRules
 
 _MAX_ROUNDS = 100
 _MAX_TARGET_SCORE = 5000
@@ -16,12 +16,24 @@ _MAX_TARGET_SCORE = 5000
 def model_of(spec: Any, rules: Rules, purpose: str) -> Player:
     """A compiled agent or a batched policy. The error for any other begins with `purpose`."""
     player = spec if isinstance(spec, Player) else Player(spec, rules)
-    if player.is_compiled or player.interface.is_policy:
-        return player
-    agent = getattr(player, "agent", None)  # it may be in another process
-    if player.interface.wants_info:
+    interface = player.interface
+    if not (player.is_compiled or interface.is_policy):
+        _refuse(interface, getattr(player, "agent", None), player.name, purpose)
+    return player
+
+
+def check_model(agent: Any, name: str, purpose: str) -> None:
+    """The same check, for an agent that was made before its rules are known."""
+    interface = interface_of(agent, UnoRules())  # the rules choose only the observation's layout
+    if not (interface.method == "compiled" or interface.is_policy):
+        _refuse(interface, agent, name, purpose)
+
+
+def _refuse(interface: Interface, agent: Any, name: str, purpose: str) -> NoReturn:
+    """`agent` is None if it is in another process."""
+    if interface.wants_info:
         fault = "is recurrent, so its moves depend on more than a position"
-    elif player.interface.encoder:
+    elif interface.encoder:
         fault = "has no method probabilities_batch"
     elif isinstance(agent, CompiledAgent):
         fault = f"runs in Python ({agent._why_python()})"
@@ -29,7 +41,7 @@ def model_of(spec: Any, rules: Rules, purpose: str) -> Player:
         fault = "runs in Python, one view at a time"
     raise ValueError(
         f"{purpose} needs a compiled agent or a batched policy, since it asks for thousands of "
-        f"moves, and {player.name} {fault}; use a bundled agent, saved weights, a @strategy that "
+        f"moves, and {name} {fault}; use a bundled agent, saved weights, a @strategy that "
         "compiles, a torch module or an object with probabilities_batch"
     )
 

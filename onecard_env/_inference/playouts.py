@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._kernel.games import reseed_games
 from .._kernel.inference.playouts import PLAYERS, play_moves, write_outcomes
 from .._players.compiled import bind
 from .._players.player import Player
@@ -10,6 +11,12 @@ from ..batch import GameBatch
 from .models import faults_of
 
 _GAMES_AT_ONCE = 16_384
+
+
+def with_new_chance(deals: GameBatch, rng: np.random.Generator) -> GameBatch:
+    """The same batch, changed in place so that its shuffles and its seats' choices come anew."""
+    reseed_games(deals._rows, rng.integers(2**64, size=len(deals), dtype=np.uint64))
+    return deals
 
 
 def move_outcomes(

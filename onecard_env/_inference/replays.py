@@ -18,6 +18,7 @@ class Replay:
     """`record` is for the kernels, which ask the compiled `models` themselves."""
 
     def __init__(self, rules: Rules, models: Models, decisions: int) -> None:
+        self.rules = rules
         capacity = min(decisions, MAX_DECISIONS)
         self._positions = aligned_zeros((capacity, dtype_for(rules).itemsize), np.uint8)
         compiled = {model for model in models if model and model.is_compiled}

@@ -2,11 +2,13 @@
 
 import itertools
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._kernel.inference.from_view import deal_from_chain, deal_rows
+from .._kernel.inference.shown import show_challenged_hands
 from .._kernel.machine.memory import policy_address
 from .._kernel.rules.state import STATE
 from .._players.player import Player
@@ -16,11 +18,14 @@ from ..history import require_history
 from ..rules import Rules
 from ..view import DEFAULT_NOISE, View
 from .models import model_of
+from .particles import Queue, Task, deal_from_posterior, run_together
 from .replays import Models, Replay
 
 MIN_NOISE = 0.001
 _DEALS_A_CHAIN = 768  # then the sampler starts afresh, in case it is caught among similar deals
 _PURPOSE = "a model of an opponent"
+_TOO_LONG = "the round is too long to replay, or its start is not known"
+_NO_FIT = "no deal was found that explains them and fits every fact"
 
 
 def checked_noise(noise: Any) -> float:
@@ -65,15 +70,51 @@ def infer_deals(
     models = opponent_models(opponents, rules)
     states = rows.view(dtype_for(rules))[:, 0]
     require_history(states)
-    infers = False
-    for first, end in itertools.pairwise([*np.flatnonzero(~is_repeat).tolist(), len(rows)]):
-        viewer = int(viewers[first])
-        moves = logs[first, : states["logged"][first]]
-        with Chain(rules, by_seat(models, viewer), rows[first:end], viewer, moves, noise) as chain:
-            dealer = chain.dealer()
-            deal_rows(rows[first:end], viewer, seeds[first:end], *dealer)
-        infers |= any(dealer)
-    return infers
+    runs = [
+        _Run(
+            rows[first:end],
+            int(viewers[first]),
+            logs[first, : states["logged"][first]],
+            seeds[first:end],
+        )
+        for first, end in itertools.pairwise([*np.flatnonzero(~is_repeat).tolist(), len(rows)])
+    ]
+    if all(model.is_compiled for model in models):
+        for run in runs:
+            with Chain(
+                by_seat(models, run.viewer), run.rows, run.viewer, run.moves, noise
+            ) as chain:
+                deal_rows(run.rows, run.viewer, run.seeds, *chain.dealer())
+            run.is_inferred = any(chain.dealer())
+    else:
+        queue = Queue(models, noise)
+        run_together((_deal_by_particles(rules, run, queue) for run in runs), queue)
+    return any(run.is_inferred for run in runs)
+
+
+@dataclass
+class _Run:
+    """Equal views in a row, each with a seed."""
+
+    rows: np.ndarray
+    viewer: int
+    moves: np.ndarray
+    seeds: np.ndarray
+    is_inferred: bool = False
+
+
+def _deal_by_particles(rules: Rules, run: _Run, queue: Queue) -> Task:
+    replay = Replay.of_view(rules, (), run.rows, run.viewer, run.moves)
+    dealt = 0
+    if replay is None:
+        _warn_of_plain_deals(_TOO_LONG)
+    elif replay.decisions:
+        show_challenged_hands(replay.record, run.rows, run.moves)
+        dealt = yield from deal_from_posterior(replay, run.rows, run.moves, run.seeds[0], queue)
+        run.is_inferred = True
+        if dealt < len(run.rows):
+            _warn_of_plain_deals(_NO_FIT)
+    deal_rows(run.rows[dealt:], run.viewer, run.seeds[dealt:], 0, 0)
 
 
 def deal_in_chains(view: View, chains: list[np.ndarray], opponents: Any) -> tuple[GameBatch, bool]:
@@ -100,16 +141,16 @@ class Chain:
 
     def __init__(
         self,
-        rules: Rules,
         models: Models,
         row: np.ndarray,
         viewer: int,
         moves: np.ndarray,
         noise: float,
     ) -> None:
+        rules = next(filter(None, models)).rules
         self._replay = Replay.of_view(rules, models, row, viewer, moves)
         if self._replay is None:
-            warn_of_plain_deals(TOO_LONG)
+            _warn_of_plain_deals(_TOO_LONG)
         else:
             self._replay.record["noise"] = noise
 
@@ -129,13 +170,9 @@ class Chain:
 
     def __exit__(self, *_: object) -> None:
         if self._replay is not None and self._replay.record["has_missed"][0]:
-            warn_of_plain_deals(NO_FIT)
+            _warn_of_plain_deals(_NO_FIT)
 
 
-TOO_LONG = "the round is too long to replay, or its start is not known"
-NO_FIT = "no deal was found that explains them and fits every fact"
-
-
-def warn_of_plain_deals(cause: str) -> None:
+def _warn_of_plain_deals(cause: str) -> None:
     message = f"some hands were dealt without regard to the opponents' choices: {cause}"
     warnings.warn(message, RuntimeWarning, stacklevel=1)

@@ -11,7 +11,7 @@ from .machine.compiler import inline, kernel
 from .machine.memory import copy_bytes, prefetch, record_viewer, row_address
 from .rules.moves import log_move, step
 from .rules.playout import is_legal
-from .rules.rounds import start_game
+from .rules.rounds import seed_game, start_game
 from .rules.state import HOT_STATE_BYTES, state_in
 
 _word_at = record_viewer(np.dtype([("value", "i8")]))
@@ -22,6 +22,13 @@ _AHEAD = 4  # games that are stepped in the time that memory takes to answer
 def deal_games(rows: Any, seeds: Any) -> None:
     for index in range(len(seeds)):
         start_game(state_in(rows, index), seeds[index])
+
+
+@kernel
+def reseed_games(rows: Any, seeds: Any) -> None:
+    """Give the games other shuffles from here on, and their seats other chance."""
+    for index in range(len(seeds)):
+        seed_game(state_in(rows, index), seeds[index])
 
 
 @kernel

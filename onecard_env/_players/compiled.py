@@ -59,6 +59,10 @@ class CompiledAgent:
             raise UnknownChance(agent_label(self))
         return np.eye(rules.num_actions)[actions]
 
+    def _preferences(self, rules: Rules, rows: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        """What a search starts from. A network gives the softmax of its scores."""
+        return self._probabilities(rules, rows, indices)
+
     def act(self, view: "View") -> int:
         require_turn(view)
         bound: Any = self.__dict__.get("_bound")

@@ -39,6 +39,7 @@ class Interface(NamedTuple):
     wants_info: bool = False
     skips_forced: bool = False  # it is known to remember nothing
     has_probabilities: bool = False
+    most_rows: int | None = None  # in one call of a batched agent that is slow
 
     @property
     def is_batched(self) -> bool:
@@ -93,7 +94,7 @@ class Player:
         self.name = self.spec.label if name is None else name
         self.rules = rules
         self.agent = make_agent(self.spec, 0)
-        self.interface = _interface_of(self.agent, rules)
+        self.interface = interface_of(self.agent, rules)
         self.has_played = False  # a run may seat it in many batches
         self._instances: dict[tuple[int, int], Any] = {}  # by game and seat
         self._prototype: Prototype | None = None
@@ -154,7 +155,9 @@ class Player:
             draw_fractions(games._rows, indices, fractions)
             return draw_actions(self.probabilities(games, indices), fractions)
         answers: list[int] = []
-        at_once = len(indices) if self.interface.is_batched else _VIEWS_AT_ONCE
+        at_once = _VIEWS_AT_ONCE
+        if self.interface.is_batched:
+            at_once = self.interface.most_rows or len(indices)
         while len(answers) < len(indices):
             part = slice(len(answers), len(answers) + at_once)
             request = self.request(games, indices[part], info and rows_of_info(info, part))
@@ -176,27 +179,15 @@ class Player:
         A compiled agent raises `UnknownChance` if it uses chance in a way that it cannot tell.
         """
         if self.is_compiled:
-            try:
-                return np.asarray(self.agent._probabilities(self.rules, games._rows, indices))
-            except IllegalPolicyMove as error:
-                raise self.error(str(error)) from None
-        request = self.request(games, indices, info)
-        try:
-            with self.spec.working():
-                if self.interface.encoder is None:
-                    masks = masks_of(games._states["legal"][indices], self.rules)
-                    answer = [self._row_probabilities(request, row) for row in range(request.rows)]
-                else:
-                    masks = request.seen[1].copy()  # the agent may change its own
-                    answer = _probabilities_of(self.agent)(*self._arguments(request))
-            probabilities = checked_probabilities(answer, masks)
-        except (Exception, SystemExit) as error:
-            raise self.error(reason_for(error)) from error
-        if request.real_actions is None:
-            return probabilities
-        in_real_order = np.empty_like(probabilities)
-        np.put_along_axis(in_real_order, request.real_actions, probabilities, axis=1)
-        return in_real_order
+            return self._ask_compiled(self.agent._probabilities, games, indices)
+        return self._ask_method(_probabilities_of(self.agent), games, indices, info)
+
+    def preferences(self, games: GameBatch, indices: np.ndarray) -> np.ndarray:
+        """`probabilities`, but of a network that plays its best move, the softmax of its scores."""
+        if self.is_compiled:
+            return self._ask_compiled(self.agent._preferences, games, indices)
+        method = getattr(self.agent, "preferences_batch", None) or _probabilities_of(self.agent)
+        return self._ask_method(method, games, indices, None)
 
     def error(self, reason: str, game: Game | None = None) -> AgentError:
         return AgentError(f"agent {self.name} failed: {reason}", game)
@@ -268,6 +259,33 @@ class Player:
             ) from error
         return prototype
 
+    def _ask_compiled(self, method: Any, games: GameBatch, indices: np.ndarray) -> np.ndarray:
+        try:
+            return np.asarray(method(self.rules, games._rows, indices))
+        except IllegalPolicyMove as error:
+            raise self.error(str(error)) from None
+
+    def _ask_method(
+        self, method: Any, games: GameBatch, indices: np.ndarray, info: Info | None
+    ) -> np.ndarray:
+        request = self.request(games, indices, info)
+        try:
+            with self.spec.working():
+                if self.interface.encoder is None:
+                    masks = masks_of(games._states["legal"][indices], self.rules)
+                    answer = [self._row_probabilities(request, row) for row in range(request.rows)]
+                else:
+                    masks = request.seen[1].copy()  # the agent may change its own
+                    answer = method(*self._arguments(request))
+            probabilities = checked_probabilities(answer, masks)
+        except (Exception, SystemExit) as error:
+            raise self.error(reason_for(error)) from error
+        if request.real_actions is None:
+            return probabilities
+        in_real_order = np.empty_like(probabilities)
+        np.put_along_axis(in_real_order, request.real_actions, probabilities, axis=1)
+        return in_real_order
+
     def _arguments(self, request: Request) -> list[Any]:
         return [*request.seen, request.info] if self.interface.wants_info else [*request.seen]
 
@@ -312,15 +330,16 @@ def _probabilities_of(agent: Any) -> Any:
     return getattr(owner, "probabilities_batch", None) or getattr(owner, "probabilities", None)
 
 
-def _interface_of(agent: Any, rules: Rules) -> Interface:
+def interface_of(agent: Any, rules: Rules) -> Interface:
     if is_compiled(agent):
         return Interface("compiled", has_probabilities=True)
     mixes = _probabilities_of(agent) is not None
+    skips_forced = getattr(agent, "_skips_forced", False)
     if hasattr(agent, "act_batch"):
         encoder = encoder_for(agent, rules)
-        skips_forced = getattr(agent, "_skips_forced", False)
         return Interface("act_batch", encoder, wants_info(agent.act_batch), skips_forced, mixes)
     if hasattr(agent, "act_views"):
-        return Interface("act_views", has_probabilities=mixes)
+        most_rows = getattr(agent, "_most_views", None)
+        return Interface("act_views", None, False, skips_forced, mixes, most_rows)
     method = "function" if getattr(agent, "_is_function", False) else "act"
     return Interface(method, has_probabilities=mixes)

@@ -25,6 +25,7 @@ BUNDLED = {
     LOADERS: {
         "safetensors": "onecard_agents.neural:NetworkAgent",
         "lbr": "onecard_agents.search:LocalBestResponse",
+        "search": "onecard_agents.search:PolicySearch",
         "sb3": "onecard_agents.training.saved_model:SavedModelAgent",
         "torch": "onecard_agents.training.saved_network:SavedNetworkAgent",
     },

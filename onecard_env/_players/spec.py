@@ -111,7 +111,8 @@ class AgentSpec:
     @property
     def is_network(self) -> bool:
         """Whether it is a network in Python, which is quick only in large batches."""
-        return any(hasattr(self.given, name) for name in ("_skips_forced", "state_dict"))
+        marks = "_skips_forced", "probabilities_batch", "state_dict"
+        return any(hasattr(self.given, name) for name in marks)
 
     def fixed_name(self, rules: Rules) -> str:
         """Its name in a report or a record, where "best" becomes the network that it plays."""

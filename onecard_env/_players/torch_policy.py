@@ -1,6 +1,7 @@
 """A torch module as an agent. This module is imported only once a program has imported torch."""
 
 import contextlib
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,8 @@ from torch import nn
 
 from .._support.seeding import seed_word
 from .batched import BatchedAgent, MixedPlay
+
+_switching_modes = threading.RLock()  # threads may share a module
 
 
 class TorchPolicy(BatchedAgent, MixedPlay):
@@ -57,7 +60,11 @@ class TorchPolicy(BatchedAgent, MixedPlay):
         logits = self._finite_logits(observations, masks)
         if self.mixes:
             return logits.double().softmax(1).numpy()
-        return np.eye(masks.shape[1])[logits.numpy().argmax(axis=1)]
+        return np.eye(masks.shape[1]).take(logits.numpy().argmax(axis=1), axis=0)
+
+    def preferences_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        """``[batch, actions]``: the softmax, also if it does not mix. Search starts from it."""
+        return self._finite_logits(observations, masks).softmax(1).numpy()
 
     def __deepcopy__(self, _memo: Any) -> "TorchPolicy":
         """It remembers nothing, so all its copies can be one."""
@@ -74,14 +81,18 @@ class TorchPolicy(BatchedAgent, MixedPlay):
 @contextlib.contextmanager
 def evaluating(network: nn.Module) -> Iterator[None]:
     """Put a module in eval mode, and then give each of its parts its own mode back."""
-    training = [part for part in network.modules() if part.training]
-    for part in training:
-        part.training = False
-    try:
-        yield
-    finally:
-        for part in training:
-            part.training = True
+    with _switching_modes:
+        training = [part for part in network.modules() if part.training]
+        if training:
+            for part in training:
+                part.training = False
+            try:
+                yield
+            finally:
+                for part in training:
+                    part.training = True
+            return
+    yield
 
 
 def tensors_on(device: torch.device, observations: Any) -> Any:

@@ -219,6 +219,7 @@ class Referee(Runner):
         at_once = MAX_ROWS
         if member.interface.is_batched:
             at_once = len(indices) if self._settings.move_time is None else _ROWS_A_TIMED_CALL
+            at_once = min(at_once, member.interface.most_rows or at_once)
         actions: list[int] = []
         while len(actions) < len(indices):
             asked = indices[len(actions) :][:at_once]

@@ -12,7 +12,7 @@ from numba import boolean, int64
 from ...cards import CHALLENGE, DRAW, KEEP
 from ..machine.compiler import inline, kernel, subroutine
 from ..machine.rng import derive, random_word
-from ..rules.moves import step
+from ..rules.moves import log_move, step
 from ..rules.playout import GAME_END, is_legal, play_until, policy_action
 from ..rules.rounds import seed_game, start_game, win_share
 from ..rules.state import (
@@ -40,7 +40,7 @@ from .replay import (
 )
 
 _PURPOSE = -1000  # of a game's seed, less the entrant's seat
-_PLAYOUTS_A_BASELINE_GAME = 16
+PLAYOUTS_A_BASELINE_GAME = 16
 _MAX_SEED_TRIES = 10_000
 
 
@@ -72,6 +72,17 @@ def _baseline(replay: Replay, blank: State, games: int) -> float:
 
 
 @subroutine
+def _start_at_true_deal(replay: Replay, state: State) -> None:
+    for index in range(replay.slot_count):
+        replay.slots[index].card = replay.slots[index].true_card
+    for index in range(replay.decision_count):
+        decision = replay.decisions[index]
+        decision.seed = decision.true_seed
+        decision.outcome = FORCED
+    start_chain(replay, state)
+
+
+@subroutine
 def _advantage(replay: Replay, state: State, action: int, playouts: int) -> float:
     """What the action gains over the opponent's own move. NONE is a forfeit, which wins nothing."""
     buffer = stack_game_buffer()
@@ -84,13 +95,7 @@ def _advantage(replay: Replay, state: State, action: int, playouts: int) -> floa
     if is_certain and usual == action:
         return 0.0
 
-    for index in range(replay.slot_count):
-        replay.slots[index].card = replay.slots[index].true_card
-    for index in range(replay.decision_count):
-        decision = replay.decisions[index]
-        decision.seed = decision.true_seed
-        decision.outcome = FORCED
-    start_chain(replay, state)
+    _start_at_true_deal(replay, state)
     total = 0.0
     for _ in range(playouts):
         deal = copy_into(buffer, state)
@@ -175,9 +180,11 @@ def _follow(replay: Replay, before: State, state: State, blank: State) -> None:
         drawer = int64(move.drawer)
         _fill_slots(replay, first_slot, state, drawer, seat_of(before, drawer))
     if mover != replay.viewer:
-        _draw_true_seed(replay, first_decision)
+        if replay.policies[mover]:  # a batched policy has probabilities instead
+            _draw_true_seed(replay, first_decision)
         if may_keep(before, move) and not state.deciding:  # another card might have been kept
             act_out(before, int64(DRAW), int64(move.drawn), boolean(False))
+            before.logged = state.logged
             add_decision(replay, before, mover, int64(KEEP))
     for index in range(first_decision, replay.decision_count):
         replay.decisions[index].true_seed = replay.decisions[index].seed
@@ -195,7 +202,7 @@ def estimate_win_share(
     replay.viewer = seat
     replay.rng = derive(seed, _PURPOSE - seat)
     set_noise(replay, 0.0)
-    estimate = _baseline(replay, blank, playouts // _PLAYOUTS_A_BASELINE_GAME + 1)
+    estimate = _baseline(replay, blank, playouts // PLAYOUTS_A_BASELINE_GAME + 1)
     start_game(state, seed)
     _restart(replay, state, blank, boolean(True))
     for index in range(len(actions)):
@@ -212,3 +219,24 @@ def estimate_win_share(
     if state.current_player != seat:
         raise ValueError("the moves of a game may stop early only at the entrant's turn")
     return estimate + _advantage(replay, state, int64(NONE), playouts)
+
+
+@kernel
+def replay_true_deal(
+    replays: Any, blanks: Any, seed: Any, seat: int, actions: Any, rows: Any, logs: Any
+) -> None:
+    """Play these legal moves into a blank batch of one game, and start a chain where they end."""
+    replay = replays[0]
+    blank = state_in(blanks, 0)
+    state = state_in(rows, 0)
+    buffer = stack_game_buffer()
+    replay.viewer = seat
+    replay.rng = derive(derive(seed, _PURPOSE - seat), len(actions))
+    start_game(state, seed)
+    _restart(replay, state, blank, boolean(True))
+    for index in range(len(actions)):
+        before = copy_into(buffer, state)
+        step(state, int64(actions[index]))
+        log_move(state, logs, 0)
+        _follow(replay, before, state, blank)
+    _start_at_true_deal(replay, state)

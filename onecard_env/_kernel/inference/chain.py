@@ -117,32 +117,52 @@ def exchange(replay: Replay, slot: Any, old: int) -> None:
         replay.witnessed[witness, slot.card] += slot.witnesses >> witness & 1
 
 
+@inline
+def propose_swap(replay: Replay) -> tuple[int, int]:
+    """Two slots, the older first. The newer may be in the stock. They never depend on the deal."""
+    slots = replay.slot_count
+    one = random_below(replay, slots)
+    other = random_below(replay, replay.pool_size if random_below(replay, 4) else slots)
+    return min(one, other), max(one, other)
+
+
+@inline
+def may_swap(replay: Replay, one: Any, other: Any) -> bool:
+    """Whether the cards differ, and no played card would leave its player."""
+    if one.card == other.card:
+        return False
+    if one.seat == other.seat:
+        return True
+    is_other_held = other.seat == NONE or replay.hands[other.seat, other.card] > 0
+    return is_other_held and replay.hands[one.seat, one.card] > 0
+
+
+@inline
+def decisions_changed(replay: Replay, older: int, newer: int) -> tuple[int, int, int, int]:
+    """The range of decisions that a swap changes for the older slot's seat, and for the other's.
+
+    Within one hand, those are only the decisions between the two slots, and any right after them
+    that are about the card just drawn.
+    """
+    first = _first_to_see(replay, older)
+    other_first = _first_to_see(replay, newer)
+    if replay.slots[older].seat == replay.slots[newer].seat:
+        return first, _past_the_drawn_card(replay, other_first), other_first, other_first
+    return first, replay.decision_count, other_first, replay.decision_count
+
+
 @subroutine
 def _try_swap(replay: Replay, older: int, newer: int) -> None:
     one, other = replay.slots[older], replay.slots[newer]
-    seat = int64(one.seat)
-    other_seat = int64(other.seat)
-    card = one.card
-    other_card = other.card
-    if card == other_card:
-        return
-    if seat != other_seat and (  # a card that was played stays with its player
-        replay.hands[seat, card] == 0
-        or (other_seat != NONE and replay.hands[other_seat, other_card] == 0)
-    ):
+    if not may_swap(replay, one, other):
         return
     broken = newly_broken(replay, one, other)
     if broken > 0:
         return
-
-    # Within one hand, a swap changes only the decisions between the two slots, and any right
-    # after them that are about the card just drawn.
-    first = _first_to_see(replay, older)
-    other_first = _first_to_see(replay, newer)
-    last = other_last = replay.decision_count
-    if seat == other_seat:
-        last = _past_the_drawn_card(replay, other_first)
-        other_last = other_first
+    card, other_card = one.card, other.card
+    seat = int64(one.seat)
+    other_seat = int64(other.seat)
+    first, last, other_first, other_last = decisions_changed(replay, older, newer)
     floor = math.log(1 - random_fraction(replay)) - broken * BROKEN
     floor += _current_score(replay, seat, first, last)
     floor += _current_score(replay, other_seat, other_first, other_last)
@@ -178,13 +198,12 @@ def _try_seed(replay: Replay, index: int) -> None:
 
 @subroutine
 def sweep(replay: Replay) -> None:
-    """Propose about one swap for each slot. What is proposed never depends on the deal."""
+    """Propose about one swap for each slot."""
     check_interrupts()
     slots = replay.slot_count
     for _ in range(min(max(slots, _MIN_SWAPS), _MAX_SWAPS) if slots else 0):
-        one = random_below(replay, slots)
-        other = random_below(replay, replay.pool_size if random_below(replay, 4) else slots)
-        _try_swap(replay, min(one, other), max(one, other))
+        older, newer = propose_swap(replay)
+        _try_swap(replay, older, newer)
     for _ in range(min(replay.decision_count, _MAX_SWAPS) // 2 + 1):
         if replay.uses_chance and replay.decision_count:
             _try_seed(replay, random_below(replay, replay.decision_count))

@@ -234,8 +234,10 @@ def model_action(replay: Replay, index: int, seed: Any) -> tuple[int, bool]:
 def rescore(replay: Replay, seat: int, first: int, last: int, asks: bool, floor: float) -> float:
     """The log-likelihood of the seat's decisions from `first` to before `last`, with this deal.
 
-    Sets their ``proposed_outcome``. Unless it `asks` the policy, it takes it to agree. It gives up
-    with -inf once the sum is below `floor`, or if the seat plays a card that it does not hold.
+    Sets their ``proposed_outcome``, and the hands in their positions. Unless it `asks` the policy,
+    it takes it to agree.
+
+    It gives up with -inf once the sum is below `floor`, or if the seat plays a card that it lacks.
     """
     hand = _new_hand()
     filled = 0
@@ -261,8 +263,8 @@ def rescore(replay: Replay, seat: int, first: int, last: int, asks: bool, floor:
                 outcome = IMPOSSIBLE
             elif decision.action < PLAYABLE:
                 outcome = count_bits(position.legal)
+                copy_field(seat_of(position, seat).counts, hand.counts)
                 if asks and outcome > FORCED:
-                    copy_field(seat_of(position, seat).counts, hand.counts)
                     action = model_action(replay, index, decision.seed)[0]
                     outcome += MISS * (action != decision.action)
             decision.proposed_outcome = outcome

@@ -41,7 +41,8 @@ _SWEEPS = 24
 _MAX_REPAIR_SWEEPS = 1000
 _DEALS_A_CHAIN = 100  # then it starts afresh, in case it is caught among similar deals
 _MAX_DRAWS = 8
-_MAX_EXTRA_SWEEPS = 8
+_DEALS_A_SWEEP = 4
+_MAX_EXTRA_SWEEPS = 3
 _NEAR = 5  # slots of a hand
 _HELD = MAX_PACK + 1  # the `end` of a card that has not been played
 
@@ -137,7 +138,9 @@ def _mark(replay: Replay, marks: Marks, players: int) -> None:
     filled = 0
     for seat in range(players):
         hand = marks.hands[seat]
-        hand.first, hand.end, filled = filled, filled, filled + hand.end
+        slots = hand.end
+        hand.first = hand.end = filled
+        filled += slots
     number = 0
     for index in range(replay.slot_count):
         hand = marks.hands[replay.slots[index].seat]
@@ -245,11 +248,12 @@ def start_uniform_chain(replay: Replay, marks: Marks, deal: State) -> bool:
 
 
 @subroutine
-def next_uniform_deal(replay: Replay, marks: Marks, players: int) -> None:
+def next_uniform_deal(replay: Replay, marks: Marks, players: int, number: int) -> None:
     """Move on to a deal that hardly depends on the last one.
 
     Each held card is drawn again from those in the stock that fit its slot, itself included.
-    That does little if the stock is small, so then the hands exchange more cards.
+    That does little if the stock is small, so then the hands exchange more cards. The marks matter
+    less, and move only when the deal's `number` says so.
     """
     stock = replay.pool_size - replay.slot_count
     held = 0
@@ -261,7 +265,8 @@ def next_uniform_deal(replay: Replay, marks: Marks, players: int) -> None:
             other = replay.slot_count + random_below(replay, stock + 1)
             if other == replay.pool_size or _try_swap(replay, marks, index, other, boolean(False)):
                 break
-    for _ in range(1 + min(2 * held // (stock + 1), _MAX_EXTRA_SWEEPS)):
+    sweeps = min(3 * held // (stock + 1), _MAX_EXTRA_SWEEPS) + (number % _DEALS_A_SWEEP == 0)
+    for _ in range(sweeps):
         _sweep(replay, marks, players, boolean(False))
 
 
@@ -292,7 +297,7 @@ def deal_uniformly(
             )
         if deals_left:
             seed_game(deal, seeds[index])
-            next_uniform_deal(replay, marks, int64(deal.players))
+            next_uniform_deal(replay, marks, int64(deal.players), deals_left)
         else:
             resample(deal, viewer, seeds[index])
             if not (has_replay and start_uniform_chain(replay, marks, deal)):
