@@ -112,7 +112,7 @@ def training(clock):
     rivals = {
         "train.py decisions, UNO": our_updates(**duel),
         "RLCard with MaskablePPO": rlcard_updates(),
-        "an MLP of 256 × 256 in train": our_updates(MLP, **duel),
+        "an MLP of 256 × 256 in train": our_updates(MLP, critic="own", eager=True, **duel),
         "its bare passes": bare_passes(MLP),
     }
     few_turns = dataclasses.replace(clock, turns=min(clock.turns, 5))

@@ -5,8 +5,9 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from onecard_agents.training._methods.ppo import PPO
-from onecard_agents.training._settings import Objects, Settings
+from onecard_agents.training._keywords import Keywords
+from onecard_agents.training._runs.training import learner_for
+from onecard_agents.training._settings import Settings
 
 from .peers import RLCardUno
 from .timing import Work, whole
@@ -47,8 +48,10 @@ def bare_passes(network, device="cpu") -> Work:
 def our_updates(network=None, **settings) -> Work:
     """The loop of train.py."""
     torch.set_num_threads(1)
-    learner = PPO(Settings(**settings), Objects(network))
-    learner.deal()
+    keywords = Keywords({"network": network, **settings}, ())
+    chosen = keywords.new_settings()
+    learner = learner_for(chosen, keywords.objects(chosen))
+    learner.reset_envs()
 
     def update():
         before = learner.steps

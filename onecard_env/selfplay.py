@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 
+from ._support.gae import advantages_by_player
 from ._support.validation import choice
 
 __all__ = ["Advantages", "seat_advantages", "seat_rewards"]
@@ -99,28 +100,23 @@ def seat_advantages(
         only_deals = np.zeros((steps, envs), bool)
         final, final_known = _final_values(final_values, final_seats, rewards.shape)
 
-    # Walking backward, these hold for each seat what follows the step: its rewards until its next
-    # decision, that decision's value and advantage, and whether the value is known.
-    earned, next_advantage = np.zeros((2, envs, players))
-    next_value, has_value = by_seat[-1].copy(), known[-1].copy()
-    advantages, returns = np.zeros((2, steps, envs), np.float32)
-    valid, games = np.zeros((steps, envs), bool), np.arange(envs)
-    for step in reversed(range(steps)):
-        over = np.flatnonzero(ended[step])
-        is_terminal = terminated[step, over, None]
-        earned[over] = next_advantage[over] = 0
-        next_value[over] = np.where(is_terminal, 0, final[step, over])
-        has_value[over] = is_terminal | final_known[step, over]
-        earned += rewards[step]
-
-        mover = games, seats[step]
-        value = by_seat[step][mover]
-        target = earned[mover] + gamma * (next_value[mover] + gae_lambda * next_advantage[mover])
-        valid[step] = has_value[mover] & ~only_deals[step]
-        advantages[step] = next_advantage[mover] = np.where(valid[step], target - value, 0)
-        returns[step] = value + next_advantage[mover]
-        earned[mover], next_value[mover], has_value[mover] = 0, value, True
-    return Advantages(advantages, returns, valid)
+    is_mover = seats[:-1, :, None] == np.arange(players)
+    advantages, valid = advantages_by_player(
+        np,
+        values=by_seat,
+        is_visited=is_mover,
+        rewards=rewards,
+        ended=ended,
+        final_values=np.where(terminated[..., None], 0, final),
+        is_final_known=terminated[..., None] | final_known,
+        is_last_known=known[-1],
+        gamma=gamma,
+        gae_lambda=gae_lambda,
+    )
+    valid = valid[is_mover].reshape(steps, envs) & ~only_deals
+    advantages = np.where(valid, advantages[is_mover].reshape(steps, envs), 0)
+    returns = advantages + by_seat[:-1][is_mover].reshape(steps, envs)
+    return Advantages(advantages.astype(np.float32), returns.astype(np.float32), valid)
 
 
 def _mode_name(mode: Any) -> str:

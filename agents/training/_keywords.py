@@ -2,91 +2,99 @@
 
 import argparse
 import dataclasses
+import functools
+import inspect
 import os
 import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from onecard_env import Pool
-from onecard_env._players.pool import weighted
 from onecard_env._players.spec import AgentSpec, agent_label
 from onecard_env._state.settings import checked_rules
-from onecard_env._support.files import expand
 from onecard_env._support.validation import refuse_unknown
 from onecard_env._words.rule_flags import declarations, rules_from_flags
-from onecard_env.agent import agent_names
 from onecard_env.rules import Rules
 
 from .._network.shipped import champion_name
+from . import _opponent_flags
+from ._descriptions import absolute, arguments_of, describe, describe_code, is_object, runs_code
 from ._recipes import MIXED_OPPONENTS, RECIPES, schedule_for
-from ._settings import MMD_DEFAULTS, OUR_NETWORK_DEFAULTS, SELF_PLAY, Objects, Settings
-
-_CODE = ("network", "wrapper", "callback")
-_FREE_ON_RESUME = (
-    *("steps", "minutes", "device", "threads"),
-    *("eval_games", "checkpoint_seconds", "snapshot_steps", *_CODE),
+from ._settings import (
+    CODE,
+    DECLARATIONS,
+    FINE_TUNING_DEFAULTS,
+    MMD_DEFAULTS,
+    OUR_NETWORK_DEFAULTS,
+    SELF_PLAY,
+    USERS_NETWORK_DEFAULTS,
+    Objects,
+    Settings,
 )
+
+_OF_OPPONENTS = ("opponents", "weights", "names", "exploit")
+# What settings.json said of a partial and of a pool up to version 3, which cannot be compared.
+_UNKNOWN_CODE, _UNKNOWN_POOL = "partial", ("<Pool>",)
+# A setting that is given takes the place of the default that only refines it.
+_REFINED_BY = {"entropy": "first_entropy", "gae_lambda": "value_lambda"}
 
 
 class Keywords:
-    """`given` has the settings that were asked for, and `objects` the code that they name."""
+    """`given` has the settings that were asked for, each in its one spelling."""
 
     def __init__(self, keywords: Mapping[str, Any], others: tuple[str, ...]) -> None:
-        names = [field.name for field in dataclasses.fields(Settings) if field.name != "weights"]
-        rule_names = ["game", "official", *declarations()]
-        refuse_unknown(keywords, [*names, *rule_names, "pool", *others], "train")
-        given = {name: value for name, value in keywords.items() if value is not None}
-        self._rules = given.pop("rules", None)
-        self._rule_flags = {name: given.pop(name) for name in rule_names if name in given}
+        flags = [name for name, each in DECLARATIONS.items() if each.group]
+        rule_flags = ["game", "official", *declarations()]
+        known = [*flags, *rule_flags, *_opponent_flags.KEYWORDS, "rules", *others]
+        refuse_unknown(keywords, known, "train")
+        asked = {name: value for name, value in keywords.items() if value is not None}
+        self._rules = asked.get("rules")
+        self._rule_flags = {name: asked[name] for name in rule_flags if name in asked}
         if self._rules is not None and self._rule_flags:
             raise ValueError(f"give rules or separate settings, not both: {min(self._rule_flags)}")
-        self._agents: dict[str, Any] = {}
-        self._read_opponents(given)
-        code = {name: _code(name, given[name]) for name in _CODE if name in given}
-        self.objects = Objects(**code, agents=self._agents)
-        given |= {name: agent_label(given[name]) for name in code}
+
+        given = {name: asked[name] for name in flags if name in asked}
+        self._code: dict[str, Any] = {}
+        self._arguments = _arguments(given.pop("network_arguments", {}))
+        self._read_code(given)
         if "init" in given:
             init = os.path.expanduser(given["init"])
             given["init"] = champion_name(init) or os.path.abspath(init)
+        self.given = {name: _checked(name, value) for name, value in given.items()}
         if "steps" in given or "minutes" in given:
-            given = {"steps": None, "minutes": None} | given
-        if isinstance(steps := given.get("steps"), float) and steps.is_integer():  # as in 5e6
-            given["steps"] = int(steps)
-        self.given = given
+            self.given = {"steps": None, "minutes": None} | self.given
 
-    def _read_opponents(self, given: dict[str, Any]) -> None:
-        chosen = {
-            name: given.pop(name) for name in ("opponents", "pool", "exploit") if name in given
-        }
+        self._opponents = _opponent_flags.OpponentReader()
+        chosen = [name for name in _opponent_flags.KEYWORDS if name in asked]
         if len(chosen) > 1:
             raise ValueError(f"{' and '.join(chosen)} exclude each other")
-        for keyword, value in chosen.items():
-            if keyword == "pool" and not isinstance(value, Pool):
-                pairs = value.items() if isinstance(value, Mapping) else map(weighted, value)
-                members = [(name, weight) for each, weight in pairs for name in self._names(each)]
-                names, weights = tuple(zip(*members, strict=True)) or ((), ())
-            else:
-                listed = value if isinstance(value, list | tuple) else [value]
-                names, weights = tuple(name for each in listed for name in self._names(each)), None
-            given |= {"opponents": names, "weights": weights, "exploit": keyword == "exploit"}
+        for keyword in chosen:
+            self.given |= self._opponents.settings(keyword, asked[keyword])
 
-    def _names(self, agent: Any) -> list[str]:
-        """Names in one spelling, and paths in a form that a resume finds from any folder."""
-        if not isinstance(agent, str | os.PathLike):
-            known = [name for name, each in self._agents.items() if each is agent]
-            name = f"<{agent_label(agent)}{f' {len(self._agents) + 1}' * bool(self._agents)}>"
-            self._agents.setdefault(known[0] if known else name, agent)
-            return known or [name]
-        word, names = os.fspath(agent), []
-        is_whole = ":" in word or os.path.exists(word)
-        for part in map(str.strip, [word] if is_whole else word.strip(", ").split(",")):
-            prefix = "torch:" * part.lower().startswith("torch:")
-            for path in expand(os.path.expanduser(part[len(prefix) :])):
-                if part.lower() in (*agent_names(), *SELF_PLAY):
-                    names.append(part.lower())
-                else:
-                    names.append(prefix + os.path.abspath(path) if os.path.exists(path) else part)
-        return names
+    def _read_code(self, given: dict[str, Any]) -> None:
+        """Load what is no bundled name, and leave its description in `given`."""
+        for name in CODE.keys() & given.keys():
+            value = given[name]
+            if isinstance(value, str) and value.strip().lower() in CODE[name].bundled:
+                continue
+            self._code[name] = _callable(name, value)
+            given[name] = describe_code(value)
+        network = self._code.get("network")
+        if isinstance(network, functools.partial) and is_object(given["network"]):
+            given["network"] = agent_label(network.func)
+        if arguments := arguments_of(network) | describe(self._arguments):
+            given["network_arguments"] = arguments
+
+    def objects(self, settings: Settings) -> Objects:
+        """The user's code for a run with these settings. The network has its arguments."""
+        code = dict(self._code)
+        if settings.network:
+            network = code.get("network") or _bundled_network()
+            known = arguments_of(network)
+            stored = settings.network_arguments or {}
+            missing = {name: value for name, value in stored.items() if name not in known}
+            arguments = missing | self._arguments
+            code["network"] = functools.partial(network, **arguments) if arguments else network
+        return Objects(**code, agents=self._opponents.objects, pool=self._opponents.pool)
 
     def _rules_over(self, settings: Mapping[str, Any]) -> Rules:
         if self._rules is not None:
@@ -95,58 +103,172 @@ class Keywords:
         return rules_from_flags(argparse.Namespace(**flags))
 
     def new_settings(self) -> Settings:
-        """The keywords, over the defaults of the recipe and of the method."""
-        given, rules, pool = dict(self.given), self._rules_over({}), MIXED_OPPONENTS
+        """The keywords, over the defaults of the recipe, the method and the network."""
+        given, rules = dict(self.given), self._rules_over({})
         if recipe := RECIPES.get(given.get("recipe", "")):
             if self._rules is None and not self._rule_flags:
                 rules = recipe.main_rules
             preset = {
+                "method": "champion",
                 "steps": recipe.steps,
                 "init": recipe.init,
                 "recent_moves": recipe.recent_moves,
             }
-            given, pool = preset | given, recipe.pool
-        if "recipe" in given:
-            given.setdefault("method", "champion")
-        if (method := given.get("method", Settings.method)) == "champion":
-            given = {"opponents": tuple(pool), "weights": tuple(pool.values())} | given
-            schedule = schedule_for(given.get("init"), given.get("recent_moves", False))
-            given.setdefault("learning_rate", schedule.learning_rate)
-        elif method == "mmd":
-            given = MMD_DEFAULTS | given
-        elif not given.keys() & {"network", "init"}:
-            given = OUR_NETWORK_DEFAULTS | given
-        return Settings(rules, **given)
+            given = preset | given
+        if given.get("network") == "mlp":
+            given["network_arguments"] = _bundled_sizes() | given.get("network_arguments", {})
+        defaults = _defaults(given)
+        for name in given.keys() & _REFINED_BY:
+            defaults.pop(_REFINED_BY[name], None)
+        return Settings(rules, **defaults | given)
+
+    def repeated_settings(self, stored: Settings) -> Settings:
+        """The keywords, over the settings of another run."""
+        self._require_code(stored)
+        given = dict(self.given)
+        if _same("network", given.get("network", stored.network), stored.network):
+            arguments = {**(stored.network_arguments or {}), **given.get("network_arguments", {})}
+            given["network_arguments"] = arguments or None
+        else:
+            given.setdefault("network_arguments", None)
+        return dataclasses.replace(stored, rules=self._rules_over(stored.rules.to_dict()), **given)
 
     def resumed_settings(self, stored: Settings) -> Settings:
         """Keywords may repeat a run's settings, but change only its budget and how it is run."""
-        rules, given = stored.rules.to_dict(), self.given
+        stored = self._completed(stored)
+        given = dict(self.given)
+        if self._is_pool_of(stored):
+            given |= {name: getattr(stored, name) for name in _OF_OPPONENTS}
+        if "network_arguments" in given and not arguments_of(self._code.get("network")):
+            given["network_arguments"] = {
+                **(stored.network_arguments or {}),
+                **given["network_arguments"],
+            }
+        rules = stored.rules.to_dict()
+        free = {name for name, each in DECLARATIONS.items() if each.is_free}
         for name, value in (self._rules_over(rules).to_dict() | given).items():
             before = (vars(stored) | rules).get(name)
-            if value != before and (name not in _FREE_ON_RESUME or (name in _CODE and not before)):
+            if name not in free and not _same(name, value, before):
                 raise ValueError(
                     f"the run has {name}={before!r}, which a resume cannot change; "
                     "--init starts a new run from its weights"
                 )
-        code = [name for name in _CODE if getattr(stored, name) and name not in given]
-        flags = [word for name in code for word in (f"--{name}", getattr(stored, name))]
-        if "opponents" not in given and any(map(_runs_code, stored.opponents)):
-            flags += _opponent_flag(stored)
-        if flags:
-            raise ValueError(f"the run loads code; if you trust it, add {shlex.join(flags)}")
+        self._require_code(stored)
         return dataclasses.replace(stored, **given)
 
+    def _completed(self, stored: Settings) -> Settings:
+        """With what is given now, where the settings of an earlier release do not say."""
+        unknown = [name for name in CODE if getattr(stored, name) == _UNKNOWN_CODE]
+        unknown += ["network_arguments"] if "network" in unknown else []
+        unknown += _OF_OPPONENTS if stored.opponents == _UNKNOWN_POOL else []
+        now = {name: self.given[name] for name in unknown if name in self.given}
+        return dataclasses.replace(stored, **now)
 
-def _code(name: str, given: Any) -> Any:
-    if isinstance(given, str | os.PathLike) and ":" not in os.path.splitdrive(given)[1]:
-        raise ValueError(f"name the {name} with its file or module, as in 'mine.py:Thing'")
+    def _is_pool_of(self, stored: Settings) -> bool:
+        """Whether the run's own `Pool` is given, as its callback may have left it."""
+        if self._opponents.pool is None or not (stored.callback and stored.weights):
+            return False
+        count = len(stored.opponents)
+        has_names = tuple(self._opponents.pool.names[:count]) == (stored.names or stored.opponents)
+        return has_names and _same("opponents", self.given["opponents"][:count], stored.opponents)
+
+    def _require_code(self, stored: Settings) -> None:
+        """Stored settings only describe code. To run it, the user must give it again."""
+        flags: list[str] = []
+        objects: list[str] = []
+        for name, kind in CODE.items():
+            value = getattr(stored, name)
+            if value and value not in kind.bundled and name not in self.given:
+                if _is_name_of_code(value):
+                    flags += [f"--{name}", value]
+                else:
+                    objects.append(f"{name}={value}")
+        for name, value in (stored.network_arguments or {}).items():
+            if is_object(value) and name not in self.given.get("network_arguments", {}):
+                objects.append(f"the network's {name}={value}")
+        opponents = [name for name in stored.opponents if name not in SELF_PLAY]
+        if "opponents" not in self.given and any(map(runs_code, opponents)):
+            if stored.names or any(map(is_object, opponents)):
+                objects.append(f"the opponents {', '.join(stored.opponents)}")
+            else:
+                flags += _opponent_flag(stored)
+        if objects:
+            raise ValueError(
+                f"the run was given objects; give them to train again: {'; '.join(objects)}"
+            )
+        if flags:
+            raise ValueError(f"the run loads code; if you trust it, add {shlex.join(flags)}")
+
+
+def _defaults(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Where those of a new run differ from the declared ones."""
+    method = given.get("method")
+    if method == "champion":
+        pool = RECIPES[given["recipe"]].pool if "recipe" in given else MIXED_OPPONENTS
+        schedule = schedule_for(given.get("init"), given.get("recent_moves", False))
+        return {
+            "opponents": tuple(pool),
+            "weights": tuple(pool.values()),
+            "learning_rate": schedule.learning_rate,
+        }
+    if method == "mmd":
+        return dict(MMD_DEFAULTS)
+    if "network" not in given:
+        return {} if "init" in given else dict(OUR_NETWORK_DEFAULTS)
+    return USERS_NETWORK_DEFAULTS | (FINE_TUNING_DEFAULTS if "init" in given else {})
+
+
+def _checked(name: str, value: Any) -> Any:
+    try:
+        return DECLARATIONS[name].kind.checked(name, value)
+    except TypeError as error:
+        raise ValueError(str(error)) from None
+
+
+def _same(name: str, value: Any, before: Any) -> bool:
+    """Whether two values of a setting mean the same, however they spell a path or a class."""
+    if name == "opponents":
+        return value == before or list(map(absolute, value)) == list(map(absolute, before))
+    if name in CODE and value and before and not is_object(value):
+        return bool(_own_name(value) == _own_name(before))
+    return bool(value == before)
+
+
+def _own_name(code: str) -> str:
+    """ "Net", from "mine.py:Net"."""
+    return code.rpartition(":")[2].rpartition(".")[2]
+
+
+def _is_name_of_code(text: Any) -> bool:
+    return not is_object(text) and ":" in os.path.splitdrive(text)[1]
+
+
+def _callable(name: str, given: Any) -> Any:
+    if isinstance(given, str | os.PathLike) and not _is_name_of_code(given):
+        others = "".join(f", or write {word}" for word in CODE[name].bundled)
+        raise ValueError(f"name the {name} with its file or module, as in 'mine.py:Thing'{others}")
     if not callable(found := AgentSpec.parse(given).source):
         raise ValueError(f"the {name} {agent_label(given)} cannot be called")
     return found
 
 
-def _runs_code(opponent: str) -> bool:
-    return ":" in os.path.splitdrive(opponent)[1] or opponent.startswith("<")
+def _arguments(given: Any) -> dict[str, Any]:
+    """From a dict, or from the pairs of the flag."""
+    try:
+        return dict(given)
+    except (TypeError, ValueError):
+        raise ValueError(f"network_arguments must be a dict, not {given!r}") from None
+
+
+def _bundled_network() -> Any:
+    from .mlp import MLP  # it loads torch
+
+    return MLP
+
+
+def _bundled_sizes() -> dict[str, Any]:
+    parameters = inspect.signature(_bundled_network()).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
 def _opponent_flag(settings: Settings) -> list[str]:

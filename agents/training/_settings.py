@@ -1,80 +1,54 @@
-"""Everything that decides a run, validated, and its form in ``settings.json``."""
+"""Everything that decides a run. Each setting is declared here, and nowhere else.
+
+A declaration gives the keyword of `train`, the flag with its help, the check of its value, and its
+key in ``settings.json``. Its default is also what a stored run means if it lacks the key, so a
+new default for new runs goes into one of the tables below the class.
+"""
 
 import dataclasses
-import json
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from onecard_env._support.files import PathLike, read_text, write_atomically
-from onecard_env._support.validation import boolean, refuse_unknown, whole_number
-from onecard_env.rules import OneCardRules, Rules, make_rules
+from onecard_env import Pool
+from onecard_env.rules import OneCardRules, Rules
 
-from ._recipes import MIXED_OPPONENTS, RECIPES
+from ._recipes import RECIPES
+from ._values import Arguments, Code, Kind, Listed, Real, Switch, Text, Whole, Word
 
-FORMAT, VERSION = "onecard-run", 3
-_ADDED_IN = {
-    2: ("method", "recipe", "recent_moves"),
-    3: (
-        *("weights", "network", "wrapper", "callback", "reward", "gamma", "epochs"),
-        *("curve_games", "snapshot_steps", "magnet_weight", "magnet_rate"),
-    ),
-}
 METHODS = ("ppo", "mmd", "champion")
-MMD_ONLY = ("magnet_weight", "magnet_rate")
-# For PPO from scratch. A user's network, and saved weights, get the gentler defaults of `Settings`.
-OUR_NETWORK_DEFAULTS: dict[str, Any] = {
-    "steps": 2_500_000,
-    "learning_rate": 0.01,
-    "gae_lambda": 0.3,
-}
-MMD_DEFAULTS: dict[str, Any] = {
-    "opponents": ("self",),
-    "entropy": 0.01,
-    "learning_rate": 0.004,
-    "envs": 1024,
-}
-PPO_ONLY = (
-    *("network", "wrapper", "reward", "envs", "rollout_steps", "epochs"),
-    *("gamma", "gae_lambda", "entropy", "device"),
-)
-MAX_BYTES = 2**20
-MAX_ROLLOUT = 2**21  # decisions; each keeps about 2 KB of features
+MAX_ROLLOUT = 2**21  # decisions; each keeps about 2 KB
 DEFAULT_STEPS = 10_000_000
 SELF_PLAY = SELF, LEAGUE = ("self", "league")
 
-_WHOLE = {
-    "seed": (0, 2**64 - 1),
-    "steps": (1, 10**15),
-    "envs": (2, 2**17),
-    "rollout_steps": (1, 1024),
-    "epochs": (1, 100),
-    "threads": (1, 256),
-    "curve_games": (1, 10**9),
-    "snapshot_steps": (1, 10**15),
-    "eval_games": (1, 10**9),
-}
-_REAL = {
-    "minutes": (0.001, 1e6),
-    "learning_rate": (0, 1),
-    "gae_lambda": (0, 1),
-    "gamma": (0, 1),
-    "entropy": (0, 1),
-    "magnet_weight": (0, 100),
-    "magnet_rate": (0, 1),
-    "checkpoint_seconds": (0, 1e6),
-}
-_TEXT = ("init", "device", "method", "recipe", "network", "wrapper", "callback", "reward")
+# The groups of the help. A setting in one of the last three is refused where it has no effect.
+RUN, MACHINE, LEARNING = "the run", "the machine", "learning"
+PPO, NETWORK, MMD = "PPO and mmd", "with --network", "mmd"
 
 
-class Objects(NamedTuple):
-    """The user's code for a run, of which the settings hold only the names."""
+class Declaration(NamedTuple):
+    kind: Kind
+    group: str | None  # None if it has no flag of its own
+    meaning: str
+    since: int  # the first version of settings.json that has it
+    is_free: bool  # whether a resume may change it
 
-    network: Any = None
-    wrapper: Callable[[Any], Any] | None = None
-    callback: Callable[[Any], Any] | None = None
-    agents: Mapping[str, Any] = {}  # by their names among the opponents
+
+def _setting(
+    default: Any,
+    kind: Kind,
+    group: str | None,
+    meaning: str,
+    since: int = 1,
+    *,
+    free: bool = False,
+) -> Any:
+    declaration = Declaration(kind, group, meaning, since, free)
+    return dataclasses.field(default=default, metadata={"declaration": declaration})
+
+
+_SHARE, _STEPS, _GAMES = Real(0, 1), Whole(1, 10**15), Whole(1, 10**9)
 
 
 @dataclass(frozen=True)
@@ -82,56 +56,136 @@ class Settings:
     """A run ends at `steps` or after `minutes`, whichever comes first."""
 
     rules: Rules = dataclasses.field(default_factory=OneCardRules)
-    opponents: tuple[str, ...] = ("heuristic",)  # one for all other seats, or one for each
-    exploit: bool = False  # measure against the opponent instead of the usual agents
-    seed: int = 0
-    init: str | None = None
-    steps: int | None = None
-    minutes: float | None = None
-    envs: int = 2048
-    rollout_steps: int = 16
-    learning_rate: float = 2e-3
-    gae_lambda: float = 0.6
-    entropy: float = 0.003
-    device: str = "cpu"
-    threads: int = 1
-    eval_games: int | None = None
-    checkpoint_seconds: float = 15.0
-    method: str = "ppo"
-    recipe: str | None = None  # the champion's method then trains on that recipe's mix of rules
-    recent_moves: bool = False  # whether the champion's method trains a network that reads them
-    weights: tuple[float, ...] | None = None  # makes the opponents a pool
-    network: str | None = None
-    wrapper: str | None = None
-    callback: str | None = None
-    reward: str = "win"
-    gamma: float = 1.0
-    epochs: int = 1
-    curve_games: int | None = None
-    snapshot_steps: int | None = None
-    magnet_weight: float = 0.4
-    magnet_rate: float = 0.2
+    opponents: tuple[str, ...] = _setting(
+        ("heuristic",), Listed(str), None, "one for all other seats, one for each, or a pool"
+    )
+    weights: tuple[float, ...] | None = _setting(
+        None, Listed(float), None, "make the opponents a pool", since=3
+    )
+    names: tuple[str, ...] | None = _setting(
+        None, Listed(str), None, "what a Pool calls the opponents", since=4
+    )
+    exploit: bool = _setting(False, Switch(), None, "measure against the opponent alone")
+
+    steps: int | None = _setting(None, _STEPS, RUN, "decisions in all, as in 5e6 or 5M", free=True)
+    minutes: float | None = _setting(
+        None, Real(0.001, 1e6), RUN, "train for this long instead", free=True
+    )
+    seed: int = _setting(0, Whole(0, 2**64 - 1), RUN, "decides the first weights and all deals")
+    init: str | None = _setting(
+        None, Text("WEIGHTS"), RUN, "start from a file of weights, a run, or a champion"
+    )
+    eval_games: int | None = _setting(
+        None, _GAMES, RUN, "games for each last evaluation (default up to 400,000)", free=True
+    )
+    curve_games: int | None = _setting(
+        None, _GAMES, RUN, "games for each point of the curve (default up to 200,000)", since=3
+    )
+    checkpoint_seconds: float = _setting(
+        15.0, Real(0, 1e6), RUN, "time between checkpoints", free=True
+    )
+    snapshot_steps: int | None = _setting(
+        None, _STEPS, RUN, "keep the agent every so many steps", since=3, free=True
+    )
+    callback: str | None = _setting(
+        None, Code(), RUN, "a function that is called after each update", since=3
+    )
+
+    method: str = _setting(
+        "ppo", Word(METHODS), LEARNING, "ppo; mmd, for mixed play; or champion", since=2
+    )
+    recipe: str | None = _setting(
+        None, Word(tuple(RECIPES)), LEARNING, f"train a champion: {', '.join(RECIPES)}", since=2
+    )
+    recent_moves: bool = _setting(
+        False, Switch(), LEARNING, "champion, in UNO: also read the recent moves", since=2
+    )
+    learning_rate: float = _setting(2e-3, _SHARE, LEARNING, "the highest learning rate")
+
+    network: str | None = _setting(
+        None, Code(("mlp",), "FILE.py:Net"), PPO, "mlp, or your own torch module", since=3
+    )
+    reward: str = _setting(
+        "win", Word(("win", "score", "margin")), PPO, "win, score or margin", since=3
+    )
+    wrapper: str | None = _setting(
+        None, Code(), PPO, "wraps the vector environment, to shape the reward", since=3
+    )
+    curriculum: str | None = _setting(
+        None, Code(), PPO, "gives a start position, or None, for each deal's seed", since=4
+    )
+    envs: int = _setting(2048, Whole(2, 2**17), PPO, "games played at once")
+    rollout_steps: int = _setting(16, Whole(1, 1024), PPO, "decisions in each game for an update")
+    epochs: int = _setting(1, Whole(1, 100), PPO, "passes over each rollout", since=3)
+    gamma: float = _setting(1.0, _SHARE, PPO, "the discount for each decision", since=3)
+    gae_lambda: float = _setting(0.6, _SHARE, PPO, "the advantage estimate's lambda")
+    value_lambda: float | None = _setting(
+        None, _SHARE, PPO, "the lambda of the critic's targets, if it differs", since=4
+    )
+    clip_range: float = _setting(0.2, Real(0, 100), PPO, "PPO's bound on a ratio", since=4)
+    entropy: float = _setting(0.003, _SHARE, PPO, "the weight of the entropy bonus")
+    first_entropy: float | None = _setting(
+        None, _SHARE, PPO, "a weight at the start, from which it falls to --entropy", since=4
+    )
+
+    network_arguments: Mapping[str, Any] | None = _setting(
+        None, Arguments(), NETWORK, "keywords for its class, as in width=256", since=4
+    )
+    minibatch: int | None = _setting(
+        None, Whole(1, MAX_ROLLOUT), NETWORK, "decisions in a minibatch (default --envs)", since=4
+    )
+    critic: str = _setting(
+        "own", Word(("hands", "own")), NETWORK, "hands adds one that sees all; or own", since=4
+    )
+    critic_width: int = _setting(128, Whole(16, 8192), NETWORK, "that critic's units", since=4)
+    optimiser: str = _setting(
+        "adam", Code(("muon", "adam")), NETWORK, "muon, adam, or f(parameters, lr)", since=4
+    )
+    loss: str | None = _setting(
+        None, Code(), NETWORK, "a function of a minibatch, in place of PPO's loss", since=4
+    )
+    eager: bool = _setting(
+        False, Switch(), NETWORK, "use neither bfloat16 nor CUDA graphs", since=4, free=True
+    )
+
+    magnet_weight: float = _setting(
+        0.4, Real(0, 100), MMD, "the pull toward a slow copy of the policy", since=3
+    )
+    magnet_rate: float = _setting(
+        0.2, _SHARE, MMD, "how far that copy follows at each update", since=3
+    )
+
+    device: str = _setting("cpu", Text("NAME"), PPO, "a torch device, or auto", free=True)
+    threads: int = _setting(1, Whole(1, 256), MACHINE, "cores for one run", free=True)
 
     def __post_init__(self) -> None:
-        try:
-            self._check_each()
-        except TypeError as error:
-            raise ValueError(str(error)) from None
+        for name, declaration in DECLARATIONS.items():
+            value = getattr(self, name)
+            if value is not None or getattr(Settings, name) is not None:
+                object.__setattr__(self, name, declaration.kind.checked(name, value))
         if self.steps is None and self.minutes is None:
             object.__setattr__(self, "steps", DEFAULT_STEPS)
-        if self.envs * self.rollout_steps > MAX_ROLLOUT:
-            raise ValueError(f"envs times rollout_steps must be at most {MAX_ROLLOUT:,}")
+        self._check_sizes()
         self._check_opponents()
         self._check_method()
 
+    def _check_sizes(self) -> None:
+        rollout = self.envs * self.rollout_steps
+        if rollout > MAX_ROLLOUT:
+            raise ValueError(f"envs times rollout_steps must be at most {MAX_ROLLOUT:,}")
+        if self.minibatch and rollout % self.minibatch:
+            raise ValueError(f"minibatch must divide envs times rollout_steps, here {rollout:,}")
+
     def _check_opponents(self) -> None:
-        count, others = len(self.opponents), self.rules.players - 1
+        count = len(self.opponents)
         if self.weights is not None:
-            if not isinstance(self.weights, tuple) or len(self.weights) != count:
-                raise ValueError("weights must be a list with a number for each opponent")
-            if LEAGUE in self.opponents or len(set(self.opponents)) < count:
+            names = self.names or self.opponents
+            if len(self.weights) != count or len(names) != count:
+                raise ValueError("a pool's weights and names must have an entry for each opponent")
+            if LEAGUE in self.opponents or len(set(names)) < count:
                 raise ValueError("a pool names each agent once, and cannot hold the league")
             return
+        others = self.rules.players - 1
         if count not in (1, others):
             raise ValueError(f"{count} opponents for {others} other seats: name one, or one a seat")
         if count > 1 and set(self.opponents) & set(SELF_PLAY):
@@ -140,106 +194,87 @@ class Settings:
             raise ValueError("exploit needs one frozen agent as the opponent")
 
     def _check_method(self) -> None:
-        if self.method not in METHODS:
-            raise ValueError(f"method must be ppo, mmd or champion, not {self.method!r}")
-        changed = [name for name in MMD_ONLY if getattr(self, name) != getattr(Settings, name)]
-        if changed and self.method != "mmd":
-            raise ValueError(f"{changed[0]} is a setting of the method 'mmd' only")
-        if self.method != "champion":
-            if self.recipe is not None or self.recent_moves:
-                raise ValueError("a recipe and recent moves need the method 'champion'")
-            return
-        if self.recipe is not None:
-            if self.recipe not in RECIPES:
-                raise ValueError(
-                    f"unknown recipe {self.recipe!r}; choose from {', '.join(RECIPES)}"
-                )
-            if self.rules != RECIPES[self.recipe].main_rules:
-                raise ValueError(f"the recipe {self.recipe!r} has its own rules")
-        if changed := [name for name in PPO_ONLY if getattr(self, name) != getattr(Settings, name)]:
-            raise ValueError(f"{changed[0]} is a setting of the methods 'ppo' and 'mmd' only")
-        if len(self.opponents) > 1 and self.weights is None:
+        is_champion = self.method == "champion"
+        if self.method != "mmd":
+            self._refuse_changes(MMD, "the method 'mmd' only")
+        if is_champion:
+            self._refuse_changes(PPO, "the methods 'ppo' and 'mmd' only")
+        if not self.network:
+            self._refuse_changes(NETWORK, "runs with --network only")
+        if not is_champion and (self.recipe or self.recent_moves):
+            raise ValueError("a recipe and recent moves need the method 'champion'")
+        if self.recipe and self.rules != RECIPES[self.recipe].main_rules:
+            raise ValueError(f"the recipe {self.recipe!r} has its own rules")
+        if is_champion and len(self.opponents) > 1 and self.weights is None:
             raise ValueError("the champion's method takes one opponent or a pool, for all seats")
         if self.recent_moves and self.rules.game != "uno":
             raise ValueError("only a network for UNO can read the recent moves")
 
-    def _check_each(self) -> None:
-        for field in dataclasses.fields(self):
-            name, value = field.name, getattr(self, field.name)
-            if value is None and field.default is None:
-                continue
-            if name in _WHOLE:
-                whole_number(name, value, *_WHOLE[name])
-            elif name in _REAL:
-                low, high = _REAL[name]
-                if type(value) not in (int, float) or not low <= value <= high:
-                    raise ValueError(f"{name} must be from {low} to {high:,.0f}, not {value!r}")
-            elif name in _TEXT and not isinstance(value, str):
-                raise ValueError(f"{name} must be text, not {value!r}")
-        boolean("exploit", self.exploit)
-        boolean("recent_moves", self.recent_moves)
-        if not isinstance(self.opponents, tuple) or set(map(type, self.opponents)) != {str}:
-            raise ValueError('opponents must be a list of agents, such as ["heuristic"]')
+    def _refuse_changes(self, group: str, owner: str) -> None:
+        for name, declaration in DECLARATIONS.items():
+            if declaration.group == group and getattr(self, name) != getattr(Settings, name):
+                raise ValueError(f"{name} is a setting of {owner}")
 
     @property
     def fixed_opponents(self) -> tuple[str, ...]:
         """Those that the last evaluation plays against too."""
         return tuple(name for name in self.opponents if name not in SELF_PLAY and not self.weights)
 
+    @property
+    def writes_model(self) -> bool:
+        """Whether the run saves a model for Stable-Baselines3."""
+        return not self.network and self.method != "champion"
+
     def share_done(self, steps: int, seconds: float) -> float:
         """How much of the budget is spent, from 0 to 1."""
         shares = steps / (self.steps or math.inf), seconds / 60 / (self.minutes or math.inf)
         return min(max(shares), 1.0)
 
-
-def save_settings(path: PathLike, settings: Settings) -> None:
-    content = {"format": FORMAT, "version": VERSION} | dataclasses.asdict(settings)
-    content["rules"] = settings.rules.to_dict()
-    write_atomically(path, json.dumps(content, indent=2) + "\n")
-
-
-def load_settings(path: PathLike) -> Settings:
-    text = read_text(path, MAX_BYTES)
-    try:
-        return _from_content(json.loads(text, object_pairs_hook=_without_repeats))
-    except RecursionError:
-        raise ValueError(f"{path} is nested too deeply") from None
-    except json.JSONDecodeError as error:
-        raise ValueError(f"{path}, line {error.lineno}: not JSON: {error.msg}") from None
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{path}: {error}") from None
+    def entropy_at(self, share_done: float) -> float:
+        """The entropy's weight, which falls quickly at first and slowly at the end."""
+        first = self.entropy if self.first_entropy is None else self.first_entropy
+        return self.entropy + (first - self.entropy) * (1 - share_done) ** 2
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    content: dict[str, Any] = {}
-    for key, value in pairs:
-        name = key.strip().lower()
-        if name in content:
-            raise ValueError(f"{name!r} is given twice")
-        is_whole = isinstance(value, float) and value.is_integer() and name not in _REAL
-        content[name] = int(value) if is_whole else value  # as in "steps": 2e7
-    return content
+DECLARATIONS: dict[str, Declaration] = {
+    field.name: field.metadata["declaration"]
+    for field in dataclasses.fields(Settings)
+    if field.metadata
+}
+CODE = {name: each.kind for name, each in DECLARATIONS.items() if isinstance(each.kind, Code)}
+
+# The defaults of new runs. The first two are for PPO, and the third changes the second with `init`.
+OUR_NETWORK_DEFAULTS: dict[str, Any] = {
+    "steps": 2_500_000,
+    "learning_rate": 0.01,
+    "gae_lambda": 0.3,
+}
+USERS_NETWORK_DEFAULTS: dict[str, Any] = {
+    "optimiser": "muon",
+    "critic": "hands",
+    "gae_lambda": 0.6,
+    "value_lambda": 0.8,
+    "first_entropy": 0.25,
+    "entropy": 0.04,
+}
+FINE_TUNING_DEFAULTS: dict[str, Any] = {"learning_rate": 3e-4, "first_entropy": None}
+MMD_DEFAULTS: dict[str, Any] = {
+    "opponents": ("self",),
+    "entropy": 0.01,
+    "learning_rate": 0.004,
+    "envs": 1024,
+}
 
 
-def _from_content(content: Any) -> Settings:
-    if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
-        raise ValueError("these are not the settings of a training run")
-    if (version := whole_number("version", content.pop("version", None), 1)) > VERSION:
-        raise ValueError(
-            f"the format's version is {version}, and this onecard-env reads up to version {VERSION}"
-        )
-    names = [field.name for field in dataclasses.fields(Settings)]
-    later = [name for since, added in _ADDED_IN.items() if since > version for name in added]
-    names = [name for name in names if name not in later]
-    refuse_unknown(content, names, "a run")
-    if missing := [name for name in names if name not in content]:
-        raise ValueError(f"{missing[0]!r} is missing")
-    if not isinstance(content["rules"], dict):
-        raise ValueError('rules must be an object, such as {"game": "uno"}')
-    content["rules"] = make_rules(**content["rules"])
-    if version == 2 and (content["method"], content["opponents"]) == ("champion", [LEAGUE]):
-        recipe = RECIPES.get(content["recipe"])  # there, "league" stood for a fixed mix
-        pool = recipe.pool if recipe else MIXED_OPPONENTS
-        content |= {"opponents": list(pool), "weights": list(pool.values())}
-    content |= {name: tuple(value) for name, value in content.items() if isinstance(value, list)}
-    return Settings(**content)
+class Objects(NamedTuple):
+    """The user's objects for a run, of which the settings hold only descriptions."""
+
+    network: Any = None
+    wrapper: Callable[[Any], Any] | None = None
+    callback: Callable[[Any], Any] | None = None
+    curriculum: Callable[[int], Any] | None = None
+    optimiser: Callable[..., Any] | None = None
+    loss: Callable[[Any], Any] | None = None
+    agents: Mapping[str, Any] = {}  # by their descriptions among the opponents
+    pool: Pool | None = None
+    members: Mapping[str, Any] = {}  # by name: those that a callback had added to the pool

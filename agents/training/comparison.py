@@ -1,12 +1,14 @@
 """Comparing groups of runs, with intervals over the runs: ``onecard-compare``."""
 
 import itertools
+import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import safetensors
 
 from onecard_env._support.commands import Parser, run_command
 from onecard_env._support.extras import require_extra
@@ -19,10 +21,16 @@ from ._runs import folder as files
 from ._runs.curve import columns_of, save_picture
 from ._runs.evaluation import curve_opponent
 from ._runs.finished import Run
+from ._settings import DECLARATIONS
 
 __all__ = ["Comparison", "compare_runs", "main"]
 
 _NAME = "onecard-compare"
+_Z95 = 1.959964
+_INCIDENTAL = (
+    *("seed", "device", "threads", "eager"),
+    *("eval_games", "curve_games", "checkpoint_seconds", "snapshot_steps"),
+)
 
 
 class GroupResult(NamedTuple):
@@ -63,23 +71,26 @@ class Comparison:
                     f"{name} needs two or more runs, each with a seed of its own, for an interval "
                     "over runs; train them with --seeds"
                 )
+            _require_alike(group)
         last = {run: {result.against: result for result in run.results} for run in runs}
         shared = [name for name in last[runs[0]] if all(name in last[run] for run in runs)]
         if not shared:
             raise ValueError("these runs were not evaluated against any one opponent")
-        gaps = {
-            name: [run.curve[-1].exploitability if run.curve else None for run in group]
-            for name, group in groups.items()
+        gaps = {name: [run._exploitability for run in group] for name, group in groups.items()}
+        self.exploitability = {
+            name: _mean(np.array([(gap, gap, gap) for gap in each]))
+            for name, each in gaps.items()
+            if None not in each
         }
-        self.exploitability = {n: _mean(np.array(g)) for n, g in gaps.items() if None not in g}
         self.results: list[GroupResult] = []
         self.differences: list[GroupDifference] = []
         pairs = list(itertools.combinations(groups, 2))
         for against in shared:
             rates = {}
             for name, group in groups.items():
-                rates[name] = np.array([last[run][against].win_rate for run in group])
-                games = sum(last[run][against].games for run in group)
+                results = [last[run][against] for run in group]
+                rates[name] = np.array([(each.win_rate, *each.ci95) for each in results])
+                games = sum(each.games for each in results)
                 self.results.append(
                     GroupResult(name, against, len(group), games, *_mean(rates[name]))
                 )
@@ -122,21 +133,62 @@ class Comparison:
         return "\n\n".join(markdown_table(each) for each in (rows, leads, gaps) if each[1:])
 
 
+def _require_alike(group: Sequence[Run]) -> None:
+    """The runs of a group may differ only in their seeds, and in how they were run and measured."""
+    first, *others = group
+    for run in others:
+        ours, theirs = _experiment_of(first), _experiment_of(run)
+        for name in (name for name in ours if ours[name] != theirs[name]):
+            raise ValueError(
+                f"{first.folder} and {run.folder} are no seeds of one experiment: they differ in "
+                f"{name}, {ours[name]!r} and {theirs[name]!r}; compare them as separate groups"
+            )
+
+
+def _experiment_of(run: Run) -> dict[str, Any]:
+    facts = {name: getattr(run._settings, name) for name in DECLARATIONS if name not in _INCIDENTAL}
+    facts["the number of weights"] = None
+    if (path := run.folder / files.AGENT).is_file():  # one class may have been edited
+        with safetensors.safe_open(path, "numpy") as file:
+            shapes = [file.get_slice(name).get_shape() for name in file.keys()]  # noqa: SIM118
+        facts["the number of weights"] = sum(map(math.prod, shapes))
+    return facts
+
+
 def _mean(rates: np.ndarray) -> tuple[float, tuple[float, float]]:
-    """With Student's t interval. Each run's figure has its own deals, so their luck is covered."""
+    """From ``[runs, 3]``: each run's figure, and the ends of its own 95% interval.
+
+    The result has Student's interval. A few runs may agree by chance, so it is never narrower than
+    the luck of their games allows.
+    """
     from scipy.stats import t
 
-    margin = t.ppf(0.975, len(rates) - 1) * rates.std(ddof=1) / len(rates) ** 0.5
-    mean = float(rates.mean())
-    return mean, (max(mean - float(margin), 0.0), min(mean + float(margin), 1.0))
+    mean = float(rates[:, 0].mean())
+    margin = float(max(t.ppf(0.975, len(rates) - 1) * _spread(rates), _Z95 * _luck(rates)))
+    return mean, (max(mean - margin, 0.0), min(mean + margin, 1.0))
 
 
 def _lead(first: np.ndarray, second: np.ndarray, tests: int) -> tuple[float, tuple[float, float]]:
     """With Welch's interval, widened by Bonferroni's correction for so many `tests`."""
-    from scipy.stats import ttest_ind
+    from scipy.stats import norm, t
 
-    low, high = ttest_ind(first, second, equal_var=False).confidence_interval(1 - 0.05 / tests)
-    return float(first.mean() - second.mean()), (float(low), float(high))
+    level = 1 - 0.025 / tests
+    margin = norm.ppf(level) * math.hypot(_luck(first), _luck(second))
+    if spread := math.hypot(_spread(first), _spread(second)):
+        freedom = spread**4 / sum(_spread(each) ** 4 / (len(each) - 1) for each in (first, second))
+        margin = max(margin, t.ppf(level, freedom) * spread)
+    lead = float(first[:, 0].mean() - second[:, 0].mean())
+    return lead, (lead - float(margin), lead + float(margin))
+
+
+def _spread(rates: np.ndarray) -> float:
+    """The standard error of the mean, as the differences between the runs show it."""
+    return float(rates[:, 0].std(ddof=1) / len(rates) ** 0.5)
+
+
+def _luck(rates: np.ndarray) -> float:
+    """The standard error of the mean, from the games alone."""
+    return float(np.linalg.norm(rates[:, 2] - rates[:, 1]) / (2 * _Z95) / len(rates))
 
 
 def _mean_curve(group: Sequence[Run]) -> np.ndarray:
@@ -145,8 +197,8 @@ def _mean_curve(group: Sequence[Run]) -> np.ndarray:
     if not all(curve.size for curve in curves):
         return columns_of([])
     steps = curves[0][0][curves[0][0] <= min(curve[0, -1] for curve in curves)]
-    rates = np.array([np.interp(steps, curve[0], curve[1]) for curve in curves])
-    means = map(_mean, rates.T)
+    rates = np.array([[np.interp(steps, curve[0], row) for row in curve[1:]] for curve in curves])
+    means = map(_mean, rates.transpose(2, 0, 1))
     return np.transpose([(at, mean, *ci95) for at, (mean, ci95) in zip(steps, means, strict=True)])
 
 

@@ -20,9 +20,9 @@ from stable_baselines3.common.type_aliases import Schedule
 from .._network.shipped import game_of_layout
 from .._network.weights_file import save_network
 from ._networks.choices import Choices
+from ._networks.our_network import without_history
 from ._networks.scorer import Scorer
-from ._networks.spaces import RULES, observer_of
-from ._networks.trainee import without_history
+from ._networks.spaces import RULES, encoder_of
 
 __all__ = ["CardPolicy"]
 
@@ -44,10 +44,10 @@ class CardPolicy(MaskableActorCriticPolicy):
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        observer = observer_of(observation_space, action_space)
-        if observer.kind != "vector" or observer.history:
+        encoder = encoder_of(observation_space, action_space)
+        if encoder.kind != "vector" or encoder.history:
             raise ValueError("CardPolicy needs the vector observation, without history")
-        self._layout = observer.layout
+        self._layout = encoder.layout
         super().__init__(
             observation_space,
             action_space,
@@ -107,13 +107,13 @@ class CardPolicy(MaskableActorCriticPolicy):
         if masks is None:
             masks = observations[:, self._legal] > 0.5
         masks = masks.cpu().numpy() if isinstance(masks, torch.Tensor) else masks
-        return Choices.with_features(self._layout, observations, np.atleast_2d(masks), self.device)
+        return Choices.featurize(self._layout, observations, np.atleast_2d(masks), self.device)
 
     def _log_probs(self, choices: Choices) -> torch.Tensor:
-        return choices.log_softmax(self._actor(choices.inputs[1]))
+        return choices.log_softmax(self._actor(choices.moves))
 
     def _values(self, choices: Choices) -> torch.Tensor:
-        values: torch.Tensor = self._critic(choices.inputs[0])
+        values: torch.Tensor = self._critic(choices.positions)
         return values[:, None]
 
     def _distribution(self, choices: Choices) -> MaskableDistribution:

@@ -2,6 +2,7 @@
 
 import pickle
 import zipfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from ._model_files import statistics_beside
-from ._networks.spaces import RULES, observer_of, require_layout
+from ._networks.spaces import RULES, encoder_of, require_layout
 
 __all__ = ["SavedModelAgent"]
 
@@ -57,24 +57,32 @@ class SavedModelAgent(BatchedAgent):
         if isinstance(self._policy, RecurrentActorCriticPolicy):
             raise ValueError(f"{path} is recurrent, and an agent keeps no memory for each game")
         try:
-            observer = observer_of(self._policy.observation_space, self._policy.action_space)
+            encoder = encoder_of(self._policy.observation_space, self._policy.action_space)
         except ValueError as error:
             raise ValueError(f"{path} is for another environment: {error}") from None
-        self._layout, self.game = observer.layout, RULES[observer.layout].game
-        self.observation_options = {"observation": observer.kind, "history": observer.history}
+        self._layout, self.game = encoder.layout, RULES[encoder.layout].game
+        self.observation_options = encoder.options
         statistics = named or statistics
         self._normaliser = None
         if statistics is not None:
             self._normaliser = _load_statistics(statistics, self._policy.observation_space)
         else:
-            _refuse_if_normalised(self._path, data, observer)
+            _refuse_if_normalised(self._path, data, encoder)
 
-    @torch.no_grad()
+    def probabilities_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        """``[batch, actions]``: 1 for the action that it plays."""
+        return np.eye(masks.shape[1])[self.act_batch(observations, masks)]
+
+    def preferences_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        """``[batch, actions]``: its policy in training, if it had one over the legal actions."""
+        if not isinstance(self._policy, MaskableActorCriticPolicy):
+            return self.probabilities_batch(observations, masks)
+        logits = self._scores(observations, masks).double()
+        return np.asarray(logits.masked_fill(torch.tensor(masks == 0), -torch.inf).softmax(1))
+
     def act_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
-        require_layout(self._path, self._layout, masks)
-        if self._normaliser is not None:
-            observations = self._normaliser.normalize_obs(observations)
-        scores = self._scores(self._policy.obs_to_tensor(observations)[0], masks).numpy()
+        """``[batch]`` actions, for ``[batch, actions]`` masks."""
+        scores = self._scores(observations, masks).numpy()
         replacing = getattr(self._policy.action_space, "illegal_action", None)
         if replacing in ("first", "nearest"):  # then the legal actions' scores mean little
             favourites = scores.argmax(axis=1)
@@ -82,7 +90,12 @@ class SavedModelAgent(BatchedAgent):
             scores[np.arange(len(scores)), favourites] += 1
         return np.where(masks, np.nan_to_num(scores), -np.inf).argmax(axis=1)
 
-    def _scores(self, observations: torch.Tensor, masks: np.ndarray) -> Any:
+    @torch.no_grad()
+    def _scores(self, observations: Any, masks: np.ndarray) -> Any:
+        require_layout(self._path, self._layout, masks)
+        if self._normaliser is not None:
+            observations = self._normaliser.normalize_obs(observations)
+        observations = self._policy.obs_to_tensor(observations)[0]
         policy: Any = self._policy
         if isinstance(self._policy, DQNPolicy):
             return policy.q_net(observations)
@@ -108,14 +121,22 @@ def _load_statistics(path: PathLike, space: Any) -> VecNormalize:
     return normaliser
 
 
-def _refuse_if_normalised(path: str, data: dict[str, Any], observer: ObservationEncoder) -> None:
+def _statistics_beside(model: str) -> Path | None:
+    """A file whose name suggests saved statistics, where SB3 or its zoo would put one."""
+    path = Path(model)
+    files = sorted([*path.parent.glob("*.pkl"), *path.with_suffix("").glob("*.pkl")])
+    words = ("norm", "stats", "statistics")
+    return next((file for file in files if any(word in file.name.lower() for word in words)), None)
+
+
+def _refuse_if_normalised(path: str, data: dict[str, Any], encoder: ObservationEncoder) -> None:
     """A saved model keeps its last observations. Raw ones count cards in whole numbers."""
-    beside, last = statistics_beside(path), data.get("_last_obs")
+    beside, last = _statistics_beside(path), data.get("_last_obs")
     if last is None:
         is_normalised = beside is not None or data.get("_last_original_obs") is not None
     else:
         parts = dict(last) if isinstance(last, dict) else {"observation": last}
-        hand = observation_slices(RULES[observer.layout], observation=observer.kind)["hand"]
+        hand = observation_slices(RULES[encoder.layout], observation=encoder.kind)["hand"]
         parts["observation"] = parts["observation"][..., hand]
         is_normalised = any((part % 1).any() for part in parts.values())
     if is_normalised:

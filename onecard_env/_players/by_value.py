@@ -1,7 +1,6 @@
 """Pickles that carry the user's own code, for a process that cannot import it."""
 
 import io
-import pickle
 import sys
 import threading
 from collections.abc import Sequence
@@ -13,12 +12,6 @@ from . import files
 
 NOT_USERS = {*sys.stdlib_module_names, "onecard_env", "onecard_agents"}
 _PICKLING = threading.Lock()
-# A stored class may use our public names, and a pickle has the modules that defined them then.
-_MOVED = {
-    "onecard_env._play.agent_making": "onecard_env.agent",
-    "onecard_env._play.pool": "onecard_env.agent",
-    "onecard_env._play.agent_folders": files.__name__,
-}
 
 
 def users_modules() -> list[Any]:
@@ -34,7 +27,7 @@ def users_modules() -> list[Any]:
     ]
 
 
-def pickled_by_value(thing: Any, modules: Sequence[Any]) -> bytes:
+def pickled_by_value(thing: Any, modules: Sequence[Any], pickler: Any = None) -> bytes:
     """The thing, with the code that it uses from these modules and those below them."""
     with _PICKLING:
         registered = cloudpickle.list_registry_pickle_by_value()
@@ -42,20 +35,8 @@ def pickled_by_value(thing: Any, modules: Sequence[Any]) -> bytes:
         try:
             for module in added:
                 cloudpickle.register_pickle_by_value(module)
-            return bytes(cloudpickle.dumps(thing))
+            (pickler or cloudpickle.Pickler)(stream := io.BytesIO()).dump(thing)
+            return stream.getvalue()
         finally:
             for module in added:
                 cloudpickle.unregister_pickle_by_value(module)
-
-
-class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        for old, new in _MOVED.items():
-            if f"{module}.".startswith(f"{old}."):
-                module = new + module.removeprefix(old)
-        return super().find_class(module, name)
-
-
-def unpickled(stored: bytes) -> Any:
-    """What this or an earlier release pickled. This runs the code in it."""
-    return _Unpickler(io.BytesIO(stored)).load()

@@ -88,9 +88,10 @@ def make_agent(spec: Any, seed: int | None = None) -> Agent:
     if "act_views" in methods:
         return _ViewsOnlyAgent(thing)
     if callable(thing) and hasattr(thing, "state_dict"):
+        from .recurrent_policy import RecurrentPolicy, is_recurrent
         from .torch_policy import TorchPolicy
 
-        return TorchPolicy(thing, seed=seed)
+        return (RecurrentPolicy if is_recurrent(thing) else TorchPolicy)(thing, seed=seed)
     if callable(thing):
         return _FunctionAgent(thing)
     raise TypeError(

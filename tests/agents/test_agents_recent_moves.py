@@ -51,15 +51,15 @@ def test_it_avoids_the_colour_that_an_opponent_named_for_its_last_card():
 def learner():
     settings = Settings(UnoRules(2), ("champion",), method="champion", recent_moves=True)
     learner = ChampionLearner(settings, Objects())
-    learner.load_agent("champion-v2")
-    learner.deal()
+    learner.networks.load_agent("champion-v2")
+    learner.reset_envs()
     return learner
 
 
 def test_the_belief_network_predicts_hands_better_than_the_observation(learner):
     learner._collect(bool, defaultdict(lambda: (0.0, 0)))
     questions, truth = learner._beliefs["question"], learner._beliefs["truth"][..., LACKS]
-    colours, cards = (logits.detach() for logits in learner._belief.logits(questions))
+    colours, cards = (logits.detach() for logits in learner.networks.belief.logits(questions))
     lacks = colours.sigmoid().numpy()[..., LACKS]
     observed = questions["facts"][..., 1]
     assert np.mean((lacks - truth) ** 2) < 0.95 * np.mean((observed - truth) ** 2)
@@ -94,9 +94,9 @@ def test_the_compiled_belief_network_agrees_with_its_twin(learner, moves):
     game = Game(UnoRules(2), 3)
     for _ in range(moves):
         game.step(game.legal_actions()[0])
-    questions, answers, shares = beliefs_of(learner._network, game)
+    questions, answers, shares = beliefs_of(learner.networks.compiled, game)
     with torch.no_grad():
-        colours, cards = learner._belief.logits(questions)
+        colours, cards = learner.networks.belief.logits(questions)
     np.testing.assert_allclose(answers, colours.sigmoid()[0], atol=1e-4)
     np.testing.assert_allclose(shares, cards.softmax(1)[0], atol=1e-5)
 

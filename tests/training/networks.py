@@ -34,3 +34,17 @@ class Recurrent(nn.Module):
 
     def auxiliary_loss(self, observations, hands):
         return (self.guess - 1).square()
+
+
+class WithMemory(nn.Module):
+    def __init__(self, observation_space, action_space):
+        super().__init__()
+        self.cell = nn.GRUCell(observation_space.shape[0], 16)
+        self.logits = nn.Linear(16, action_space.n)
+
+    def initial_state(self, batch):
+        return torch.zeros(batch, 16)
+
+    def forward(self, observations, masks, state):
+        state = self.cell(observations, state)
+        return 8 * self.logits(state), None, state

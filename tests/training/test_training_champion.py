@@ -14,9 +14,10 @@ from onecard_agents.arena import compare
 from onecard_agents.training._methods.champion import ChampionLearner
 from onecard_agents.training._recipes import RECIPES
 from onecard_agents.training._runs import curve as _curve
-from onecard_agents.training._settings import Objects, Settings, load_settings
+from onecard_agents.training._settings import Objects, Settings
+from onecard_agents.training._settings_file import load_settings
 from onecard_agents.training.command import main
-from onecard_env import OneCardRules, UnoRules
+from onecard_env import DRAW, OneCardRules, UnoRules
 
 DATA = Path(__file__).parents[1] / "data" / "training"
 SHORT = ["--method", "Champion", "--eval-games", "100", "--out", "run"]
@@ -37,8 +38,8 @@ def learner_for(rules, **settings):
         Settings(rules, ("league",), method="champion", **settings), Objects()
     )
     if learner.settings.init:
-        learner.load_agent(learner.settings.init)
-    learner.deal()
+        learner.networks.load_agent(learner.settings.init)
+    learner.reset_envs()
     return learner
 
 
@@ -66,8 +67,9 @@ def test_any_rules_train_and_resume():
 @pytest.mark.usefixtures("_without_pictures")
 def test_a_version_1_checkpoint_with_a_belief_network_resumes():
     assert main([*SHORT, "--game", "uno", "--recent-moves", "--steps=1k"]) == 0
-    path, later = "run/checkpoint.safetensors", ("cards", "basis", "covariance")
+    path, later = "run/checkpoint.safetensors", ("cards", "basis", "covariance", "#", "league")
     old = {name: each for name, each in load_file(path).items() if not any(map(name.count, later))}
+    old["curve"] = old["curve"][:, :6].copy()
     save_file(old, path, {"onecard": "format=onecard-checkpoint version=1 game=uno"})
     assert main(["--resume", "run", "--steps", "2k"]) == 0
     steps = [load_file(path)[f"adam.belief.{name}.step"] for name in ("last", "cards_last")]
@@ -86,7 +88,7 @@ def test_a_restored_learner_goes_on_exactly_as_the_original():
     original.update(0.5)
     restored.restore(original.state())
     for learner in (original, restored):
-        learner.deal()
+        learner.reset_envs()
         learner.update(0.6)
     for name, tensor in original.state().items():
         np.testing.assert_array_equal(tensor, restored.state()[name], name)
@@ -104,7 +106,7 @@ def test_the_belief_network_learns_and_the_policy_waits_for_the_critic():
 
 def test_saving_and_loading_keep_the_scale_of_the_scores():
     learner = learner_for(UnoRules(2), init="champion-v2", recent_moves=True)
-    learner.save_agent("copy.safetensors")
+    learner.networks.save_agent("copy.safetensors")
     schedule, shipped = learner._schedule, network_for("champion-v2", "uno")
     saved, cooling = (
         load_network("copy.safetensors")[1],
@@ -145,8 +147,8 @@ def test_a_recipes_shares_add_up(recipe):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--method best", "ppo, mmd or champion"),
-        ("--recipe chess", "choose from onecard"),
+        ("--method best", "choose from champion, mmd, ppo"),
+        ("--recipe chess", "unknown recipe"),
         ("--recipe uno --method ppo", "need the method 'champion'"),
         ("--recipe uno --game uno --players 5", "has its own rules"),
         ("--recipe uno --players 3", "has its own rules"),
@@ -162,3 +164,28 @@ def test_bad_input_gets_one_line_and_leaves_no_file(flags, cause, capsys):
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not os.listdir()
+
+
+def test_an_update_that_runs_out_of_room_counts_its_own_positions():
+    learner = learner_for(UnoRules(2, initial_cards=100, decks=4, free_draw=True))
+    outcomes = learner._samples[1]
+    outcomes[:] = np.nan
+    learner.update(0)
+    assert learner.steps == np.isfinite(outcomes).sum() < 1024
+
+
+def test_the_opponent_makes_its_own_opening_move():
+    """Whoever plays first wins. This opponent draws, where the learner's policy would play."""
+    from onecard_env.compiled import strategy
+
+    @strategy
+    def draws(view):
+        return DRAW if DRAW in view.legal_actions() else view.legal_actions()[0]
+
+    rules = UnoRules(2, initial_cards=1, cards=["red 1"] * 8, free_draw=True, max_turns=20)
+    settings = Settings(rules, ("<draws>",), method="champion")
+    learner = ChampionLearner(settings, Objects(agents={"<draws>": draws}))
+    learner.networks.load_agent("champion")
+    learner.reset_envs()
+    wins, games = learner.update(0).results["<draws>"]
+    assert wins / games > 0.9

@@ -1,7 +1,6 @@
 """onecard-train, from its flags to its files."""
 
 import csv
-import json
 import os
 import shutil
 import signal
@@ -12,11 +11,12 @@ from pathlib import Path
 import filelock
 import pytest
 from PIL import Image
+from runs import contents, refusal, stored
 from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from onecard_agents.training._methods import ppo as _learner
+from onecard_agents.training._methods import ppo as _ppo
 from onecard_agents.training._runs import curve as _curve
 from onecard_agents.training._runs import log as _log
 from onecard_agents.training.command import main
@@ -70,27 +70,8 @@ def train(*flags, steps=256):
     assert main([*small, "--steps", str(steps), *flags]) == 0
 
 
-def refusal(capsys, *flags):
-    capsys.readouterr()
-    try:
-        status = main(flags)
-    except SystemExit as stop:
-        status = stop.code
-    assert status in (1, 2)
-    (line,) = capsys.readouterr().err.splitlines()
-    return line
-
-
-def stored(folder, name):
-    return json.loads(Path(folder, f"{name}.json").read_text())
-
-
 def weights(folder):
     return Path(folder, "agent.safetensors").read_bytes()
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def logged(folder, tag):
@@ -226,13 +207,13 @@ def test_exploit_reports_the_gain_over_chance_against_that_agent_alone(capsys):
 
 
 def test_minutes_end_a_run_and_drive_its_schedule(monkeypatch):
-    clock, update = [0.0], _learner.PPO.update
+    clock, update = [0.0], _ppo.PPO.update
 
     def slow_update(*arguments):
         clock[0] += 30
         return update(*arguments)
 
-    monkeypatch.setattr(_learner.PPO, "update", slow_update)
+    monkeypatch.setattr(_ppo.PPO, "update", slow_update)
     monkeypatch.setattr("onecard_agents.training._runs.training.monotonic", lambda: clock[0])
     assert main([*SMALL, "--minutes", "2", "--out", "run"]) == 0
     rates = [event.value for event in logged("run", "train/learning_rate")]
@@ -251,7 +232,7 @@ def test_out_replaces_a_run_only_when_asked_and_keeps_other_files(capsys):
         assert "another process" in refusal(capsys, *replace)
         assert "another process" in refusal(capsys, "--resume", "run")
     assert contents("run") == before
-    train(*replace, "--init", "run")
+    train(*replace, "--seed", "1")
     assert weights("run") != before[Path("run/agent.safetensors")]
     assert Path("run/notes.txt").read_text() == "mine"
     assert len(logged("run", "train/loss")) == 2
@@ -369,7 +350,7 @@ def test_a_full_disk_under_tensorboard_gives_one_line_and_a_checkpoint(monkeypat
 
 def test_ppo_trains_on_the_printed_rules_from_the_champion():
     train("--official", "--players", "2", "--init", "champion", "--opponents", "league")
-    assert "league.first_challenge" in load_file("runs/uno-1/checkpoint.safetensors")
+    assert "league.4.first_challenge" in load_file("runs/uno-1/checkpoint.safetensors")
     assert stored("runs/uno-1", "settings")["init"] == "champion"
     assert stored("runs/uno-1", "evaluation")["results"][0]["ci95"][0] > 0.8
     assert main(["--resume", "runs/uno-1", "--steps", "384"]) == 0

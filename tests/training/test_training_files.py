@@ -10,7 +10,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from onecard_agents.training._runs.training import Training
-from onecard_agents.training._settings import Objects, Settings, load_settings
+from onecard_agents.training._settings import Objects, Settings
+from onecard_agents.training._settings_file import load_settings
 from onecard_agents.training.command import main
 from onecard_env import UnoRules
 
@@ -43,12 +44,12 @@ def test_version_1_is_read_value_for_value(folder):
     assert load_settings(folder / "settings.json") == SETTINGS
     run = Training(SETTINGS, Objects())
     run.resume(folder)
-    learner, first = run.learner, run.learner.trainee.actor.first.weight
+    learner, first = run.learner, run.learner.networks.actor.first.weight
     assert (learner.steps, learner.updates, learner.games, run.seconds) == (1152, 18, 101, 2.5)
-    assert run.points == [(1024, 2, 102, 0.375, 0.25, 0.5, None)]
-    pattern, adam = [-3, -2, -1, 0, 1, 2, 3, -3], learner._optimiser.state[first]
+    assert run.points == [(1024, 2, 102, 0.375, 0.25, 0.5, None, None, None, None)]
+    pattern, adam = [-3, -2, -1, 0, 1, 2, 3, -3], learner._optimisers[0].state[first]
     assert (first[0, :8] * 32).tolist() == (adam["exp_avg"][0, :8] * 4096).tolist() == pattern
-    assert (learner.state()["league.first"][0, 0, :8] * 64).tolist() == pattern
+    assert (learner.state()["league.4.first"][0, :8] * 64).tolist() == pattern
     assert adam["step"] == 36
 
 
@@ -74,7 +75,7 @@ def test_settings_may_be_saved_by_any_editor(folder, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 4', "version is 4"),
+        ('"version": 1', '"version": 5', "version is 5"),
         ("onecard-run", "other", "not the settings"),
         ('"seed"', '"sead"', "did you mean 'seed'"),
         ('"seed": 7,', "", "'seed' is missing"),
@@ -99,7 +100,7 @@ def test_damaged_settings_are_explained(folder, old, new, cause):
 @pytest.mark.parametrize(
     ("label", "changes", "cause"),
     [
-        (LABEL.replace("=1", "=3"), {}, "format version 3"),
+        (LABEL.replace("=1", "=4"), {}, "format version 4"),
         (LABEL.replace("=1", "=2"), {}, "checksum"),
         (LABEL.replace("uno", "onecard"), {}, "not from a run of UNO"),
         ("", {}, "no onecard-env checkpoint"),

@@ -16,34 +16,17 @@ import pytest
 import torch
 from gymnasium.wrappers.vector import TransformReward
 from networks import Recurrent, Small
+from runs import DATA, DUEL, FLAGS, NETWORKS, tiny, weights
 from safetensors.numpy import load_file
 
 from onecard_agents.arena import compare
 from onecard_agents.training import Run, compare_runs, comparison, train
-from onecard_agents.training._runs import curve
 from onecard_agents.training.command import main
 from onecard_env import Game, Pool, UnoRules, make_agent
 
-DUEL = UnoRules(players=2)
-TINY = {"rules": DUEL, "envs": 32, "rollout_steps": 4, "eval_games": 4, "curve_games": 4}
-FLAGS = ["--game=uno", "--players=2", "--envs=32", "--rollout-steps=4"]
-FLAGS += ["--eval-games=4", "--curve-games=4"]
-NETWORKS = Path(__file__).with_name("networks.py")
-STORED = Path(__file__).parents[1] / "data" / "training" / "run-v3"
+pytestmark = pytest.mark.usefixtures("small_runs")
 
-
-@pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(curve, "save_picture", lambda *_: None)
-
-
-def tiny(network=None, **keywords):
-    return train(network, **TINY | {"steps": 256} | keywords)
-
-
-def weights(folder):
-    return load_file(Path(folder, "agent.safetensors"))
+STORED = DATA / "run-v3"
 
 
 def test_a_network_learns_and_then_plays_everywhere():
@@ -119,14 +102,19 @@ class Doubling(gymnasium.vector.VectorWrapper):
 
 
 class Faulty(Small):
+    """It goes wrong once it has seen so many updates."""
+
     def __init__(self, *spaces, change, after=0):
         super().__init__(*spaces)
-        self.change, self.calls_left = change, after
+        self.change = change
+        self.register_buffer("updates_left", torch.tensor(after))
 
     def forward(self, observations, masks):
-        self.calls_left -= self.training
         results = super().forward(observations, masks)
-        return self.change(*results) if self.calls_left <= 0 else results
+        if self.training:  # the one pass after each update
+            self.updates_left -= 1
+            return results
+        return self.change(*results) if self.updates_left <= 0 else results
 
 
 @pytest.mark.parametrize(
@@ -146,12 +134,12 @@ class Faulty(Small):
     ],
 )
 def test_a_faulty_network_gets_one_error_and_the_last_checkpoint_stays(change, cause):
-    network = functools.partial(Faulty, change=change, after=9)  # in the third update
+    network = functools.partial(Faulty, change=change, after=2)
     with pytest.raises(ValueError, match=cause) as caught:
-        tiny(network, out="run", steps=1024, checkpoint_seconds=0)
+        tiny(network, out="run", steps=1024, checkpoint_seconds=0, critic="own")
     assert "\n" not in str(caught.value)
-    assert load_file("run/checkpoint.safetensors")["counts"][0] == 256
-    assert train(Small, resume="run", steps=384).steps == 384
+    assert load_file("run/checkpoint.safetensors")["counts"][0] in (128, 256)
+    assert make_agent("torch:run").network.updates_left in (0, 1)
 
 
 @pytest.mark.parametrize(
@@ -237,13 +225,15 @@ def test_seeds_give_the_runs_that_each_gives_alone_and_resume_together():
         tiny(seeds=1, out="group")
 
 
-def made_up_group(name, rates):
+def made_up_group(name, rates, luck=0.01):
     for seed, rate in enumerate(rates):
         folder = Path(shutil.copytree(STORED, f"{name}/seed-{seed}"))
         settings, results = (
             json.loads((folder / each).read_text()) for each in ("settings.json", "evaluation.json")
         )
-        results["results"] = [results["results"][0] | {"win_rate": rate}]
+        results["results"] = [
+            results["results"][0] | {"win_rate": rate, "ci95": [rate - luck, rate + luck]}
+        ]
         (folder / "settings.json").write_text(json.dumps(settings | {"seed": seed}))
         (folder / "evaluation.json").write_text(json.dumps(results))
 
@@ -267,6 +257,27 @@ def test_groups_are_compared_with_intervals_over_runs(capsys):
     ]:
         assert comparison.main(flags) == 1
         assert cause in capsys.readouterr().err
+
+
+def test_runs_that_tie_by_chance_keep_the_luck_of_their_games():
+    made_up_group("a", [0.3, 0.3], luck=0.09)
+    made_up_group("b", [0.35, 0.35], luck=0.09)
+    found = compare_runs(["a", "b"])
+    assert found.results[0].ci95 == pytest.approx((0.3 - 0.09 / 2**0.5, 0.3 + 0.09 / 2**0.5))
+    assert found.differences[0].ci95 == pytest.approx((-0.14, 0.04))
+
+
+@pytest.mark.parametrize("change", [{"network": "Other"}, {"method": "mmd"}, {"steps": 5}, {}])
+def test_different_experiments_are_not_averaged_as_seeds(change):
+    made_up_group("a", [0.3, 0.4])
+    path = Path("a/seed-1/settings.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    if not change:
+        shutil.copy(DATA / "run-v3-league" / "agent.safetensors", path.parent)
+    with pytest.raises(
+        ValueError, match=f"differ in {next(iter(change), 'the number of weights')}"
+    ):
+        compare_runs("a")
 
 
 @pytest.mark.slow

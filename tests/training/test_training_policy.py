@@ -105,9 +105,10 @@ def test_a_narrower_mask_is_obeyed_and_an_empty_one_refused():
 def test_moves_are_sampled_with_their_probabilities():
     chances, count = torch.tensor([0.1, 0.0, 0.6, 0.3, 1.0]), 20_000
     decision_index = torch.arange(2 * count).repeat_interleave(torch.tensor([4, 1]).repeat(count))
-    choices = Choices(None, torch.empty(0), decision_index, 2 * count)
+    choices = Choices(None, None, torch.empty(0), decision_index, 2 * count)
     log_probs = choices.log_softmax(chances.log().repeat(count) + 500 * (decision_index % 2))
-    rows = choices.sample(log_probs, np.random.default_rng(0))
+    torch.manual_seed(0)
+    rows = choices.sample(log_probs)
     assert decision_index[rows].tolist() == list(range(2 * count))
     np.testing.assert_allclose(np.bincount(rows % 5) / count, chances, atol=0.012)
 

@@ -4,21 +4,21 @@ import functools
 import itertools
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from pathlib import Path
 from typing import Any
 
 import onecard_env
 
 from ..._cluster import connected, ray
+from ..._sent_files import files_to_send, mirrored
 from .._playing.entrants import Entrant, load_player
 from .._playing.matches import Matches, Played
 from .._playing.referee import ArenaSettings
-from .sources import Source, mirrored, source_of
+from .sources import Source, source_of
 from .worker_pool import PlayedTasks, WorkerPool, play_on
 
 _RETRIES = 5  # of a task whose actor or node died
-_MAX_BYTES = 500 * 2**20  # of files; Ray takes no more
 
 
 class _Table:
@@ -99,33 +99,16 @@ def _pack(
 ) -> list[tuple[str, Any]]:
     """Each entrant's name, with its compiled agent or its `Source`. The files go into `archive`."""
     agents = list[tuple[str, Any]]()
-    paths = {start}
+    files: list[Path] = []
+    folders: list[Path | None] = []
     for number, entrant in enumerate(entrants):
         agent = entrant.player.agent if entrant.is_compiled else None
         if agent is None and number not in absent:
             agent = source_of(entrant, start, is_portable=True)
-            paths.update(file for file in entrant.spec.files if file.is_file())
-            for folder in filter(None, (entrant.spec.folder, agent.import_root)):
-                paths.update(_contents(folder))
+            files += entrant.spec.files
+            folders += [entrant.spec.folder, agent.import_root]
         agents.append((entrant.name, agent))
-    if sum(path.stat().st_size for path in paths) > _MAX_BYTES:
-        largest = max(paths, key=lambda path: path.stat().st_size)
-        raise ValueError(
-            f"the agents' files exceed the limit of 500 MiB for a cluster, {largest} above all; "
-            "keep each agent in a folder of its own"
-        )
     with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
-        for path in sorted(paths):
+        for path in (start, *files_to_send(files, folders)):
             packed.write(path, mirrored(Path(), path))
     return agents
-
-
-def _contents(folder: Path) -> Iterator[Path]:
-    """All files in and below it, except hidden ones, caches and Python environments."""
-    for path in folder.iterdir():
-        if path.name.startswith(".") or path.name == "__pycache__":
-            continue
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not (path / "pyvenv.cfg").exists():
-            yield from _contents(path)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from onecard_env._players import files
 from onecard_env._players.by_value import NOT_USERS, pickled_by_value
 
+from ..._sent_files import mirrored
 from .._playing.entrants import Entrant, LoadFailure
 
 
@@ -29,10 +30,6 @@ class Source(NamedTuple):
         folder = mirrored(root, self.folder)
         folder.mkdir(parents=True, exist_ok=True)
         return Source(folder, self.spec, self.import_root and mirrored(root, self.import_root))
-
-
-def mirrored(root: Path, path: Path) -> Path:
-    return root / path.relative_to(path.anchor)
 
 
 def source_of(entrant: Entrant, start: Path, is_portable: bool = False) -> Source:

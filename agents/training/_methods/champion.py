@@ -13,80 +13,66 @@ from onecard_env._inference.models import model_of
 from onecard_env._kernel.rules.playout import IllegalPolicyMove
 from onecard_env._players.compiled import bind, is_compiled
 from onecard_env._players.pool import agents_of
-from onecard_env._state.observers import layout_of
 from onecard_env._state.rows import aligned_zeros, blank_row
-from onecard_env._support.files import PathLike
 from onecard_env._support.seeding import stream
 from onecard_env.agent import AgentError
 from onecard_env.rules import Rules
 
-from ..._network.shipped import network_for
-from ..._network.tensor_file import Tensors
-from ..._network.weights_file import network_of, save_network, tensors_of
-from ...neural import agent_of
-from .._networks.belief import BeliefNetwork
+from .._networks.champion_networks import ChampionNetworks
 from .._networks.choices import log_softmax_by
-from .._networks.scorer import Scorer
 from .._networks.soap import Soap
-from .._recipes import RECIPES, SCORE_UNIT, schedule_for
+from .._recipes import RECIPES, schedule_for
 from .._settings import Objects, Settings
 from .champion_critic import HEURISTIC, OTHER, RANDOM, SELF
 from .champion_rollouts import BELIEF_SAMPLE, BELIEF_SPACING, SETUP, collect
 from .league import Opponents
-from .learner import Learner, Tally, Update
+from .learner import Learner, MatchRecord, Update
 
 _POSITIONS = 1024  # in one update
 _PART = 128  # positions with the same rules and opponents; fewer would miss the ends of long games
 _MOVES_PER_POSITION = 6  # room for the average; an update ends early if it runs out
-# Softmax temperatures. A network that reads recent moves mixes between close moves, so that it is
-# harder to read itself. That is in points of a saved score. Free draws give more moves to read.
-_MIXING, _FREE_DRAW_MIXING = 2.0, 3.0
-_BLUFF_MIXING = 1.0  # the policy as it is learned, where a bluff or a challenge is legal
 _SNAPSHOT_UPDATES = 256
 _KINDS = {"self": SELF, "heuristic": HEURISTIC, "random": RANDOM}
 
 
 class ChampionLearner(Learner):
-    """A step is a position. It is its own `trainee`."""
+    """A step is a position."""
 
     log_spacing = 16
+    networks: ChampionNetworks
 
     def __init__(self, settings: Settings, objects: Objects) -> None:
         super().__init__(settings)
-        self._schedule, rules = schedule_for(settings.init, settings.recent_moves), settings.rules
+        self._schedule = schedule_for(settings.init, settings.recent_moves)
+        self._recipe = recipe = RECIPES.get(settings.recipe or "")
         self._rng = np.random.default_rng(stream("training", settings.seed, 1))
         torch.manual_seed(int(self._rng.integers(2**63)))
-        challenge = layout_of(rules) == "uno-challenge"
-        details = rules.game == "uno" and (settings.init is not None or settings.recent_moves)
-        self._policy = Scorer(
-            challenge=challenge, history=settings.recent_moves, cards=settings.recent_moves
+        self.networks = networks = ChampionNetworks(
+            settings.rules,
+            self._schedule,
+            settings.recent_moves,
+            has_init=settings.init is not None,
+            init_layout=recipe.init_layout if recipe else None,
         )
-        self._critic = Scorer(challenge=challenge, history=details)
-        self._belief = BeliefNetwork() if settings.recent_moves else None
-        parts = {"actor": self._policy, "critic": self._critic, "belief": self._belief}
-        self._weights = torch.nn.ModuleDict({name: part for name, part in parts.items() if part})
-        weights, count = list(self._weights.parameters()), len(list(self._policy.parameters()))
-        groups = [{"params": weights[:count]}, {"params": weights[count:]}]
+        actor = list(networks.actor.parameters())
+        groups = [{"params": actor}, {"params": list(networks.parameters())[len(actor) :]}]
         self._optimiser = Soap(groups, settings.learning_rate, self._schedule.weight_decay, 1e-10)
-        self._network, self._critic_network = self._policy.to_network(), self._critic.to_network()
-        self._saved_scale = self._schedule.last_temperature / SCORE_UNIT
-        mixing = (_FREE_DRAW_MIXING if rules.free_draw else _MIXING) * settings.recent_moves
-        self._network["temperatures"] = mixing / self._saved_scale, _BLUFF_MIXING * challenge
-        self._network["explores"] = True
+        self._optimisers = [self._optimiser]
 
-        self._rule_shares = RECIPES[settings.recipe].rules if settings.recipe else {rules: 1.0}
+        self._rule_shares = recipe.rules if recipe else {settings.rules: 1.0}
         self._games = [aligned_zeros(blank_row(each).shape, np.uint8) for each in self._rule_shares]
         for rows, each in zip(self._games, self._rule_shares, strict=True):
             rows[:] = blank_row(each)
-        self.trainee, self.live = self, agent_of(rules.game, self._network)
-        self.opponents = Opponents(settings, objects.agents, self, _SNAPSHOT_UPDATES)
-        self._pool = self.opponents.pool or Pool({self.opponents.names[0]: self.opponents.chosen})
+        self.opponents = Opponents(settings, objects, networks, _SNAPSHOT_UPDATES)
+        self._pool = self.opponents.chosen
+        if not isinstance(self._pool, Pool):
+            self._pool = Pool({self.opponents.names[0]: self._pool})
         self._bound: dict[str, tuple[Any, int, np.ndarray]] = {}  # agent, policy and parameters
         moves = _MOVES_PER_POSITION * _POSITIONS
         self._samples: list[np.ndarray] = [
-            np.zeros((_POSITIONS, self._critic.width), np.float32),
+            np.zeros((_POSITIONS, self.networks.critic.width), np.float32),
             np.zeros(_POSITIONS, np.float32),
-            np.zeros((moves, self._policy.width), np.float32),
+            np.zeros((moves, self.networks.actor.width), np.float32),
             np.zeros(moves, np.float32),
             np.zeros(moves, np.int64),
         ]
@@ -103,49 +89,42 @@ class ChampionLearner(Learner):
 
     def _shares(self, rules: Rules) -> Mapping[str, float]:
         """Of the opponents. A recipe's own mix may differ for two players."""
-        recipe, weights = RECIPES.get(self.settings.recipe or ""), self._pool.weights
+        recipe = self._recipe
+        weights = self._pool.weights
         if recipe and weights == recipe.pool:
             return recipe.shares(rules)
         return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
-    def load_agent(self, source: PathLike) -> None:
-        """Start from these weights, with their scores scaled to the first temperature."""
-        recipe, layout = RECIPES.get(self.settings.recipe or ""), layout_of(self.settings.rules)
-        network = network_for(source, (recipe and recipe.init_layout) or layout)
-        if network["reads_history"][0]:
-            if self._belief is None:
-                raise ValueError(f"{source} reads the recent moves: add --recent-moves")
-            self._belief.load_network(network)
-        self._policy.load_network(network)
-        self._policy.last.weight.data *= SCORE_UNIT / self._schedule.first_temperature
-
-    def deal(self) -> None:
+    def reset_envs(self) -> None:
         if self.updates:
             seed = stream("training", self.settings.seed, 1, self.updates)
             self._rng = np.random.default_rng(seed)
-        self._export()
+        else:
+            self._inform_opponents()
         self._bind_opponents()
 
     def update(self, share_done: float, give_up: Callable[[], bool] = bool) -> Update | None:
         self._bind_opponents()  # a callback may have changed the pool
-        results = dict.fromkeys(self._pool.names, Tally(0.0, 0))
+        results = dict.fromkeys(self._pool.names, MatchRecord(0.0, 0))
         samples = self._collect(give_up, results)
         if samples is None:
             return None
         positions, outcomes, moves, values, decision_index = samples
         first, last = self._schedule.first_temperature, self._schedule.last_temperature
         temperature = first * (last / first) ** share_done
-        log_probs = log_softmax_by(self._policy(moves), decision_index, len(positions))
+        log_probs = log_softmax_by(self.networks.actor(moves), decision_index, len(positions))
         # Subtracting a position's own value changes no gradient, and keeps the sums small.
         gains = values - outcomes[decision_index] - temperature * log_probs
-        logits = self._critic(positions)
+        logits = self.networks.critic(positions)
         losses = {
             "train/policy_loss": -(log_probs.exp() * gains).sum() / len(positions),
             "train/value_loss": functional.binary_cross_entropy_with_logits(logits, outcomes),
         }
-        if self._belief is not None:
+        if self.networks.belief is not None:
             beliefs = self._beliefs[: -(-len(positions) // BELIEF_SPACING)]
-            losses["train/belief_loss"], losses["train/card_loss"] = self._belief.losses(beliefs)
+            losses["train/belief_loss"], losses["train/card_loss"] = self.networks.belief.losses(
+                beliefs
+            )
 
         actor, others = self._optimiser.param_groups
         actor["lr"] = self.settings.learning_rate * _rate(share_done, self._schedule.critic_only)
@@ -153,15 +132,15 @@ class ChampionLearner(Learner):
         self._optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
         self._optimiser.step()
-        self.steps += _POSITIONS
+        self.steps += len(positions)
         self.updates += 1
-        self._export()
+        self._inform_opponents()
         figures = {name: loss.item() for name, loss in losses.items()}
         figures |= {"train/learning_rate": actor["lr"], "train/temperature": temperature}
         return Update(figures, results)
 
     def _collect(
-        self, give_up: Callable[[], bool], results: dict[str, Tally]
+        self, give_up: Callable[[], bool], results: dict[str, MatchRecord]
     ) -> list[torch.Tensor] | None:
         """Fresh samples, in parts that each draw their rules and their opponent."""
         setups = np.zeros(1, SETUP)
@@ -170,8 +149,8 @@ class ChampionLearner(Learner):
         for name in ("horizon", "trace", "forced_share", "draw_cost", "margin"):
             setup[name] = getattr(self._schedule, name)
         setup["recent_moves"] = self.settings.recent_moves
-        setup["network"] = self._network.ctypes.data
-        setup["critic"] = self._critic_network.ctypes.data
+        setup["network"] = self.networks.compiled.ctypes.data
+        setup["critic"] = self.networks.compiled_critic.ctypes.data
         parts, arrays = _POSITIONS // _PART, [*self._samples, self._beliefs]
         rule_sets = self._rng.choice(len(self._games), parts, p=list(self._rule_shares.values()))
         all_shares = [self._shares(rules) for rules in self._rule_shares]
@@ -188,32 +167,13 @@ class ChampionLearner(Learner):
             except IllegalPolicyMove as error:
                 raise AgentError(f"agent {opponent} failed: {error}") from None
             wins, games = results[opponent]
-            results[opponent] = Tally(wins + float(setup["wins"]), games + int(setup["games"]))
+            results[opponent] = MatchRecord(
+                wins + float(setup["wins"]), games + int(setup["games"])
+            )
         self.games += sum(tally.games for tally in results.values())
         counts = [setup["positions"]] * 2 + [setup["moves"]] * 3
         pairs = zip(self._samples, counts, strict=True)
         return [torch.from_numpy(array[:count]) for array, count in pairs]
-
-    def _export(self) -> None:
-        """Copy the weights to where the kernels read them."""
-        self._policy.to_network(self._network)
-        self._critic.to_network(self._critic_network)
-        if self._belief is not None:
-            self._belief.to_network(self._network)
-        self.opponents.after_update(self.updates)
-
-    def snapshot(self) -> Tensors:
-        network = self._network.copy()
-        network["explores"] = False
-        for name in ("last", "last_bias", "temperatures"):
-            network[name] *= self._saved_scale
-        return tensors_of(network)
-
-    def agent_from(self, snapshot: Tensors) -> Any:
-        return agent_of(self.settings.rules.game, network_of(snapshot))
-
-    def save_agent(self, path: PathLike) -> None:
-        save_network(path, self.settings.rules.game, network_of(self.snapshot()))
 
 
 def _rate(share_done: float, delay: float) -> float:

@@ -12,7 +12,7 @@ from onecard_env._kernel.machine.memory import row_address
 from onecard_env._kernel.machine.rng import random_below, random_fraction, random_word
 from onecard_env._kernel.machine.simd import load, store
 from onecard_env._kernel.rules.card_sets import CARDLESS_ACTIONS, WILDS, cards_of_suit
-from onecard_env._kernel.rules.playout import play_until
+from onecard_env._kernel.rules.playout import play_until, policy_action
 from onecard_env._kernel.rules.rounds import start_game, win_share
 from onecard_env._kernel.rules.state import (
     LANES,
@@ -194,7 +194,8 @@ def collect(
         start_game(state, random_word(setup))
         learner = random_below(setup, state.players)
         if state.current_player != learner:
-            _reach_learner(state, setup, learner, _policy_action(state, setup))
+            opening = policy_action(state, setup.opponent_policy, setup.opponent_parameters)
+            _reach_learner(state, setup, learner, opening)
         while not state.is_over:
             choices, action = count_bits(state.legal), _policy_action(state, setup)
             if setup.positions >= until or setup.moves + choices > len(values):

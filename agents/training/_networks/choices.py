@@ -1,6 +1,6 @@
 """A batch of decisions as tensors, with a row for each legal move and none for the others."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,28 +18,23 @@ def log_softmax_by(scores: torch.Tensor, decision_index: torch.Tensor, count: in
 
 
 class Choices(NamedTuple):
-    inputs: Any  # what the network reads
+    positions: torch.Tensor  # by decision: the features that the critic reads
+    moves: torch.Tensor  # by move: those that the actor reads
     actions: torch.Tensor  # by move
     decision_index: torch.Tensor  # by move: the index of its decision, in rising order
     decisions: int
 
     @classmethod
-    def with_features(
+    def featurize(
         cls, layout: str, observations: np.ndarray, masks: np.ndarray, device: torch.device
     ) -> "Choices":
-        """The inputs are our features: a row for each decision, and a row for each move."""
+        """From ``[batch, values]`` of vector observations and ``[batch, actions]`` of masks."""
         *arrays, counts = describe_batch(layout, observations, masks)
         if not counts.all():
             raise ValueError(f"observation {counts.argmin()} comes with no legal action")
         arrays.append(np.repeat(np.arange(len(counts)), counts))
         positions, moves, actions, index = (torch.from_numpy(each).to(device) for each in arrays)
-        return cls((positions, moves), actions, index, len(counts))
-
-    @classmethod
-    def with_inputs(cls, inputs: Any, masks: np.ndarray, device: torch.device) -> "Choices":
-        places = np.divmod(np.flatnonzero(masks.view(bool)), masks.shape[1])
-        index, actions = (torch.from_numpy(each).to(device) for each in places)
-        return cls(inputs, actions, index, len(masks))
+        return cls(positions, moves, actions, index, len(counts))
 
     def among(self, actions: torch.Tensor) -> torch.Tensor:
         """By move: whether it is its decision's entry in `actions`."""
@@ -56,11 +51,12 @@ class Choices(NamedTuple):
         """Each move's log-probability within its decision."""
         return log_softmax_by(scores, self.decision_index, self.decisions)
 
-    def sample(self, log_probs: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+    def sample(self, log_probs: torch.Tensor) -> torch.Tensor:
         """The row of one move for each decision, drawn with these probabilities."""
         counts = np.bincount(self.decision_index.cpu().numpy())
         ends = counts.cumsum()
         edges = np.concatenate([[0], log_probs.exp().cpu().numpy().cumsum(dtype=np.float64)])
         low, high = edges[ends - counts], edges[ends]
-        rows = edges.searchsorted(low + (high - low) * rng.random(len(ends)), "right") - 1
+        draws = torch.rand(len(ends), dtype=torch.float64).numpy()
+        rows = edges.searchsorted(low + (high - low) * draws, "right") - 1
         return torch.from_numpy(np.minimum(rows, ends - 1)).to(log_probs.device)

@@ -1,4 +1,7 @@
-"""SOAP (Vyas and others, 2024): Adam, along the principal axes of each matrix's gradients.
+"""A variant of SOAP (Vyas and others, 2024): Adam, along the principal axes of the gradients.
+
+The paper follows the axes by power iteration, and keeps the second moments. We compute the axes
+anew, and start those moments again from the variances along them.
 
 Our features are strongly correlated, and Adam crawls along the directions in which they differ.
 """
@@ -22,7 +25,9 @@ class Soap(torch.optim.Optimizer):
     """Adam's moments are kept in the bases. Those start as the identity, where this is AdamW."""
 
     def __init__(self, groups: Iterable[Any], lr: float, weight_decay: float, eps: float) -> None:
-        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay, "eps": eps})
+        # Loading a state moves each "step" to the weights' device only in a group that is "fused".
+        defaults = {"lr": lr, "weight_decay": weight_decay, "eps": eps, "fused": True}
+        super().__init__(groups, defaults)
         for weights in (each for group in self.param_groups for each in group["params"]):
             state = self.state[weights]
             state["step"] = weights.new_zeros(())

@@ -20,19 +20,20 @@ def require_layout(player: str, layout: str, masks: Any) -> None:
         raise ValueError(f"{player} plays {_TITLES[layout]}, not {other}")
 
 
-def observer_of(observations: spaces.Space, actions: spaces.Space) -> ObservationEncoder:
-    """The form of observation that has these spaces."""
+def encoder_of(observations: spaces.Space, actions: spaces.Space) -> ObservationEncoder:
+    """The form of observation that has these spaces. A wrapper may have replaced one of them."""
+    frame = getattr(actions, "canonical", False) or getattr(observations, "canonical", False)
     parts: Any = observations.spaces if isinstance(observations, spaces.Dict) else None
     history = 0
     if parts and set(parts) == {"observation", "history"} and parts["history"].shape[1:] == (4,):
         observations, history = parts["observation"], parts["history"].shape[0]
     for rules in RULES.values():
         for kind in ("vector", "compact"):
-            observer = ObservationEncoder(rules, kind, history)
-            if observations.shape == (observer.size,) and actions == spaces.Discrete(
+            encoder = ObservationEncoder(rules, kind, history, frame)
+            if observations.shape == (encoder.size,) and actions == spaces.Discrete(
                 rules.num_actions
             ):
-                return observer
+                return encoder
     raise ValueError(
         f"observations of shape {observations.shape} with actions {actions} "
         "are those of neither OneCard-v0 nor Uno-v0 nor UnoOfficial-v0"

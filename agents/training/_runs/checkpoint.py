@@ -7,29 +7,61 @@ import numpy as np
 
 from onecard_env._state.settings import TITLES
 
-from ..._network.tensor_file import TensorFormat
+from ..._network.tensor_file import TensorFormat, Tensors
+from .._methods.league import PREFIX as LEAGUE
+from .._methods.ppo_tensors import FINGERPRINT
+from .._networks.state import NUMBER, OPTIMISER, plain_name
 
-CHECKPOINTS = TensorFormat("checkpoint", version=2, checked_since=2, max_mib=65_536)
-_GROWING = ("curve",)  # any number of rows
+CHECKPOINTS = TensorFormat("checkpoint", version=3, checked_since=2, max_mib=65_536)
+_CURVE = "curve"  # any number of rows
+_CURVE_WIDTHS = (6, 7)  # up to version 2
 _AXES = ("basis_0", "basis_1", "covariance_0", "covariance_1")
-_NEVER_NEGATIVE = ("counts", "seconds", "curve", "step", "exp_avg_sq")
+_NEVER_NEGATIVE = ("counts", "seconds", _CURVE, "step", "exp_avg_sq")
 
 
-def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """The file's tensors, which must have exactly the names, types and shapes of those `like`."""
-    stored_game, version, tensors, _ = CHECKPOINTS.load(path)
+def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> Tensors:
+    """The file's tensors, which must have the names, types and shapes of those `like`.
+
+    Only the league and an optimiser may have gained tensors since the start of the run.
+    """
+    stored_game, version, stored, _ = CHECKPOINTS.load(path)
     if stored_game != game:
         raise ValueError(f"{path} is not from a run of {TITLES[game]}")
-    if version == 1:  # `Soap` starts as Adam, and the weights for single cards start unused
-        tensors |= {name: like[name] for name in like if name.endswith(_AXES) or "cards" in name}
-    if odd := tensors.keys() ^ like.keys():
+    tensors = {plain_name(name): tensor for name, tensor in stored.items()}
+    if version < CHECKPOINTS.checked_since:
+        _require_possible(path, tensors)
+    like = {name: like[name] for name in like if not name.startswith(LEAGUE)}
+    tensors = _upgraded(tensors, version, like)
+    grown = {name for name in tensors if name.startswith((LEAGUE, OPTIMISER))} - like.keys()
+    if odd := (tensors.keys() - grown) ^ {
+        name for name in like if name != FINGERPRINT or name in tensors
+    }:
         raise ValueError(f"{path} does not fit the run's settings in tensor {min(odd)!r}")
-    for name, tensor in tensors.items():
-        model, first = like[name], int(name in _GROWING)
-        if tensor.dtype != model.dtype or tensor.shape[first:] != model.shape[first:]:
+    for name in like.keys() & tensors.keys():
+        tensor, model = tensors[name], like[name]
+        first = 1 if name == _CURVE else 0
+        is_number = name.endswith(NUMBER)  # which may begin as 0 and go on as a fraction
+        if tensor.shape[first:] != model.shape[first:] or not (
+            is_number or tensor.dtype == model.dtype
+        ):
             raise ValueError(f"{path}: {name} must be {model.dtype} of shape {model.shape}")
-        if version >= CHECKPOINTS.checked_since:
-            continue  # nothing is damaged, and a user's network may well hold an infinity
+    return tensors
+
+
+def _upgraded(tensors: Tensors, version: int, like: Mapping[str, np.ndarray]) -> Tensors:
+    if version < 2:  # `Soap` starts as Adam, and the weights for single cards start unused
+        tensors |= {name: like[name] for name in like if name.endswith(_AXES) or "cards" in name}
+    if version < 3:
+        tensors |= {name: like[name] for name in like if name.endswith(NUMBER)}
+        curve = tensors.get(_CURVE, np.zeros(0))
+        if curve.ndim == 2 and curve.shape[1] in _CURVE_WIDTHS:
+            missing = like[_CURVE].shape[1] - curve.shape[1]
+            tensors[_CURVE] = np.pad(curve, [(0, 0), (0, missing)], constant_values=np.nan)
+    return tensors
+
+
+def _require_possible(path: Path, tensors: Tensors) -> None:
+    """For a file without a checksum."""
+    for name, tensor in tensors.items():
         if (name.endswith(_NEVER_NEGATIVE) and (tensor < 0).any()) or not np.isfinite(tensor).all():
             raise ValueError(f"{path} is damaged: {name} has impossible values")
-    return tensors

@@ -13,6 +13,7 @@ from onecard_env.rules import Rules
 
 # A point follows each of these shares of the budget. Most of the gain comes early.
 SHARES = (*(2.0**-power for power in range(8, 3, -1)), *(eighth / 8 for eighth in range(1, 9)))
+_FORMS = ".0f", ".1f", ".0f", ".5f", ".5f", ".5f", ".7f", ".6g", ".6g", ".6g"  # of a point's fields
 _LATE = 1 / 20  # the share of the steps from which the picture's second half begins
 
 
@@ -26,6 +27,28 @@ class Point(NamedTuple):
     ci95_low: float
     ci95_high: float
     exploitability: float | None = None  # on a small game, where all is exact and `games` is 0
+    policy_loss: float | None = None  # this and the next two are of the update before the point
+    value_loss: float | None = None
+    entropy: float | None = None
+
+
+def with_losses(point: Point, figures: Mapping[str, float]) -> Point:
+    """`figures` are those of an update."""
+    return point._replace(
+        policy_loss=figures.get("train/policy_gradient_loss", figures.get("train/policy_loss")),
+        value_loss=figures.get("train/value_loss"),
+        entropy=figures.get("train/entropy"),
+    )
+
+
+def table_of(points: Sequence[Point]) -> np.ndarray:
+    """``[points, fields]``, with NaN for None."""
+    return np.array(points, np.float64).reshape(-1, len(Point._fields))
+
+
+def points_of(table: np.ndarray) -> list[Point]:
+    """Undo `table_of`."""
+    return [Point(*row) for row in np.where(np.isnan(table), None, table).tolist()]  # type: ignore[call-overload]
 
 
 def columns_of(points: Sequence[Point]) -> np.ndarray:
@@ -38,16 +61,25 @@ def columns_of(points: Sequence[Point]) -> np.ndarray:
 
 
 def save_csv(path: Path, points: Sequence[Point]) -> None:
-    is_exact = any(point.exploitability is not None for point in points)
-    form = "{:.0f},{:.1f},{:.0f},{:.5f},{:.5f},{:.5f}" + ",{:.7f}" * is_exact
-    rows = [",".join(Point._fields[: 6 + is_exact]), *(form.format(*point) for point in points)]
-    write_atomically(path, "\n".join(rows) + "\n")
+    forms = dict(zip(Point._fields, _FORMS, strict=True))
+    if all(point.exploitability is None for point in points):
+        del forms["exploitability"]
+    rows = [list(forms)]
+    for point in points:
+        values = {name: getattr(point, name) for name in forms}
+        rows.append(
+            ["" if each is None else format(each, forms[name]) for name, each in values.items()]
+        )
+    write_atomically(path, "".join(",".join(row) + "\n" for row in rows))
 
 
 def load_csv(path: Path) -> list[Point]:
     rows = csv.DictReader(read_text(path, 2**24).splitlines())
     try:
-        return [Point(*(float(row[name]) for name in Point._fields if name in row)) for row in rows]
+        return [
+            Point(**{name: float(row[name]) for name in Point._fields if row.get(name)})
+            for row in rows
+        ]
     except (KeyError, TypeError, ValueError):
         raise ValueError(f"{path} is no learning curve, or has been changed") from None
 

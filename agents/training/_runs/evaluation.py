@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from onecard_env import Game, make_agent
+from onecard_env._players.spec import AgentSpec
 from onecard_env._support.files import read_text, write_atomically
 from onecard_env._support.seeding import stream
 from onecard_env._support.text import printable
 
 from ...arena import Result, compare
 from ...exact import GameTree
+from ...heuristics import HeuristicAgent
+from .._descriptions import agent_for
 from .._settings import Objects, Settings
 from .curve import SHARES, Point
 
@@ -39,7 +42,7 @@ def tree_for(settings: Settings) -> GameTree | None:
 
 def exact_point(tree: GameTree, agent: Any, steps: int, seconds: float) -> Point:
     plans = tree._plans(agent)
-    rate = tree.win_rate(plans, "heuristic")
+    rate = tree.win_rate(plans, HeuristicAgent)
     return Point(steps, seconds, 0, rate, rate, rate, tree.exploitability(plans))
 
 
@@ -48,7 +51,7 @@ def curve_games(settings: Settings, steps: float) -> int:
     if settings.curve_games:
         return settings.curve_games
     game = Game(settings.rules, 0, record=False)
-    agent, choices, games = make_agent("heuristic", 0), 0, 0
+    agent, choices, games = make_agent(HeuristicAgent, 0), 0, 0
     for _ in range(2000):  # moves, to see how many real choices a game has
         choices += len(game.legal_actions()) > 1
         game.step(agent.act(game.view()))
@@ -80,13 +83,19 @@ def _measure(
     seed = int(stream("evaluation", settings.seed, part).generate_state(1, np.uint64)[0])
     report = compare(
         {"trained": agent},
-        objects.agents.get(against, against),
+        _loaded(agent_for(against, objects.agents)),
         rules=settings.rules,
         games=games,
         seed=seed,
         workers=1 if settings.network else settings.threads,
     )
     return dataclasses.replace(report.results[0], against=against)
+
+
+def _loaded(opponent: Any) -> Any:
+    """For a saved network that is given by its name, the arena would start a process each time."""
+    spec = AgentSpec.parse(opponent)
+    return make_agent(spec, 0) if spec.is_named and spec.is_network else opponent
 
 
 def load_results(path: Path) -> tuple[int, list[Result]]:

@@ -8,7 +8,7 @@ from onecard_env import Agent, make_agent
 from onecard_env._support.files import PathLike
 
 from ...arena import Result
-from .._settings import load_settings
+from .._settings_file import load_settings
 from . import folder as files
 from .curve import Point, load_csv
 from .evaluation import load_results, summary
@@ -33,8 +33,14 @@ class Run:
         spec: Any = f"torch:{self._path}" if self._settings.network else self._path
         return make_agent(spec, 0)
 
+    @property
+    def _exploitability(self) -> float | None:
+        """That of the saved agent. The curve of an earlier release may end before it."""
+        last = [point for point in self.curve if point.steps == self.steps]
+        return last[-1].exploitability if last else None
+
     def __str__(self) -> str:
-        gap = self.curve[-1].exploitability if self.curve else None
+        gap = self._exploitability
         exact = "" if gap is None else f"\nIts exact exploitability is {100 * gap:.3f} points"
         return summary(self.results, self._settings) + exact
 

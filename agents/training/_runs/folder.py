@@ -1,17 +1,21 @@
-"""A run's folder: the names of its files, and the checks that keep runs from overwriting them."""
+"""A run's folder: the names of its files, and the checks that keep any other file safe."""
 
 import contextlib
 import itertools
-import shutil
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..._network.weights_file import FILE_IN_RUN as AGENT
+from onecard_env._players.saved_files import FILE_IN_RUN as AGENT
+
+from .._settings_file import load_settings
 
 SETTINGS, CHECKPOINT, MODEL = "settings.json", "checkpoint.safetensors", "model.zip"
 EVALUATION, CURVE_CSV, CURVE_PICTURE = "evaluation.json", "curve.csv", "curve.png"
 LOGS, SNAPSHOTS, _LOCK = "tensorboard", "snapshots", ".lock"
-_FILES = (SETTINGS, CHECKPOINT, AGENT, MODEL, EVALUATION, CURVE_CSV, CURVE_PICTURE)
+_OF_EVERY_RUN = (CHECKPOINT, AGENT, EVALUATION, CURVE_CSV, CURVE_PICTURE)
+_IN_FOLDERS = {LOGS: r"events\.out\.tfevents\.\d+\.\d+", SNAPSHOTS: r"\d{12,}\.safetensors"}
+_LABELS = {SETTINGS: b"onecard-run", CHECKPOINT: b"format=onecard-checkpoint"}
 
 
 def numbered(parent: Path, name: str) -> Path:
@@ -25,22 +29,47 @@ def numbered(parent: Path, name: str) -> Path:
             return folder
 
 
-def require_unused(folder: Path) -> None:
-    if taken := [name for name in (*_FILES, LOGS, SNAPSHOTS) if (folder / name).exists()]:
+def holds_run(folder: Path) -> bool:
+    """By its settings, or by the checkpoint that a run writes before them."""
+    for name, label in _LABELS.items():
+        if (folder / name).is_file():
+            with (folder / name).open("rb") as file:
+                return label in file.read(4096).replace(b"\0", b"")  # also in UTF-16
+    return False
+
+
+def own_files(folder: Path) -> list[Path]:
+    """Those that the run in this folder wrote, with its settings last."""
+    if not holds_run(folder):
+        return []
+    names = [*_OF_EVERY_RUN, *([MODEL] if _writes_model(folder) else []), SETTINGS]
+    inner = [
+        path
+        for name, pattern in _IN_FOLDERS.items()
+        for path in (folder / name).glob("*")
+        if re.fullmatch(pattern, path.name)
+    ]
+    return [path for path in (*inner, *(folder / name for name in names)) if path.is_file()]
+
+
+def _writes_model(folder: Path) -> bool:
+    try:
+        return load_settings(folder / SETTINGS).writes_model
+    except (OSError, ValueError):
+        return False
+
+
+def require_room(folder: Path, overwrite: bool, writes_model: bool) -> None:
+    """Refuse a folder in which a new run would replace a file, other than those of an old run."""
+    own = own_files(folder)
+    if own and not overwrite:
         raise ValueError(
-            f"{folder} already holds {taken[0]}: choose another --out, go on with "
+            f"{folder} already holds a run: choose another --out, go on with "
             f"--resume {folder}, or replace that run with --overwrite"
         )
-
-
-def remove_run(folder: Path) -> None:
-    """Remove the files that a run writes, and leave any others."""
-    for name in _FILES:
-        (folder / name).unlink(missing_ok=True)
-    if (folder / LOGS).is_dir():
-        shutil.rmtree(folder / LOGS)
-    for snapshot in folder.glob(f"{SNAPSHOTS}/[0-9]*.safetensors"):
-        snapshot.unlink()
+    for name in (SETTINGS, *_OF_EVERY_RUN, *([MODEL] if writes_model else [])):
+        if (folder / name).exists() and folder / name not in own:
+            raise ValueError(f"{folder / name} is no file of a training run; choose another --out")
 
 
 def runs_in(folder: Path) -> list[Path]:
@@ -66,6 +95,7 @@ def locked(folder: Path) -> Iterator[None]:
     except filelock.Timeout:
         raise ValueError(f"another process is training in {folder}") from None
     with lock:
-        for leftover in folder.rglob("." + "[0-9a-f]" * 12 + ".partial.*"):  # of a killed write
+        partial = "." + "[0-9a-f]" * 12 + ".partial.*"  # what a killed write leaves
+        for leftover in (*folder.glob(partial), *(folder / SNAPSHOTS).glob(partial)):
             leftover.unlink()
         yield

@@ -18,7 +18,7 @@ class Stopped(KeyboardInterrupt):
 
 @contextlib.contextmanager
 def deferring_signals() -> Iterator[list[int]]:
-    """Record Ctrl-C and SIGTERM, so that no update is cut short. A second Ctrl-C acts at once."""
+    """Note the signals that stop a run, so that it can save. A second Ctrl-C acts at once."""
     noted: list[int] = []
     times: list[float] = []
 
@@ -30,7 +30,9 @@ def deferring_signals() -> Iterator[list[int]]:
         times.append(monotonic())
 
     is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    numbers = [signal.SIGINT, signal.SIGTERM] if is_main else []
+    if is_main and hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)  # unless under nohup
     before = {number: signal.signal(number, note) for number in numbers}
     try:
         yield noted

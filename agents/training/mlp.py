@@ -1,0 +1,65 @@
+"""``--network mlp``: a plain network, written to be read and copied."""
+
+from typing import Any, ClassVar
+
+from gymnasium import spaces
+
+from onecard_env import observation_slices
+from onecard_env._support.extras import require_extra
+
+require_extra("train", "torch")
+
+import torch  # noqa: E402
+from torch import nn  # noqa: E402
+
+__all__ = ["MLP"]
+
+GAMES = {53: "OneCard-v0", 62: "Uno-v0", 63: "UnoOfficial-v0"}  # by their number of actions
+SUITS, RANKS = 4, 13
+SEATS = 4  # whose hand sizes are also given one-hot: its own, and those of the next three
+SIZES = 8  # up to this size, which is also their unit in the observation
+
+
+class MLP(nn.Module):
+    """A layer of `width` units, and then `blocks` residual blocks of two such layers each."""
+
+    # With the suits and ranks in a fixed order, what is learned about one card holds for its like.
+    observation_options: ClassVar[dict[str, Any]] = {"canonical": True}
+
+    def __init__(
+        self,
+        observation_space: spaces.Box,
+        action_space: spaces.Discrete,
+        width: int = 128,
+        blocks: int = 1,
+    ) -> None:
+        super().__init__()
+        self.parts = observation_slices(GAMES[int(action_space.n)])
+        self.first = nn.Linear(observation_space.shape[0] + SUITS + RANKS + SEATS * SIZES, width)
+        self.blocks = nn.ModuleList(_block(width) for _ in range(blocks))
+        self.policy = nn.Linear(width, int(action_space.n))
+        self.value = nn.Linear(width, 1)
+        self.policy.weight.data *= 0.01  # so that all moves start out equally likely
+
+    def forward(
+        self, observations: torch.Tensor, masks: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """From ``[batch, values]``: the logits ``[batch, actions]``, and the values ``[batch]``."""
+        hidden = self.first(torch.cat([observations, self.summaries(observations)], 1))
+        for block in self.blocks:
+            hidden = hidden + block(hidden)
+        hidden = hidden.relu()
+        return self.policy(hidden), self.value(hidden)[:, 0]
+
+    def summaries(self, observations: torch.Tensor) -> torch.Tensor:
+        """What the network would be slow to work out: cards by suit and rank, and exact sizes."""
+        hand = observations[:, self.parts["hand"]]
+        cards = hand[:, : SUITS * RANKS].unflatten(1, (SUITS, RANKS))
+        sizes = [observations[:, self.parts[name]] for name in ("hand_size", "hand_sizes")]
+        counts = SIZES * torch.cat(sizes, 1)[:, :SEATS, None]
+        one_hot = counts == torch.arange(1, SIZES + 1, device=observations.device)
+        return torch.cat([cards.sum(2) / 2, cards.sum(1) / 2, one_hot.flatten(1)], 1)
+
+
+def _block(width: int) -> nn.Module:
+    return nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
