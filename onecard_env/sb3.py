@@ -8,6 +8,7 @@ import numpy as np
 
 from ._players.runner import runner_of
 from ._support.extras import require_extra
+from .batch import GameBatch
 from .envs._keywords import reset_options, show_keywords
 from .envs._rendering import METADATA, render_game
 from .envs._seeding import game_seeds
@@ -65,10 +66,13 @@ class CardVecEnv(VecEnv):
         if settings.get("device") is not None:
             raise TypeError("Stable-Baselines3 takes arrays: give device to the model instead")
         self._envs = envs = VectorEnvFor(game, n_envs, autoreset_mode="same_step", **settings)
-        self._batch, self.rules, self.render_mode = runner_of(envs), envs.rules, envs.render_mode
+        self._batch = runner_of(envs)
+        self.rules = envs.rules
+        self.render_mode = envs.render_mode
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = dict(METADATA)
-        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, np.int64)
         self._started = time.time()
         self._actions: Any = None
 
@@ -76,8 +80,12 @@ class CardVecEnv(VecEnv):
         """A copy of one game in play. It shows every hand, so it is not for the learner."""
         return self._envs.game(index)
 
+    def games(self) -> GameBatch:
+        """A copy of all games in play, hidden cards included."""
+        return self._envs.games()
+
     def suggest(self, agent: Any) -> np.ndarray:
-        """The action that a compiled agent would take now, in each game. No game changes."""
+        """``[games]``: the action that this agent would take now. No game changes."""
         return self._envs.suggest(agent)
 
     def action_masks(self) -> np.ndarray:
@@ -123,18 +131,18 @@ class CardVecEnv(VecEnv):
         self._batch.in_play = False  # until the statistics have counted this step
         self._returns += reward
         self._lengths += 1
-        last_seen, last = batched.pop("final_obs", None), batched.pop("final_info", {})
+        last_seen = batched.pop("final_obs", None)
+        last = batched.pop("final_info", {})
         infos = _by_game(batched, slice(None))
-        ended, seconds = (
-            np.flatnonzero(terminated | truncated),
-            round(time.time() - self._started, 6),
-        )
+        ended = np.flatnonzero(terminated | truncated)
+        seconds = round(time.time() - self._started, 6)
         for index, ending in zip(ended.tolist(), _by_game(last, ended), strict=True):
             self.reset_infos[index] = first = infos[index]
             infos[index] = ending | {
                 name: first[name] for name in _OF_THE_NEW_GAME if name in first
             }
-            total, length = self._returns[index].item(), self._lengths[index].item()
+            total = self._returns[index].item()
+            length = self._lengths[index].item()
             infos[index]["episode"] = {"r": total, "l": length, "t": seconds}
             infos[index]["terminal_observation"] = last_seen[index]
             if "rewards" in first:

@@ -27,7 +27,7 @@ CASES = {
 class Linear(torch.nn.Module):
     """Its logits lie so far apart that its moves do not depend on chance."""
 
-    observation_options = {"observation": "compact", "history": 2}  # noqa: RUF012
+    observation_options = {"observation": "compact", "history": 2, "canonical": True}  # noqa: RUF012
 
     def __init__(self):
         super().__init__()

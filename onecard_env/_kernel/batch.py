@@ -19,7 +19,8 @@ from .rules.rounds import POOL_PURPOSE, start_game, win_share
 from .rules.state import NONE, State, seat_of, state_in
 
 CALLER, PYTHON_AGENT = 0, 1  # in place of a compiled policy's address
-READY, NEEDS_AGENT, NEEDS_LOG, PLAYING = range(4)  # an exception leaves PLAYING
+# What a game waits for. An exception leaves PLAYING. Only environments ask for the last two.
+READY, NEEDS_AGENT, NEEDS_LOG, PLAYING, NEEDS_DEAL, NEEDS_OBSERVATION = range(6)
 
 MEMBER = np.dtype(
     [
@@ -31,9 +32,11 @@ MEMBER = np.dtype(
     ],
     align=True,
 )
-PLACE = np.dtype([("member", "i2")])
-_MEMBER_BYTES, _PLACE_BYTES = MEMBER.itemsize, PLACE.itemsize
-_member_at, _place_at = record_viewer(MEMBER), record_viewer(PLACE)
+PLACE = np.dtype([("member", "i2")], align=True)
+_MEMBER_BYTES = MEMBER.itemsize
+_PLACE_BYTES = PLACE.itemsize
+_member_at = record_viewer(MEMBER)
+_place_at = record_viewer(PLACE)
 
 ENV_CONFIG = np.dtype(
     [
@@ -81,21 +84,30 @@ def _place_of(state: State, episode: Any, seat: int) -> int:
 
 
 @inline
-def draw_opponents(state: State, plan: Any, index: int, seed: Any) -> None:
+def draw_opponents(state: State, config: Any, index: int, seed: Any) -> None:
     """Fill every place but the learner's from the pool, as the game's seed decides."""
     for place in range(1, state.players):
-        point, number, count = fraction_of(derive(seed, POOL_PURPOSE + place)), 0, plan.pool_size
-        while count > 1:
+        point = fraction_of(derive(seed, POOL_PURPOSE + place))
+        number = 0
+        count = config.pool_size
+        while count > 1:  # a binary search for the first edge above the point
             half = count >> 1
-            edge = _member_at(plan.members + _MEMBER_BYTES * (number + half - 1)).edge
-            number, count = number + half * (point >= edge), count - half
-        _place_at(plan.lineups + _PLACE_BYTES * (index * state.players + place)).member = number
+            edge = _member_at(config.members + _MEMBER_BYTES * (number + half - 1)).edge
+            number += half * (point >= edge)
+            count -= half
+        _place_at(config.lineups + _PLACE_BYTES * (index * state.players + place)).member = number
 
 
 @inline
-def advance(state: State, logs: Any, index: int, plan: Any, episode: Any, action: int) -> int:
+def member_on_turn(state: State, config: Any, episode: Any, index: int) -> int:
+    place = index * state.players + _place_of(state, episode, int64(state.current_player))
+    return int64(_place_at(config.lineups + _PLACE_BYTES * place).member)
+
+
+@inline
+def advance(state: State, logs: Any, index: int, config: Any, episode: Any, action: int) -> int:
     """Play `action`, if any, and then every move that needs nobody outside."""
-    skip_forced = plan.skip_forced and episode.has_moved
+    skip_forced = config.skip_forced and episode.has_moved
     episode.pause = PLAYING
     while True:
         if action != NONE:
@@ -105,9 +117,8 @@ def advance(state: State, logs: Any, index: int, plan: Any, episode: Any, action
             hear_interrupts(state)
         if state.is_over:
             return READY
-        place = index * state.players + _place_of(state, episode, int64(state.current_player))
-        number = _place_at(plan.lineups + _PLACE_BYTES * place).member
-        member = _member_at(plan.members + _MEMBER_BYTES * number)
+        number = member_on_turn(state, config, episode, index)
+        member = _member_at(config.members + _MEMBER_BYTES * number)
         policy = member.policy
         if policy == PYTHON_AGENT and (not member.skips_forced or without_lowest(state.legal)):
             return NEEDS_AGENT
@@ -121,7 +132,7 @@ def run_matches(
     resume: bool,
     rows: Any,
     logs: Any,
-    plans: Any,
+    configs: Any,
     episodes: Any,
     actions: Any,
     wins: Any,
@@ -133,7 +144,8 @@ def run_matches(
     """
     paused = 0
     for index in range(len(actions)):
-        state, episode = state_in(rows, index), episodes[index]
+        state = state_in(rows, index)
+        episode = episodes[index]
         if not resume:
             start_game(state, episode.next_seed)
             episode.asked = 0
@@ -141,7 +153,7 @@ def run_matches(
         elif episode.pause == READY:
             continue
         action = actions[index] if resume else NONE
-        episode.pause = advance(state, logs, index, plans[0], episode, action)
+        episode.pause = advance(state, logs, index, configs[0], episode, action)
         paused += episode.pause != READY
         for seat in range(state.players):
             place = _place_of(state, episode, seat)

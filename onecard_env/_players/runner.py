@@ -61,7 +61,7 @@ class Runner:
         self.members = [
             spec if isinstance(spec, Player) else Player(spec, rules) for spec in specs.values()
         ]
-        self.plans = np.zeros(1, batch.ENV_CONFIG)
+        self.config = np.zeros(1, batch.ENV_CONFIG)
         self.episodes = np.zeros(len(games), batch.EPISODE)
         numbers = {key: number for number, key in enumerate(specs)}
         lineup = np.resize([numbers.get(key, NONE) for key in keys], rules.players)
@@ -97,8 +97,8 @@ class Runner:
         self.watched = [each for each in self._parameters if isinstance(each, WatchedParameters)]
         self._table = np.array(table, batch.MEMBER)
         self._table["edge"][1:] = self._edges
-        self.plans["members"] = self._table.ctypes.data + batch.MEMBER.itemsize
-        self.plans["lineups"] = self.lineups.ctypes.data
+        self.config["members"] = self._table.ctypes.data + batch.MEMBER.itemsize
+        self.config["lineups"] = self.lineups.ctypes.data
 
     def __getstate__(self) -> dict[str, Any]:
         bound = dict.fromkeys(("rows", "states", "_parameters", "watched", "_table"))
@@ -111,7 +111,7 @@ class Runner:
         rows = aligned_empty(saved_rows.shape)
         rows[:] = saved_rows
         self.games = GameBatch._over(self.rules, rows, logs.copy(), origins.copy())
-        for name in ("plans", "episodes", "lineups"):
+        for name in ("config", "episodes", "lineups"):
             setattr(self, name, saved[name].copy())
         self._bind()
 
@@ -140,7 +140,7 @@ class Runner:
             self.members = members
             self._bind()
         self._table["edge"][1:] = self._edges
-        self.plans["pool_size"] = len(members)
+        self.config["pool_size"] = len(members)
 
     def place_on_turn(self, indices: Any) -> Any:
         seats = self.states["current_player"][indices]
@@ -183,7 +183,7 @@ class Runner:
         has_rounds = self.rules.rounds > 1 or getattr(self.rules, "target_score", None)
         while self.run_kernel(
             batch.run_matches,
-            *(resume, self.rows, self.logs, self.plans, self.episodes, actions, wins, scores),
+            *(resume, self.rows, self.logs, self.config, self.episodes, actions, wins, scores),
         ):
             if last_rounds is not None and has_rounds:
                 self.episodes["pause"][self.states["round"] > last_rounds] = batch.READY

@@ -10,7 +10,8 @@ from ..rules import Rules
 from ._fresh_arrays import small_arrays, together, whole_arrays
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # observations, masks, every seat's rewards
-Outcomes = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # reward, the two ends, seat
+# The reward, terminated, truncated, and the seat that observes.
+StepResults = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 class OutputBuffers:
@@ -39,7 +40,7 @@ class OutputBuffers:
         self.arrays: Callable[[], Arrays] = together(
             supplies["observation"], supplies["action_mask"], rewards
         )
-        self.outcomes: Callable[[], Outcomes] = together(
+        self.results: Callable[[], StepResults] = together(
             *(small_arrays((games,), kind) for kind in (float, bool, bool, np.int64))
         )
         self.all_true = small_arrays((games,), bool, fill=True).__next__

@@ -79,11 +79,8 @@ class CpuEngine:
         batch = self._batch
         for name in self._shown:
             arrays[FINAL + name][ended] = arrays[name][ended]
-        batch.begin_restart(arrays["observation"], arrays["action_mask"])
+        batch.begin_restart(ended, arrays["observation"], arrays["action_mask"])
         batch.observe_again(ended, arrays, arrays)
-        arrays["seat"][:] = batch.episodes["seat"]
-        if batch.pooled:
-            arrays["opponents"][:] = batch.pooled.opponents(batch)
 
     def _records(self, ended: np.ndarray) -> dict[str, Any]:
         records = np.empty(len(self._batch.rows), object)

@@ -1,4 +1,4 @@
-"""The environments' keywords, checked and turned into the kernel's plan."""
+"""The environments' keywords, checked and turned into the kernel's ENV_CONFIG."""
 
 import difflib
 import inspect
@@ -12,6 +12,7 @@ from .._kernel import episodes
 from .._kernel.rules.card_sets import UNO_POINTS
 from .._kernel.rules.state import NONE
 from .._players.pool import Pool
+from .._players.registry import BundledName
 from .._state.observers import ObservationEncoder
 from .._support.validation import boolean, choice, suggestion, whole_number
 from ..game import Game
@@ -31,11 +32,11 @@ _OPTIONS = ("game", "games", "reset_mask", "seed")  # a misspelt one of these is
 _Maker = TypeVar("_Maker")
 
 
-class Keywords(NamedTuple):
+class EnvKeywords(NamedTuple):
     """What every environment takes, besides the settings of its rules."""
 
     rules: Rules | Mapping[str, Any] | None = None
-    opponents: Any = "heuristic"
+    opponents: Any = BundledName("heuristic")
     seat: int | None = None
     reward: str = "win"
     skip_forced: bool = False
@@ -51,9 +52,10 @@ class Keywords(NamedTuple):
 
 def read_keywords(
     game: str, settings: dict[str, Any], others: Sequence[str]
-) -> tuple[Rules, Keywords]:
+) -> tuple[Rules, EnvKeywords]:
     """`others` are the interface's own keywords, for the hint about an unknown one."""
-    given = Keywords(**{name: settings.pop(name) for name in Keywords._fields if name in settings})
+    names = [name for name in EnvKeywords._fields if name in settings]
+    given = EnvKeywords(**{name: settings.pop(name) for name in names})
     return rules_from(game, given.rules, settings, [*given._fields, "render_mode", *others]), given
 
 
@@ -64,7 +66,7 @@ def show_keywords(maker: _Maker, without: Sequence[str] = ()) -> _Maker:
     *parameters, rest = own.parameters.values()
     parameters = [each for each in parameters if each.name != "self"]
     game = getattr(shown, "_game", None)
-    defaults = Keywords._field_defaults | (make_rules(game).to_dict() if game else {})
+    defaults = EnvKeywords._field_defaults | (make_rules(game).to_dict() if game else {})
     parameters += [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
         for name, default in defaults.items()
@@ -74,7 +76,7 @@ def show_keywords(maker: _Maker, without: Sequence[str] = ()) -> _Maker:
     return maker
 
 
-def encoder_for(rules: Rules, given: Keywords) -> ObservationEncoder:
+def encoder_for(rules: Rules, given: EnvKeywords) -> ObservationEncoder:
     encoder = ObservationEncoder(rules, given.observation, given.history, given.canonical)
     pays_points = choice("reward", given.reward, list(_REWARDS)) != "win"
     if encoder.canonical and pays_points and rules.game == "uno":  # whose numbers then differ
@@ -82,19 +84,21 @@ def encoder_for(rules: Rules, given: Keywords) -> ObservationEncoder:
     return encoder
 
 
-def write_plan(plans: np.ndarray, rules: Rules, given: Keywords) -> None:
-    plays_all, seat = given.opponents is None, given.seat
+def write_config(config: np.ndarray, rules: Rules, given: EnvKeywords) -> None:
+    plays_all = given.opponents is None
+    seat = given.seat
     if plays_all and seat is not None:
         raise ValueError("with opponents=None the caller plays every seat, so leave out seat")
     reward = choice("reward", given.reward, list(_REWARDS))
-    plans["reward"], plans["forfeit_reward"] = _REWARDS[reward], forfeit_reward(rules, reward)
-    plans["illegal_action"] = _ILLEGAL[choice("illegal_action", given.illegal_action, [*_ILLEGAL])]
-    plans["seat"] = NONE if seat is None else whole_number("seat", seat, 0, rules.players - 1)
-    plans["skip_forced"] = boolean("skip_forced", given.skip_forced)
-    plans["plays_all"] = plays_all
+    config["reward"] = _REWARDS[reward]
+    config["forfeit_reward"] = forfeit_reward(rules, reward)
+    config["illegal_action"] = _ILLEGAL[choice("illegal_action", given.illegal_action, [*_ILLEGAL])]
+    config["seat"] = NONE if seat is None else whole_number("seat", seat, 0, rules.players - 1)
+    config["skip_forced"] = boolean("skip_forced", given.skip_forced)
+    config["plays_all"] = plays_all
     steps = given.max_episode_steps
     steps = _NO_LIMIT if steps in (None, -1) else steps  # -1 as in `make`
-    plans["max_steps"] = whole_number("max_episode_steps", steps, 1, _NO_LIMIT)
+    config["max_steps"] = whole_number("max_episode_steps", steps, 1, _NO_LIMIT)
 
 
 def forfeit_reward(rules: Rules, reward: str) -> float:
@@ -128,7 +132,8 @@ def reset_options(options: Any, known: Sequence[str], stacklevel: int = 3) -> Ma
     if not isinstance(options, Mapping):
         raise TypeError(f"options must be a dict, not {type(options).__name__}")
     for name in options.keys() - known:
-        hint, value = suggestion(str(name), known), options[name]
+        hint = suggestion(str(name), known)
+        value = options[name]
         values = value if isinstance(value, list | tuple) else [value]
         is_ours = difflib.get_close_matches(str(name).lower(), _OPTIONS, cutoff=0.75)
         if is_ours or any(isinstance(each, Game) for each in values):

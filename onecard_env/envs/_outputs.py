@@ -8,7 +8,7 @@ import numpy as np
 
 from .._support.validation import suggestion
 
-OUTCOMES = ("reward", "terminated", "truncated")  # copied in, so any type of number will do
+RESULTS = ("reward", "terminated", "truncated")  # copied in, so any type of number will do
 
 
 def checked_outputs(
@@ -19,8 +19,8 @@ def checked_outputs(
         raise TypeError(f"out must be a dict of arrays by name, not {type(out).__name__}")
     arrays = {}
     for name, given in out.items():
-        if name not in forms and name not in OUTCOMES:
-            hint = suggestion(str(name), [*forms, *OUTCOMES])
+        if name not in forms and name not in RESULTS:
+            hint = suggestion(str(name), [*forms, *RESULTS])
             raise ValueError(f"out has {name!r}, which this environment does not write; {hint}")
         if not hasattr(given, "__array__"):
             raise TypeError(

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._inference.models import model_of
 from .._kernel.canonical import to_canonical
-from .._kernel.episodes import suggest_actions
+from .._kernel.cpu import suggest_actions
 from .._kernel.policies import derive_fractions
 from .._kernel.rules.rounds import SUGGESTION_PURPOSE
 from .._players.batched import draw_actions
@@ -15,6 +15,7 @@ from .._players.player import Player
 from .._players.spec import agent_label
 from ..agent import agent_names
 from ..cards import DRAW
+from ..history import require_history
 from ._episodes import Episodes
 
 
@@ -60,6 +61,8 @@ def _ask_policy(batch: Episodes, player: Player) -> np.ndarray:
         )
     actions = np.full(len(batch.rows), DRAW)
     live = np.flatnonzero(~(batch.episodes["terminated"] | batch.states["is_over"]))
+    if player.interface.reads_history:
+        require_history(batch.states[live])
     if len(live):
         episodes = batch.episodes[live]
         fractions = np.empty(len(live))

@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.lib.stride_tricks import as_strided
 
 from .._support.validation import choice
+from ..batch import GameBatch
 from ..game import Game
 from ._episodes import Episodes
 from ._keywords import reset_options
@@ -58,6 +59,10 @@ class VectorBase(SeedsItsDeals, VectorEnv[Any, Any, Any]):
     def game(self, index: int) -> Game:
         """A copy of one game in play. It shows every hand, so it is not for the learner."""
         return self._batch.game_in_play(index)
+
+    def games(self) -> GameBatch:
+        """A copy of all games in play, hidden cards included."""
+        return self._batch.games_in_play()
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """What this method or attribute of a single environment gives, for each game."""

@@ -12,8 +12,8 @@ from .._state.rows import fields_of
 from .._support.validation import whole_number
 from ..game import Game
 from ._arrays import Arrays
-from ._episodes import Episodes, Outcome
 from ._keywords import show_keywords
+from ._one_episode import OneEpisode, StepResult
 from ._rendering import METADATA, render_game, render_mode_of
 from ._suggestions import suggest
 from ._variants import DEFAULT_ID, resolve_id
@@ -42,8 +42,7 @@ class CardAECEnv(AECEnv):
         game, settings = resolve_id(game, settings, ("opponents", "seat", "threads", "device"))
         registered_mode = settings.pop("render_mode", None)
         self.render_mode = render_mode_of(render_mode or registered_mode)
-        self._batch = Episodes(game, 1, opponents=None, **settings)
-        self._batch.keep_history()
+        self._batch = OneEpisode(game, opponents=None, **settings)
         self.rules = rules = self._batch.rules
         self.metadata = METADATA | {"name": f"{rules.game}_v0", "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
@@ -72,7 +71,7 @@ class CardAECEnv(AECEnv):
         return self.action_spaces[agent]
 
     def suggest(self, agent: Any) -> int:
-        """The action that a compiled agent would take for the seat on turn. Nothing changes."""
+        """The action that this agent would take for the seat on turn. Nothing changes."""
         return int(suggest(self._batch, agent)[0])
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
@@ -99,8 +98,8 @@ class CardAECEnv(AECEnv):
                 self._move(action)
 
     def _move(self, action: Any) -> None:
-        arrays, outcome = self._batch.begin_move(action)
-        _, terminated, truncated, illegal, _ = outcome
+        arrays, result = self._batch.begin_move(action)
+        _, terminated, truncated, illegal, _ = result
         mover = self.agent_selection
         self._cumulative_rewards[mover] = 0.0
         self.infos[mover] = {"illegal_action": illegal}
@@ -115,7 +114,7 @@ class CardAECEnv(AECEnv):
             self.truncations = dict.fromkeys(self.agents, truncated)
             ending = self._batch.ending_info(0)
             self.infos = {agent: info | ending for agent, info in self.infos.items()}
-        self._pass_turn(arrays, outcome)
+        self._pass_turn(arrays, result)
 
     def _remove_finished_agent(self, action: Any) -> None:
         self._batch.require_play()
@@ -131,7 +130,8 @@ class CardAECEnv(AECEnv):
         """The agent's own view. Off its turn the mask is all zeros; after the end, the draw."""
         with self._batch.lock:
             self._batch.require_play()
-            seat, (ready_seat, arrays) = self._seats[agent], self._ready
+            seat = self._seats[agent]
+            ready_seat, arrays = self._ready
             if seat == ready_seat and not self._batch.observer.history:
                 self._ready = (NONE, None)
                 return {"observation": arrays[0][0], "action_mask": arrays[1][0]}
@@ -166,16 +166,17 @@ class CardAECEnv(AECEnv):
         )
 
     def _observe(self, indices: np.ndarray, seats: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:
-        batch, rows = self._batch, self._batch.rows
+        batch = self._batch
+        rows = batch.rows
         if batch.episodes["terminated"][0]:  # after a forfeit too, each mask allows the draw
             rows = rows.copy()
             fields_of(rows, self.rules)["is_over"] = True
         seen, masks = batch.observer.observe(rows, batch.logs, indices, seats)
         return seen if isinstance(seen, dict) else {"observation": seen}, masks
 
-    def _pass_turn(self, arrays: Arrays, outcome: Outcome) -> None:
-        self._ready = (outcome[4], arrays)
-        self.agent_selection = self.possible_agents[outcome[4]]
+    def _pass_turn(self, arrays: Arrays, result: StepResult) -> None:
+        self._ready = (result[4], arrays)
+        self.agent_selection = self.possible_agents[result[4]]
         if self._batch.show_hands:
             for agent, hands in zip(self.agents, self._batch.hands(*self._all_seats), strict=True):
                 self.infos[agent] = self.infos[agent] | {"hands": hands}

@@ -9,8 +9,8 @@ from .._state.observers import row_of
 from .._support.validation import whole_number
 from ..game import Game
 from ._arrays import Arrays
-from ._episodes import Episodes
 from ._keywords import show_keywords
+from ._one_episode import OneEpisode
 from ._rendering import METADATA, render_game, render_mode_of
 from ._seeding import SeedsItsDeals
 from ._suggestions import suggest
@@ -21,12 +21,12 @@ __all__ = ["OneCardEnv", "UnoEnv", "UnoOfficialEnv"]
 class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
     metadata = METADATA
     _game: ClassVar[str]
+    _batch: OneEpisode
 
     def __init__(self, *, render_mode: str | None = None, **settings: Any) -> None:
         self.metadata = dict(METADATA)
         self.render_mode = render_mode_of(render_mode)
-        self._batch = Episodes(self._game, 1, **settings)
-        self._batch.keep_history()
+        self._batch = OneEpisode(self._game, **settings)
         self.rules = self._batch.rules
         self.observation_space = self._batch.observation_space()
         self.action_space = self._batch.action_space()
@@ -42,7 +42,7 @@ class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
         return mask
 
     def suggest(self, agent: Any) -> int:
-        """The action that a compiled agent would take now. The game does not change."""
+        """The action that this agent would take now. The game does not change."""
         return int(suggest(self._batch, agent)[0])
 
     def reset(
@@ -51,9 +51,9 @@ class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
         """``options={"game": game}`` starts from that position."""
         seed = None if seed is None else whole_number("seed", seed, 0)
         with self._batch.lock:
-            arrays, outcome = self._batch.begin_game(seed, options)
+            arrays, result = self._batch.begin_game(seed, options)
             super().reset(seed=seed)
-            observation, info = self._observation_and_info(arrays, outcome[4], False)
+            observation, info = self._observation_and_info(arrays, result[4], False)
             self._batch.finish()
         if self.render_mode == "human":
             self.render()
@@ -77,7 +77,8 @@ class _CardEnv(SeedsItsDeals, gymnasium.Env[Any, Any]):
     def _observation_and_info(
         self, arrays: Arrays, seat: int, illegal: bool
     ) -> tuple[Any, dict[str, Any]]:
-        batch, (observations, masks, rewards) = self._batch, arrays
+        batch = self._batch
+        observations, masks, rewards = arrays
         info = {"action_mask": masks[0], "seat": seat, "illegal_action": illegal}
         if batch.plays_all:
             info["rewards"] = rewards[0]

@@ -68,7 +68,7 @@ class TensorEnv(VectorBase):
             return self._engine.masks()
 
     def suggest(self, agent: Any) -> torch.Tensor:
-        """``[games]``: the action that a compiled agent would take now. No game changes."""
+        """``[games]``: the action that this agent would take now. No game changes."""
         with self._batch.lock:
             return self._engine.suggest(agent)
 

@@ -11,7 +11,7 @@ from .._state.observers import split_rows
 from .._support.validation import as_integer
 from ._arrays import Arrays
 from ._keywords import show_keywords
-from ._outputs import OUTCOMES, checked_outputs, copied_out
+from ._outputs import RESULTS, checked_outputs, copied_out
 from ._rendering import METADATA
 from ._suggestions import suggest
 from ._vector_base import VectorBase, autoreset_mode_of
@@ -52,11 +52,11 @@ class _CardVectorEnv(VectorBase):
         super().__init__(self._game, num_envs, mode, threads, render_mode, settings)
 
     def action_masks(self) -> np.ndarray:
-        """An int8 row a game, with 1 for each legal action."""
+        """``[games, actions]`` of int8, with 1 for each legal action."""
         return self._batch.masks()
 
     def suggest(self, agent: Any) -> np.ndarray:
-        """The action that a compiled agent would take now, in each game. No game changes."""
+        """``[games]``: the action that this agent would take now. No game changes."""
         return suggest(self._batch, agent)
 
     def reset(
@@ -70,7 +70,8 @@ class _CardVectorEnv(VectorBase):
         seeds, chosen, games = self._reset_request(seed, options)
         batch = self._batch
         with batch.lock:
-            batch.begin_reset(seeds, arrays := batch.new.arrays(), chosen, games)
+            arrays = batch.new.arrays()
+            batch.begin_reset(seeds, arrays, chosen, games)
             super().reset(seed=as_integer(seed))
             observations, infos = self._observations_and_infos(arrays, batch.seats(), _NO_ARRAYS)
             batch.finish()
@@ -81,8 +82,9 @@ class _CardVectorEnv(VectorBase):
         return observations, infos
 
     def step(self, actions: Any, *, out: Mapping[str, Any] | None = None) -> Step:
-        """`out` names arrays to write into, such as a slice of a rollout buffer."""
-        batch, mode = self._batch, self.autoreset_mode
+        """Play ``[games]`` actions. `out` names arrays to write into, such as a rollout's."""
+        batch = self._batch
+        mode = self.autoreset_mode
         with batch.lock:
             if mode is _DISABLED and batch.ended().any():
                 raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ended})")
@@ -90,8 +92,8 @@ class _CardVectorEnv(VectorBase):
                 _NO_ARRAYS if out is None else checked_outputs(out, batch.new.forms, self.num_envs)
             )
             arrays = self._arrays_from(out) if out else batch.new.arrays()
-            outcomes = reward, terminated, truncated, seats = batch.new.outcomes()
-            batch.begin_step(actions, arrays, outcomes)
+            results = reward, terminated, truncated, seats = batch.new.results()
+            batch.begin_step(actions, arrays, results)
             observations, infos = self._observations_and_infos(arrays, seats, out)
             if batch.record:
                 for index in np.flatnonzero(terminated | truncated).tolist():
@@ -100,7 +102,7 @@ class _CardVectorEnv(VectorBase):
                 self._restart(terminated | truncated, arrays, observations, infos)
             if out:
                 infos["action_mask"] = out.get("action_mask", infos["action_mask"])
-                reward, terminated, truncated = map(copied_out, [out] * 3, OUTCOMES, outcomes)
+                reward, terminated, truncated = map(copied_out, [out] * 3, RESULTS, results)
             batch.finish()
         if self.render_mode == "human":
             self.render()
@@ -116,7 +118,8 @@ class _CardVectorEnv(VectorBase):
     def _observations_and_infos(
         self, arrays: Arrays, seats: np.ndarray, out: Mapping[str, np.ndarray]
     ) -> tuple[Any, dict[str, Any]]:
-        batch, (observations, masks, rewards) = self._batch, arrays
+        batch = self._batch
+        observations, masks, rewards = arrays
         present = batch.new.all_true
         illegal = batch.episodes["illegal"].copy() if batch.any_illegal else batch.new.all_false()
         infos = {
@@ -142,24 +145,22 @@ class _CardVectorEnv(VectorBase):
         self, ended: np.ndarray, arrays: Arrays, observations: Any, infos: dict[str, Any]
     ) -> None:
         """Move the ended games' last step to "final_obs" and "final_info", and start them again."""
-        batch, indices = self._batch, np.flatnonzero(ended)
+        batch = self._batch
+        indices = np.flatnonzero(ended)
         if len(indices) == 0:
             return
         final_obs = np.empty(self.num_envs, object)
         final_obs[indices] = np.fromiter(split_rows(observations, indices), object, len(indices))
         final_info = {}
         for key in [key for key in infos if not key.startswith("_")]:
-            values, present = infos[key], infos[f"_{key}"]
+            values = infos[key]
             final_info[key] = np.empty_like(values) if key == "record" else np.zeros_like(values)
             final_info[key][indices] = values[indices]
-            final_info[f"_{key}"] = present & ended
+            final_info[f"_{key}"] = infos[f"_{key}"] & ended
         infos["illegal_action"][indices] = False
         if batch.record:
             del infos["record"], infos["_record"]
-        batch.begin_restart(*arrays[:2])
-        infos["seat"][:] = batch.episodes["seat"]
-        if batch.pooled:
-            infos["opponents"] = batch.pooled.opponents(batch)
+        batch.begin_restart(indices, *arrays[:2])
         batch.observe_again(indices, observations, infos)
         infos.update(final_obs=final_obs, _final_obs=ended)
         infos.update(final_info=final_info, _final_info=ended.copy())

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numba.types import Type
+from numba.types import BaseNamedTuple, Type
 
 from .numba_internals import Dispatcher, intrinsic_source
 
@@ -35,7 +35,10 @@ def text_of(value: Any) -> str:
     return _text_of_type(value) if isinstance(value, Type) else str(value)
 
 
-_text_of_type = functools.lru_cache(maxsize=1024)(str)
+@functools.lru_cache(maxsize=1024)
+def _text_of_type(kind: Type) -> str:
+    """A named tuple's own text leaves out its fields, whose order is in the machine code."""
+    return f"{kind}{kind.fields}" if isinstance(kind, BaseNamedTuple) else str(kind)
 
 
 def _hash(value: Any, names: tuple[str, ...], outer: tuple[int, ...]) -> bytes:

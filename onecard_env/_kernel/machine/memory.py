@@ -1,7 +1,7 @@
 """Pointers for kernels: bytes seen as named records, stack scratch space, calls by address."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -10,7 +10,7 @@ from numba import int64, types, void
 from numba.core import cgutils
 
 from .instructions import WORD, Call, call_symbol, instruction
-from .numba_internals import address_of_code
+from .numba_internals import address_of_code, symbol_of
 
 _BYTES = ir.IntType(8).as_pointer()
 
@@ -28,6 +28,28 @@ def record_viewer(dtype: np.dtype) -> Any:
     @instruction(record(int64))
     def view(call: Call, address: Any) -> Any:
         return call.builder.inttoptr(address, call.context.get_value_type(record))
+
+    return view
+
+
+def array_viewer(dtype: Any, dimensions: int) -> Any:
+    """A compiled ``view(address, shape)`` that gives the aligned memory there as an array."""
+    array_type = types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C")
+    item_bytes = np.dtype(dtype).itemsize
+
+    @instruction(array_type(int64, types.UniTuple(int64, dimensions)))
+    def view(call: Call, address: Any, shape: Any) -> Any:
+        context, builder, _ = call
+        sizes = cgutils.unpack_tuple(builder, shape)
+        strides = [WORD(item_bytes)]
+        for size in reversed(sizes[1:]):
+            strides.insert(0, builder.mul(strides[0], size))
+        array = context.make_array(array_type)(context, builder)
+        data = builder.inttoptr(address, array.data.type)
+        context.populate_array(
+            array, data=data, shape=sizes, strides=strides, itemsize=WORD(item_bytes), meminfo=None
+        )
+        return array._getvalue()
 
     return view
 
@@ -141,12 +163,42 @@ def call_encoder(call: Call, function: Any, state: Any, viewer: Any, legal: Any,
 _record_type = functools.cache(numba.from_dtype)  # which takes milliseconds for a large record
 
 
-def _address_of_kernel(function: Any, result_type: Any, *arguments: Any) -> int:
+class Compiled(NamedTuple):
+    """A kernel, and what Numba made of it for one list of types."""
+
+    function: Any
+    result: Any
+
+    @property
+    def symbol(self) -> str:
+        return symbol_of(self.result)
+
+    @property
+    def arity(self) -> int:
+        return len(self.result.signature.args)
+
+
+_kernels_by_address: dict[int, Compiled] = {}
+
+
+def compiled_for(function: Any, *arguments: Any) -> Compiled:
     function.compile(arguments)
-    compiled = function.overloads[arguments]
-    if compiled.signature.return_type != result_type:
-        raise TypeError(f"{function.__name__} must return {result_type}, not {compiled.signature}")
-    return address_of_code(compiled)
+    return Compiled(function, function.overloads[arguments])
+
+
+def kernel_at(address: int) -> Compiled:
+    """The way back from an address that this module gave. Any other raises a KeyError."""
+    return _kernels_by_address[address]
+
+
+def _address_of_kernel(function: Any, result_type: Any, *arguments: Any) -> int:
+    compiled = compiled_for(function, *arguments)
+    signature = compiled.result.signature
+    if signature.return_type != result_type:
+        raise TypeError(f"{function.__name__} must return {result_type}, not {signature}")
+    address = address_of_code(compiled.result)
+    _kernels_by_address[address] = compiled
+    return address
 
 
 def policy_address(policy: Any, state_dtype: np.dtype) -> int:

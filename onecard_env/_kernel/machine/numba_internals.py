@@ -10,6 +10,7 @@ from numba import types
 from numba.core import compiler, compiler_machinery, ir, serialize, typed_passes
 from numba.core.caching import NullCache  # the methods that a dispatcher calls on its cache
 from numba.core.dispatcher import Dispatcher  # to tell a compiled function from other values
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import AppDirs
 
@@ -27,6 +28,11 @@ def set_cache(dispatcher: Any, cache: NullCache) -> None:
 def user_cache_folder() -> str:
     """Where Numba itself caches when a package is read-only."""
     return str(AppDirs(appname="numba", appauthor=False).user_cache_dir)
+
+
+def host_codegen() -> Any:
+    """What compiles for this processor. It names the processor for the cache's keys."""
+    return cpu_target.target_context.codegen()
 
 
 def dump_code(compiled: Any) -> bytes:
@@ -97,7 +103,17 @@ def ignore_constants(dispatcher: Any) -> None:
 
 def address_of_code(compiled: Any) -> int:
     """Numba's public addresses are those of C wrappers, which swallow exceptions."""
-    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+    return int(compiled.library.get_pointer_to_function(symbol_of(compiled)))
+
+
+def symbol_of(compiled: Any) -> str:
+    """The function's name in its LLVM code."""
+    return str(compiled.fndesc.llvm_func_name)
+
+
+def llvm_code_of(compiled: Any) -> str:
+    """A function with all that it calls. Unlike `inspect_llvm`, this works for cached code too."""
+    return str(compiled.library._get_module_for_linking())
 
 
 def intrinsic_source(intrinsic: Any) -> list[Any] | None:
