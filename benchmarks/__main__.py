@@ -15,10 +15,10 @@ from onecard_env import Pool, UnoRules
 from onecard_env._support.commands import run_command
 from onecard_env._support.extras import require_extra
 
-from . import growth, ours, release, startup
+from . import batch, growth, ours, release, startup
 from .timing import Clock, Ratio
 
-PARTS = ["steps", "arena", "threads", "pool", "training", "release", "start-up", "growth"]
+PARTS = ["steps", "arena", "threads", "pool", "training", "release", "start-up", "growth", "batch"]
 COMPACT = {"opponents": None, "observation": "compact"}
 
 
@@ -171,7 +171,7 @@ def show_growth(clock, quick):
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--release", default="d0587e7", help="the commit to compare with")
+    parser.add_argument("--release", default="f3f4618", help="the commit to compare with")
     parser.add_argument("--quick", action="store_true", help="only show that it runs")
     parser.add_argument("--plot", metavar="FILE", help="draw the results")
     flags = parser.parse_args()
@@ -195,6 +195,16 @@ def main():
                 comparisons += beside_release(clock, folder, flags.release)
             if "start-up" in flags.only:
                 comparisons += start_up(clock, folder, flags.release)
+    if "batch" in flags.only:
+        require_extra("train", "torch")
+        head = [
+            "rules",
+            "µs a deal",
+            "by view.sample",
+            "time in the network",
+            "µs a move with history",
+        ]
+        table(head, batch.rows(min(clock.turns, 5)))
     by_batch = show_growth(clock, flags.quick) if "growth" in flags.only else {}
     if flags.plot:
         from .plot import save_plot

@@ -2,6 +2,15 @@
 
 from ._compare import Interrupted, compare
 from ._output.report import Report
-from ._statistics.results import Conduct, Difference, Rating, Result
+from ._statistics.results import Conduct, Difference, Exploitability, Rating, Result
 
-__all__ = ["Conduct", "Difference", "Interrupted", "Rating", "Report", "Result", "compare"]
+__all__ = [
+    "Conduct",
+    "Difference",
+    "Exploitability",
+    "Interrupted",
+    "Rating",
+    "Report",
+    "Result",
+    "compare",
+]

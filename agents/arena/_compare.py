@@ -2,22 +2,27 @@
 
 import contextlib
 import dataclasses
+import functools
+import math
 import numbers
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import loky
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from onecard_env._inference.estimator import DEFAULT_PLAYOUTS, MAX_PLAYOUTS, check_opponent
+from onecard_env._inference.estimator import DEFAULT_PLAYOUTS, MAX_PLAYOUTS
+from onecard_env._inference.models import model_of, require_short_game
 from onecard_env._players.pool import Pool, agents_of
 from onecard_env._players.spec import agent_label
 from onecard_env._state.settings import checked_rules
+from onecard_env._support.text import printable
 from onecard_env._support.validation import boolean, choice, whole_number
 from onecard_env.rules import OneCardRules, Rules
 
+from ._exploitability import response_matches, with_bound
 from ._output.report import Report
 from ._playing.entrants import Entrant, named
 from ._playing.formats import Against, AgainstPool, RoundRobin, Tournament
@@ -67,6 +72,7 @@ def compare(
     memory_limit: float | None = None,
     estimator: str = "plain",
     playouts: int | None = None,
+    exploitability: int | None = None,
 ) -> Report:
     """Play the entrants on the same deals, and report their win rates with 95% intervals.
 
@@ -83,7 +89,9 @@ def compare(
     Either option holds each Python agent to `memory_limit` GiB, by default 2.
 
     ``estimator="advantage"`` takes most of the luck out of the win rates, by `playouts` of the
-    opponent, which must be compiled.
+    opponent, which must be compiled or a batched policy.
+
+    With `exploitability`, each entrant then plays so many games against a local best response.
 
     `workers` is by default all cores, and `ray` is the address of a Ray cluster. Neither changes
     the results.
@@ -99,30 +107,68 @@ def compare(
         workers = whole_number("workers", workers, 1, _MAX_WORKERS)
     if games is None:
         games = DEFAULT_GAMES if precision is None else _MAX_GAMES
-    deals = max(2, -(-whole_number("games", games, 1, _MAX_GAMES) // rules.players))
+    deals = _deals_for("games", games, rules)
     if precision is not None:
         _number_within("precision", precision, 1e-5, 0.499, "(0.002 means ±0.2 points of win rate)")
-    matches = _matches(settings, named(entrants), against, boolean("tournament", tournament))
+    specs = named(entrants)
+    matches = _matches(settings, specs, against, boolean("tournament", tournament))
     standings = Standings(matches, precision, boolean("until_clear", until_clear))
+    run = functools.partial(_run, workers=workers, ray=ray, progress=progress)
+    if exploitability is None:
+        return run(matches, standings, deals)
+
+    response_deals = _deals_for("exploitability", exploitability, rules)
+    report = run(matches, standings, deals, exploited=range(len(specs)))
+    for name, spec in specs.items():
+        duel = response_matches(settings, name, spec)
+        try:
+            found = run(
+                duel, Standings(duel, None, False), response_deals, words=f"exploiting {name}"
+            )
+        except KeyboardInterrupt as interruption:
+            if isinstance(interruption, Interrupted):
+                report = with_bound(report, interruption.report)
+            raise Interrupted(dataclasses.replace(report, interrupted=True)) from None
+        report = with_bound(report, found)
+    return report
+
+
+def _run(
+    matches: Matches,
+    standings: Standings,
+    deals: int,
+    workers: int | None,
+    ray: str | None,
+    progress: bool,
+    exploited: Iterable[int] = (),
+    words: str = "",
+) -> Report:
+    """Load the entrants and play. Those in `exploited` must be fit for a local best response."""
     cores = min(workers or _MAX_WORKERS, loky.cpu_count())
     try:
         with _counts_kept_whole(matches, standings), WorkerPool(matches, cores) as worker_pool:
             standings.note(worker_pool.load())
-            if settings.playouts is not None:
-                _check_opponents(matches, standings.withdrawn)
+            _check_models(matches, exploited, "a local best response")
+            if matches.settings.playouts is not None:
+                opponents = {at for _, at in matches.columns if at is not None}
+                _check_models(matches, opponents - standings.withdrawn, "the advantage estimator")
             if ray is None:
-                outcomes = worker_pool.play(deals, workers is not None, standings.withdrawn)
+                tasks = worker_pool.play(deals, workers is not None, standings.withdrawn)
             else:
                 from ._workers.cluster import play_on_ray
 
-                outcomes = play_on_ray(worker_pool, deals, workers, standings.withdrawn, ray)
+                tasks = play_on_ray(worker_pool, deals, workers, standings.withdrawn, ray)
             if standings.live:
-                _count(outcomes, standings, deals, rules.players, progress)
+                _count(tasks, standings, deals, matches.rules.players, progress, words)
     except KeyboardInterrupt:
         if standings.deals < 2:
             raise
         raise Interrupted(Report(**vars(standings.findings(deals, interrupted=True)))) from None
     return Report(**vars(standings.findings(deals, interrupted=False)))
+
+
+def _deals_for(name: str, games: Any, rules: Rules) -> int:
+    return max(2, math.ceil(whole_number(name, games, 1, _MAX_GAMES) / rules.players))
 
 
 @contextlib.contextmanager
@@ -179,7 +225,7 @@ def _matches(
         raise ValueError("a tournament has no one opponent: make that agent an entrant")
     if tournament and settings.playouts is not None:
         raise ValueError(
-            "the advantage estimator needs one compiled opponent in all the other seats, "
+            "the advantage estimator needs one opponent in all the other seats, "
             "which a tournament does not have"
         )
     if against is None and len(specs) < 2:
@@ -207,31 +253,32 @@ def _matches(
     return kind(dataclasses.replace(settings, networks=networks), entrants)
 
 
-def _check_opponents(matches: Matches, withdrawn: set[int]) -> None:
-    for number in sorted({at for _, at in matches.columns if at is not None} - withdrawn):
-        opponent = matches.entrants[number]
+def _check_models(matches: Matches, numbers: Iterable[int], purpose: str) -> None:
+    """Refuse these entrants, unless each can play out the games of an opponent."""
+    for number in sorted(numbers):
+        entrant = matches.entrants[number]
         try:
-            if matches.settings.is_strict and not opponent.is_compiled:
-                raise ValueError(
-                    "limits hold it in a process of its own, which may not see the deals"
-                )
-            with opponent.borrowed() as player:
-                check_opponent(player, matches.rules)
+            if matches.settings.is_strict and not entrant.is_compiled:
+                raise ValueError("limits hold it in a process of its own, which sees no deals")
+            require_short_game(matches.rules, 1, "it plays whole games out")
+            with entrant.borrowed() as player:
+                model_of(player, matches.rules, "it")
         except ValueError as error:
             raise ValueError(
-                f"the advantage estimator cannot play out the opponent {opponent.name}: {error}"
+                f"{purpose} cannot play out the opponent {entrant.name}: {error}"
             ) from None
 
 
 def _count(
-    outcomes: PlayedTasks, standings: Standings, deals: int, players: int, progress: bool
+    tasks: PlayedTasks, standings: Standings, deals: int, players: int, progress: bool, words: str
 ) -> None:
-    columns = (BarColumn(), "{task.completed:,} games", TimeRemainingColumn())
-    done = 0
+    title = TextColumn("{task.description}", markup=False)
+    columns = title, BarColumn(), "{task.completed:,} games", TimeRemainingColumn()
     bar = Progress(*columns, console=Console(stderr=True), transient=True)
-    task = bar.add_task("", total=None)
-    with contextlib.closing(outcomes), bar if progress else contextlib.nullcontext():
-        for played in outcomes:
+    task = bar.add_task(printable(words), total=None)
+    done = 0
+    with contextlib.closing(tasks), bar if progress else contextlib.nullcontext():
+        for played in tasks:
             if standings.add(played):
                 break
             done += played.means.shape[1]

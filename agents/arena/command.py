@@ -23,6 +23,7 @@ from onecard_env.rules import Rules
 
 from ._compare import DEFAULT_GAMES, Interrupted, NamedPool, compare
 from ._exact import JSON_KIND, exact_report
+from ._exploitability import DEFAULT_RESPONSE_GAMES
 from ._output.report import Report
 from ._output.saving import checked_outputs, save_fault, save_report
 from ._output.text import show
@@ -51,7 +52,8 @@ def _parser() -> Parser:
         nargs="+",
         metavar="AGENT",
         help=f"{', '.join(agent_names())}, saved weights, file.py:Thing, package.module:Thing, "
-        "or sb3:model.zip (which is unpickled); a path may be a pattern, as in */agent.py:play",
+        "sb3:model.zip or torch:RUN (which are unpickled), search:AGENT or lbr:AGENT; "
+        "a path may be a pattern, as in */agent.py:play",
     )
     either = parser.add_mutually_exclusive_group().add_argument
     either("--against", metavar="AGENT", help="fills the other seats; without it, a round robin")
@@ -68,6 +70,15 @@ def _parser() -> Parser:
     add("--until-clear", action="store_true", help="stop once every comparison is decided")
     add("--estimator", default="plain", metavar="NAME", help="plain, or advantage for slow agents")
     add("--playouts", type=int, metavar="K", help=f"for advantage (default {DEFAULT_PLAYOUTS})")
+    add(
+        "--exploitability",
+        type=int,
+        nargs="?",
+        const=DEFAULT_RESPONSE_GAMES,
+        metavar="N",
+        help="then play N games of a local best response against each entrant "
+        f"(default {DEFAULT_RESPONSE_GAMES})",
+    )
 
     add = parser.add_argument_group("faults").add_argument
     add("--move-time", type=float, metavar="SECONDS", help="the limit for each decision")

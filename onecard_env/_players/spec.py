@@ -130,6 +130,13 @@ class AgentSpec:
         """A spec for an object that was loaded from this one. It works in the same folder."""
         return AgentSpec(thing, self._folder)
 
+    def inside(self, loader: str) -> "AgentSpec":
+        """A named spec behind a loader that takes an agent, as in "lbr:AGENT"."""
+        search = _Search(f"{loader}:{self.label}", loader, self.label)
+        search.inner = self
+        search.runs_code = self.runs_code
+        return search
+
     def respelled(self, respell: Respell) -> str:
         """The name, with another spelling of each of its paths."""
         return self.label

@@ -39,6 +39,8 @@ class Report(Findings):
             **({"counts": self.counts} if self.counts else {}),
             **({"conduct": list(map(_conduct, self.conduct))} if self.conduct else {}),
         }
+        if self.exploitability:
+            content["exploitability"] = list(map(vars, self.exploitability))
         return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
     def to_csv(self) -> str:
@@ -56,6 +58,13 @@ class Report(Findings):
             if self.networks:
                 row["agent_network"] = self.networks.get(result.agent)
                 row["against_network"] = self.networks.get(result.against)
+            if self.exploitability:
+                bound = next(
+                    (one for one in self.exploitability if one.agent == result.agent), None
+                )
+                row["exploitability"] = bound and bound.gain
+                row["exploitability_ci95"] = bound and bound.ci95
+                row["exploitability_games"] = bound and bound.games
             for event in counted_events(self):
                 row[event] = self.counts.get(result.agent, {}).get(event)
             if self.interrupted:

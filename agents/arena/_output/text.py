@@ -93,7 +93,8 @@ def _tables(report: Findings) -> list[_Rows]:
     """Those that have any rows."""
     tables = [_ratings(report), _cross_table(report)] if report.ratings else [_results(report)]
     tables += [] if report.tournament else [_luck(report), _differences(report)]
-    return [rows for rows in (*tables, _conduct(report), _counts(report)) if len(rows) > 1]
+    tables += [_exploitability(report), _conduct(report), _counts(report)]
+    return [rows for rows in tables if len(rows) > 1]
 
 
 def _percents(interval: tuple[float, float]) -> str:
@@ -181,6 +182,16 @@ def _conduct(report: Findings) -> _Rows:
     return rows
 
 
+def _exploitability(report: Findings) -> _Rows:
+    rows = [["agent", "a local best response gains", "95% interval", "games"]]
+    for each in report.exploitability:
+        low, high = (f"{100 * end:+.2f}" for end in each.ci95)
+        rows.append(
+            [each.agent, f"{100 * each.gain:+.2f} points", f"{low} to {high}", f"{each.games:,}"]
+        )
+    return rows
+
+
 def counted_events(report: Findings) -> list[str]:
     return list(dict.fromkeys(itertools.chain(*report.counts.values())))
 
@@ -208,6 +219,8 @@ def _notes(report: Findings) -> Iterator[str]:
         yield "A tied entrant cannot be told apart from the others in its range of ranks."
     if report.playouts:
         yield f"The win rates are the advantage estimator's, with {report.playouts:,} playouts."
+    if report.exploitability:
+        yield "A best response's gain is a lower bound on the exploitability."
     if report.until_clear and report.differences:
         is_clear = not any(each.more_games for each in report.differences)
         state = "Every comparison is decided" if is_clear else "Not every comparison is decided"

@@ -75,6 +75,19 @@ class Conduct:
 
 
 @dataclass(frozen=True)
+class Exploitability:
+    """What a local best response won above an equal share, at a table of `agent`.
+
+    The best possible opponent would gain at least as much.
+    """
+
+    agent: str
+    games: int
+    gain: float
+    ci95: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Findings:
     """The data of a `Report`."""
 
@@ -93,6 +106,7 @@ class Findings:
     networks: dict[str, str] = field(default_factory=dict, hash=False)
     # For each agent that counts events, as a `TextAgent` does, the totals over all workers:
     counts: dict[str, dict[str, int]] = field(default_factory=dict, hash=False)
+    exploitability: tuple[Exploitability, ...] = ()
 
     @property
     def estimator(self) -> str:
