@@ -205,6 +205,11 @@ def main():
             "µs a move with history",
         ]
         table(head, batch.rows(min(clock.turns, 5)))
+        packs = [
+            [f"{each.pack_size:,}", f"{batch.slowest_sample(each):.0f}"]
+            for each in batch.LARGE_PACKS
+        ]
+        table(["cards in the pack", "ns of view.sample a card, at worst"], packs)
     by_batch = show_growth(clock, flags.quick) if "growth" in flags.only else {}
     if flags.plot:
         from .plot import save_plot

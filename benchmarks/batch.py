@@ -1,11 +1,12 @@
 """What search needs of `GameBatch`, and a Python opponent that reads the history."""
 
+import functools
 from time import process_time
 
 import gymnasium
 import numpy as np
 
-from onecard_env import GameBatch, OneCardRules, UnoRules
+from onecard_env import Game, GameBatch, OneCardRules, UnoRules, make_agent
 
 RULES = {
     "UNO for two": UnoRules(players=2),
@@ -13,6 +14,7 @@ RULES = {
     "One Card": OneCardRules(),
     "UNO for four": UnoRules(),
 }
+LARGE_PACKS = OneCardRules(16, 24, 8), OneCardRules(32, 102, 64)
 POSITIONS = 200
 DEALS = 200
 LEAVES = 8000
@@ -94,6 +96,19 @@ def history_cost(rules, turns):
     for _ in range(10 * turns):
         envs.step(envs.suggest("first"))
     return 1e6 * (process_time() - start) / len(moves)
+
+
+def slowest_sample(rules):
+    """Nanoseconds of `view.sample` for each card of the pack, at the worst point of a game."""
+    game = Game(rules, 1)
+    agent = make_agent("aggressive")
+    slowest = 0.0
+    for move in range(3500):
+        if move % 250 == 0:
+            slowest = max(slowest, median_seconds(functools.partial(game.view().sample, 0), 1))
+        if not game.is_over:
+            game.step(agent.act(game.view()))
+    return 1e9 * slowest / rules.pack_size
 
 
 def rows(turns):

@@ -3,7 +3,6 @@
 import json
 import shlex
 import signal
-import time
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from onecard_agents.advice import advise, describe_view
 from onecard_agents.advice._estimates import ranking
 from onecard_agents.advice.command import main
 from onecard_env import AgentError, Game, OneCardRules, Record, UnoRules, card_id, make_agent
+from onecard_env._inference import playouts
 from onecard_env._kernel.machine.compiler import kernel
 from onecard_env._players.compiled import CompiledAgent
 
@@ -159,19 +159,26 @@ def test_a_faulty_compiled_policy_is_named():
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer of CPU time")
-def test_ctrl_c_ends_long_playouts():
+def test_ctrl_c_ends_long_playouts(monkeypatch):
     view = Game(UnoRules(target_score=500), 0).view()
     advise(describe_view(["spade 4"], "spade 9", [1]), deals=100, agent="search")  # compiles
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    started = time.process_time()
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+    tables, play_moves = [], playouts.play_moves
+
+    def watched(*arguments):
+        tables.append(arguments[-1])
+        tables[-1][:] = np.nan
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+        play_moves(*arguments)
+
+    monkeypatch.setattr(playouts, "play_moves", watched)
     try:
         with pytest.raises(KeyboardInterrupt):
             advise(view, agent="search")
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
-    assert time.process_time() - started < 2
+    assert np.isnan(tables).mean() > 0.9  # the kernel left its playouts undone
 
 
 def test_the_opponents_choices_are_read():

@@ -11,6 +11,8 @@ from onecard_agents.arena import compare
 from onecard_agents.arena._playing.referee import MEASURES, SAME, WIN
 from onecard_agents.arena._statistics.sums import Intervals, Sums
 from onecard_agents.arena._workers import worker_pool
+from onecard_agents.arena.command import main
+from onecard_agents.exact import GameTree
 from onecard_env import OneCardRules, UnoRules
 
 FEW = {"estimator": "advantage", "playouts": 4}
@@ -143,3 +145,24 @@ def test_a_forfeit_counts_as_a_loss():
 def test_what_it_cannot_serve_is_refused_with_the_reason(arguments, message):
     with pytest.raises(ValueError, match=message):
         compare(**{"entrants": ["first", "random"], "against": "first", **FEW} | arguments)
+
+
+POLICY = """
+import numpy as np
+
+class Lowest:
+    def probabilities_batch(self, observations, masks):
+        return np.eye(masks.shape[1])[masks.argmax(axis=1)]
+"""
+
+
+def test_one_command_gives_a_file_s_win_rate_and_a_bound_on_its_exploitability(tmp_path, capsys):
+    (tmp_path / "mine.py").write_text(POLICY)
+    name = f"{tmp_path}/mine.py:Lowest"
+    flags = "--against random --game UnoTiny-v0 --games 200 --exploitability 160 --workers 1"
+    assert main([name, *flags.split(), "--estimator=advantage", "--playouts=8", "--json=-"]) == 0
+    printed = capsys.readouterr()
+    [bound] = json.loads(printed.out)["exploitability"]
+    assert (bound["agent"], bound["games"]) == (name, 160)
+    assert 0 < bound["ci95"][0] < GameTree("UnoTiny-v0").exploitability(name) < bound["ci95"][1]
+    assert "a local best response gains" in printed.err

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -18,6 +19,7 @@ import pytest
 from onecard_agents.arena import compare
 from onecard_agents.arena._workers import worker
 from onecard_agents.arena.command import main
+from onecard_agents.bridges import TextAgent
 from onecard_env import AgentError, OneCardRules, make_agent
 
 SOURCE = """
@@ -273,3 +275,28 @@ def test_leaving_a_run_cancels_its_threads(monkeypatch):
 
 def max_deals(_matches, first, _deals):
     return first + 100_000  # hours of play
+
+
+def test_a_text_agent_s_counts_cover_all_workers():
+    reports = []
+    for workers, against in [(1, "first"), (2, "first"), (2, lambda view: view.legal_actions()[0])]:
+        agent = TextAgent(lambda prompt: "no idea", retries=1)
+        reports.append(compare({"model": agent}, against, games=40, workers=workers))
+        counts = {name: getattr(agent, name) for name in ("decisions", "bad_replies", "fallbacks")}
+        assert reports[-1].counts == {"model": counts}
+        assert counts["bad_replies"] == 2 * counts["fallbacks"] == 2 * counts["decisions"] > 100
+    assert reports[0].counts == reports[1].counts
+    assert "fallbacks" in str(reports[1])
+    assert json.loads(reports[1].to_json())["counts"] == reports[1].counts
+    assert reports[1].to_csv().splitlines()[0].endswith("decisions,bad_replies,fallbacks")
+
+
+def test_more_entrants_than_the_memory_holds_are_refused_at_once(tmp_path, monkeypatch):
+    for number in range(256):
+        (tmp_path / f"bot{number}.py").write_text(
+            "open(f'{__file__}.loaded', 'w').close()\nplay = lambda view: view.legal_actions()[0]"
+        )
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=4 * 2**30))
+    with pytest.raises(ValueError, match=r"256 entrants needs a process of \d+ MiB, and 4.0 GiB"):
+        compare(f"{tmp_path}/bot*.py:play", tournament=True, workers=1)
+    assert len(list(tmp_path.glob("*.loaded"))) < 4

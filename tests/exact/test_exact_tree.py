@@ -232,3 +232,69 @@ def test_the_arena_gives_the_same_figures(tiny, capsys):
     assert first["win_rate"] == tiny.win_rate(first["agent"], first["against"]) != 0.5
     assert main([*flags, "--games", "10"]) != 0
     assert "does not go with --games" in capsys.readouterr().err
+
+
+class RemembersAndTells(Remembers):
+    def probabilities(self, view):
+        return np.eye(view.rules.num_actions)[view.legal_actions()[-self.has_moved]]
+
+
+class RecurrentAndTells(Recurrent):
+    """Only its moves change its memory."""
+
+    def __init__(self):
+        self.seen = set()
+
+    def act_batch(self, observations, masks, info):
+        actions = self.probabilities(observations, masks, info).argmax(axis=1)
+        self.seen.update(info["game"].tolist())
+        return actions
+
+    def probabilities(self, observations, masks, info):
+        self.seen.difference_update(info["game"][info["new_game"]].tolist())
+        is_new = np.array([game not in self.seen for game in info["game"]])
+        return np.eye(masks.shape[1])[super().act_batch(observations, masks, {"new_game": is_new})]
+
+
+class RemembersAndMixes(Remembers):
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+
+    def probabilities(self, view):
+        mask = view.action_mask()
+        return np.eye(len(mask))[mask.argmax()] if self.has_moved else mask / mask.sum()
+
+    def act(self, view):
+        action = self.rng.choice(view.rules.num_actions, p=self.probabilities(view))
+        self.has_moved = True
+        return action
+
+
+def test_an_agent_with_probabilities_is_measured_with_its_memory_or_not_at_all(tiny):
+    expected = tiny.win_rate(Remembers, "random")
+    assert expected != tiny.win_rate(lowest, "random")
+    for agent in (RemembersAndTells, RecurrentAndTells):
+        assert tiny.win_rate(agent, "random") == pytest.approx(expected)
+    with pytest.raises(ValueError, match="uses chance and remembers its game"):
+        tiny.exploitability(RemembersAndMixes)
+
+
+def test_an_error_in_probabilities_names_the_user_s_line(tiny):
+    broken = type("Broken", (), {"act": print, "probabilities": lambda self, view: 1 / 0})
+    with pytest.raises(AgentError, match=r"ZeroDivisionError.*\(test_exact_tree.py, line \d+\)$"):
+        tiny.exploitability(broken)
+
+
+@pytest.mark.parametrize("decks", [1, 13, 14, 30, 64])
+def test_a_large_pack_is_refused_whoever_wins_its_first_cut(decks):
+    with pytest.raises(ValueError, match="the limit is 30,000,000"):
+        GameTree(make_rules("onecard", players=2, reshuffle=False, decks=decks))
+
+
+def test_a_tree_that_does_not_fit_the_memory_is_refused_in_one_line(monkeypatch):
+    def no_memory(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(GameTree, "_walk", no_memory)
+    with pytest.raises(ValueError, match="may not use that much memory"):
+        GameTree("UnoTiny-v0")

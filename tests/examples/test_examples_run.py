@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from onecard_env import Game, UnoRules, card_id, observation_slices
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RESULT = re.compile(r"\| random +\| [\d.]+% +\| ([\d.]+)% to [\d.]+%")
 
@@ -227,3 +229,13 @@ def test_another_package_adds_an_id_and_an_agent(tmp_path):
     assert vector == single | {"players": 5}
     (result,) = json.loads((tmp_path / "arena.json").read_text())["results"]
     assert (result["agent"], result["games"]) == ("hoarder", 40)
+
+
+def test_the_one_ply_search_takes_the_move_that_its_network_values_most(run):
+    assert "wins after" in run("one_ply_search.py")
+    search = runpy.run_path(str(EXAMPLES / "one_ply_search.py"))["search"]
+    rules = UnoRules(players=2)
+    view = Game.from_position(rules, [["red 1", "red 7", "blue 2"], ["green 3"]], "red 9").view()
+    for kept, played in [("red 1", "red 7"), ("red 7", "red 1")]:
+        at = observation_slices(rules)["hand"].start + card_id(kept)
+        assert search(lambda seen, at=at: seen[:, [at]], [view]).tolist() == [card_id(played)]

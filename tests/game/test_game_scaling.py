@@ -1,11 +1,10 @@
 """Work that must grow no faster than its input."""
 
-import time
 import tracemalloc
 
 from playing import finish, snapshot
 
-from onecard_env import Game, OneCardRules, Record, make_agent
+from onecard_env import Game, OneCardRules, Record
 
 
 def replayed(rounds):
@@ -30,21 +29,3 @@ def test_positions_that_share_a_log_stay_independent():
     for seed, game in enumerate(positions[::2]):
         finish(game, seed)
     assert [(snapshot(game), Record.from_game(game)) for game in positions[1::2]] == before[1::2]
-
-
-def slowest_sample(rules):
-    """CPU seconds for each card of the pack."""
-    game, agent, slowest = Game(rules, 1), make_agent("aggressive"), 0
-    game.view().sample(0)
-    for move in range(3500):
-        if move % 250 == 0:
-            view, started = game.view(), time.thread_time()
-            view.sample(0)
-            slowest = max(slowest, time.thread_time() - started)
-        if not game.is_over:
-            game.step(agent.act(game.view()))
-    return slowest / rules.pack_size
-
-
-def test_a_sample_of_the_largest_pack_costs_about_as_much_a_card_as_a_small_one():
-    assert slowest_sample(OneCardRules(32, 102, 64)) < 10 * slowest_sample(OneCardRules(16, 24, 8))

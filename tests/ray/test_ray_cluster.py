@@ -15,7 +15,7 @@ import ray
 import onecard_agents
 from onecard_agents.arena import compare
 from onecard_agents.arena.command import main
-from onecard_env import AgentError, Record, make_agent
+from onecard_env import AgentError, Record, make_agent, make_rules
 
 ADDRESS = "127.0.0.1:6379"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "rllib_ppo.py"
@@ -95,6 +95,27 @@ def test_files_and_weights_travel_and_a_killed_worker_changes_nothing(agents, tm
     assert (tmp_path / "grave").exists()
     assert on_ray == compare(entrants, "heuristic", games=800, seed=2, workers=1)
     assert not ray.is_initialized()
+
+
+def test_the_files_inside_a_name_travel(agents):
+    from onecard_agents.training import train
+
+    rules = make_rules("UnoTiny-v0")
+    train("mlp", rules=rules, steps=2000, eval_games=4, out="runs/mine")
+    train(rules=rules, steps=2000, eval_games=4, out="runs/ours")
+    (agents / "fixed.py").write_text(
+        "import numpy as np\nfrom onecard_env.compiled import strategy\n"
+        "AT = len(np.load('weights.npy')) - 54\n"
+        "@strategy\ndef play(view):\n    return view.legal_actions()[AT]"
+    )
+    names = [
+        "torch:runs/mine",
+        "lbr:runs/ours",
+        "lbr:../agents/fixed.py:play",
+        "lbr:torch:runs/mine",
+    ]
+    options = {"rules": rules, "games": 8}
+    assert compare(names, "first", ray=ADDRESS, **options) == compare(names, "first", **options)
 
 
 def test_a_connection_of_the_callers_is_used_and_left_open(agents):
