@@ -293,10 +293,10 @@ def test_a_text_agent_s_counts_cover_all_workers():
 
 def test_more_entrants_than_the_memory_holds_are_refused_at_once(tmp_path, monkeypatch):
     for number in range(256):
-        (tmp_path / f"bot{number}.py").write_text(
+        (tmp_path / f"entry-{number}.py").write_text(
             "open(f'{__file__}.loaded', 'w').close()\nplay = lambda view: view.legal_actions()[0]"
         )
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=4 * 2**30))
     with pytest.raises(ValueError, match=r"256 entrants needs a process of \d+ MiB, and 4.0 GiB"):
-        compare(f"{tmp_path}/bot*.py:play", tournament=True, workers=1)
+        compare(f"{tmp_path}/entry-*.py:play", tournament=True, workers=1)
     assert len(list(tmp_path.glob("*.loaded"))) < 4

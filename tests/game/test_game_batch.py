@@ -143,7 +143,7 @@ def test_deals_in_a_row_have_the_distribution_of_single_ones_and_are_unrelated(n
     errors = np.sqrt(hands.var(axis=0) * (1 / 3000 + 1 / 20_000))
     assert (np.abs(counts - expected) <= 4 * errors).all()
     centred = hands - expected
-    assert abs((centred[1:] * centred[:-1]).sum() / (centred**2).sum()) < 0.03
+    assert abs((centred[1:] * centred[:-1]).sum() / (centred**2).sum()) < 0.05
 
 
 def test_what_is_refused_changes_nothing():

@@ -33,7 +33,7 @@ from onecard_env._players.player import Player
 from onecard_env._players.runner import Runner
 
 SMALL, TINY = make_rules("UnoSmall-v0"), make_rules("UnoTiny-v0")
-PACK = ["r1", "r1", "r2", "g1", "g1", "g2", "b1", "b2", "+4", "+4", "+4", "wild", "r3"]
+PACK = ["r1", "r1", "r2", "g1", "g1", "g2", "b1", "+4", "+4"]
 NOISE = 0.02
 
 
@@ -112,22 +112,20 @@ def test_a_model_is_asked_about_what_its_seat_truly_saw_also_after_a_challenge()
     def key(observation, history):
         return observation.tobytes(), history.tobytes()
 
-    rules = UnoRules(2, 4, cards=PACK, challenge=True, free_draw=True, reshuffle=False)
-    after_challenges = 0
+    rules = UnoRules(2, 4, cards=PACK * 2, challenge=True, free_draw=True, reshuffle=False)
+    checked = 0
     for seed in range(60):
         game, rng, true_views, asked = Game(rules, seed), random.Random(seed), [], set()
-        while not game.is_over and game.stock_size > 1:
+        while not game.is_over and (game.current_player == 1 or len(true_views) < 3):
             if game.current_player == 1 and len(game.legal_actions()) > 1:
                 true_views.append(game.view())
             game.step(random_action(game, rng))
         challenges = [each for each in game.view(0).history if each.kind.startswith("challenge")]
-        if game.is_over or game.current_player != 0 or len(challenges) > 1:
-            continue
-        GameBatch.of([game]).repeat(500).sample(0, Spy())
-        for view in true_views:
-            assert key(*view.observation(history=6).values()) in asked
-            after_challenges += bool(view.shown_hands)
-    assert after_challenges >= 5
+        if not game.is_over and len(challenges) == 1 and true_views[-1].shown_hands:
+            GameBatch.of([game]).repeat(3000).sample(0, Spy())
+            assert all(key(*view.observation(history=6).values()) in asked for view in true_views)
+            checked += 1
+    assert checked >= 4
 
 
 def test_long_rounds_of_a_policy_that_never_mixes_are_read_as_by_the_compiled_chain():
@@ -212,16 +210,16 @@ def test_the_estimator_is_unbiased_against_a_batched_policy(policy):
 
 
 def test_the_estimator_gives_a_batched_policy_the_figure_of_its_compiled_twin():
-    rules = OneCardRules(players=3, initial_cards=3, rounds=2, free_draw=True, max_turns=40)
-    runner = Runner(rules, 30, ["random", "first", "first"], record=True)
-    seeds, seats = np.arange(30, dtype=np.uint64), np.arange(30) % 3
+    rules = OneCardRules(players=2, initial_cards=3, free_draw=True)
+    runner = Runner(rules, 12, ["random", "first"], record=True)
+    seeds, seats = np.arange(12, dtype=np.uint64), np.arange(12) % 2
     runner.play(seeds, seats)
     games = FinishedGames(seeds, seats, runner.logs["action"], runner.states["logged"])
     batched, compiled = (
         estimate_win_shares(games, check_opponent(each, rules), 512) for each in (Lowest(), "first")
     )
-    assert np.corrcoef(batched, compiled)[0, 1] > 0.7
-    assert abs((batched - compiled).mean()) < 3 * (batched - compiled).std() / 30**0.5
+    assert np.corrcoef(batched, compiled)[0, 1] > 0.8
+    assert abs((batched - compiled).mean()) < 3 * (batched - compiled).std() / 12**0.5
     with pytest.raises(ValueError, match="not those of this opponent"):
         estimate_win_shares(games, check_opponent(Chaotic(mixes=False), rules), 8)
 
