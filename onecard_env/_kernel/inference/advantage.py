@@ -1,4 +1,4 @@
-"""The advantage estimate of one finished game's win share. docs/agents.md derives it.
+"""The advantage estimate of one finished game's win share. docs/search.md derives it.
 
 The chain starts at the true deal, which is itself a sample of the posterior. So each of its deals
 is one too, however slowly it mixes. Cards that an opponent knows of, from a reshuffle or a
