@@ -37,7 +37,7 @@ GAMES = {
     "One Card": (OneCardRules(), [], METHODS),
     "UNO for two": (UnoRules(players=2), ["--game", "uno", "--players", "2"], [RELEASE, "ppo"]),
 }
-_TRAIN = "from onecard_agents.training.command import main; raise SystemExit(main())"
+TRAIN = ["-P", "-c", "from onecard_agents.training.command import main; raise SystemExit(main())"]
 _UNSEEN = 2026  # the seed of the last evaluations
 
 
@@ -46,10 +46,10 @@ class Run(NamedTuple):
     result: Result
 
 
-def cpu_seconds(flags: list[str], packages: Path | None) -> float:
-    """Of one command, with its imports and evaluations."""
+def cpu_seconds(arguments: list[str], packages: Path | None = None) -> float:
+    """Of one command of Python, with its imports and evaluations."""
     with subprocess.Popen(
-        [sys.executable, "-P", "-c", _TRAIN, *flags],
+        [sys.executable, *arguments],
         env=os.environ | ({"PYTHONPATH": str(packages)} if packages else {}),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -70,7 +70,7 @@ def train(
     budget = ["--minutes", str(minutes), "--eval-games", "100"] if minutes else []
     with tempfile.TemporaryDirectory() as out:
         flags = [*flags, *METHODS[method], *budget, "--seed", str(seed), "--out", out]
-        seconds = cpu_seconds(flags, release if method == RELEASE else None)
+        seconds = cpu_seconds([*TRAIN, *flags], release if method == RELEASE else None)
         report = compare(
             [out], "heuristic", rules=rules, games=games, seed=_UNSEEN + seed, workers=1
         )

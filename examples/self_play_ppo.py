@@ -134,9 +134,8 @@ class Network(nn.Module):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--steps", type=int, default=5_500_000)
+    parser.add_argument("--steps", type=int, default=3_000_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--device", default="cpu", help="such as cuda")
-    settings = {"learning_rate": 0.006, "gae_lambda": 0.8, "entropy": 0.01}
     flags = vars(parser.parse_args())
-    print(train(Network, rules=UnoRules(players=2), opponents="self", **settings, **flags))
+    print(train(Network, rules=UnoRules(players=2), opponents="self", **flags))

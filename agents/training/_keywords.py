@@ -34,6 +34,8 @@ from ._settings import (
 _OF_OPPONENTS = ("opponents", "weights", "names", "exploit")
 # What settings.json said of a partial and of a pool up to version 3, which cannot be compared.
 _UNKNOWN_CODE, _UNKNOWN_POOL = "partial", ("<Pool>",)
+# A network's arguments are a setting of their own, and a callback's often gather results.
+_WITHOUT_ARGUMENTS = ("network", "callback")
 # A setting that is given takes the place of the default that only refines it.
 _REFINED_BY = {"entropy": "first_entropy", "gae_lambda": "value_lambda"}
 
@@ -78,10 +80,9 @@ class Keywords:
                 continue
             self._code[name] = _callable(name, value)
             given[name] = describe_code(value)
-        network = self._code.get("network")
-        if isinstance(network, functools.partial) and is_object(given["network"]):
-            given["network"] = agent_label(network.func)
-        if arguments := arguments_of(network) | describe(self._arguments):
+            if name in _WITHOUT_ARGUMENTS and isinstance(value, functools.partial):
+                given[name] = agent_label(value.func)
+        if arguments := arguments_of(self._code.get("network")) | describe(self._arguments):
             given["network_arguments"] = arguments
 
     def objects(self, settings: Settings) -> Objects:
@@ -235,7 +236,7 @@ def _same(name: str, value: Any, before: Any) -> bool:
 
 
 def _own_name(code: str) -> str:
-    """ "Net", from "mine.py:Net"."""
+    """That of the class or function, without its file, which may have moved."""
     return code.rpartition(":")[2].rpartition(".")[2]
 
 

@@ -21,7 +21,7 @@ from ._runs import folder as files
 from ._runs.curve import columns_of, save_picture
 from ._runs.evaluation import curve_opponent
 from ._runs.finished import Run
-from ._settings import DECLARATIONS
+from ._settings import CODE, DECLARATIONS
 
 __all__ = ["Comparison", "compare_runs", "main"]
 
@@ -147,6 +147,8 @@ def _require_alike(group: Sequence[Run]) -> None:
 
 def _experiment_of(run: Run) -> dict[str, Any]:
     facts = {name: getattr(run._settings, name) for name in DECLARATIONS if name not in _INCIDENTAL}
+    facts |= {name: os.path.basename(facts[name]) for name in CODE if facts[name]}
+    facts["init"] = bool(facts["init"])  # each seed may go on from a run of its own
     facts["the number of weights"] = None
     if (path := run.folder / files.AGENT).is_file():  # one class may have been edited
         with safetensors.safe_open(path, "numpy") as file:

@@ -35,7 +35,9 @@ class MLP(nn.Module):
     ) -> None:
         super().__init__()
         self.parts = observation_slices(GAMES[int(action_space.n)])
-        self.first = nn.Linear(observation_space.shape[0] + SUITS + RANKS + SEATS * SIZES, width)
+        inputs = observation_space.shape[0] + SUITS + RANKS + SEATS * SIZES
+        self.padding = -inputs % 8  # a GPU multiplies such rows far quicker
+        self.first = nn.Linear(inputs + self.padding, width)
         self.blocks = nn.ModuleList(_block(width) for _ in range(blocks))
         self.policy = nn.Linear(width, int(action_space.n))
         self.value = nn.Linear(width, 1)
@@ -45,7 +47,8 @@ class MLP(nn.Module):
         self, observations: torch.Tensor, masks: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """From ``[batch, values]``: the logits ``[batch, actions]``, and the values ``[batch]``."""
-        hidden = self.first(torch.cat([observations, self.summaries(observations)], 1))
+        zeros = observations.new_zeros(len(observations), self.padding)
+        hidden = self.first(torch.cat([observations, self.summaries(observations), zeros], 1))
         for block in self.blocks:
             hidden = hidden + block(hidden)
         hidden = hidden.relu()

@@ -16,7 +16,12 @@ class Optimisers(list[torch.optim.Optimizer]):
     """Ours keep their learning rate in a tensor, which a CUDA graph reads anew at each replay."""
 
     def __init__(
-        self, networks: UsersNetwork, settings: Settings, users: Any, dtype: torch.dtype
+        self,
+        networks: UsersNetwork,
+        settings: Settings,
+        users: Any,
+        dtype: torch.dtype,
+        has_graphs: bool,
     ) -> None:
         self._weights = [each for each in networks.parameters() if each.requires_grad]
         self._rate = torch.tensor(settings.learning_rate, device=networks.device)
@@ -32,9 +37,8 @@ class Optimisers(list[torch.optim.Optimizer]):
         if chosen := [each for each in ours if each in matrices]:
             self.append(Muon(chosen, self._rate, dtype))
         if others := [each for each in ours if each not in matrices]:
-            is_gpu = networks.device.type == "cuda"
             self.append(
-                torch.optim.Adam(others, self._rate, eps=1e-5, fused=True, capturable=is_gpu)
+                torch.optim.Adam(others, self._rate, eps=1e-5, fused=True, capturable=has_graphs)
             )
 
     def _add_users(self, make: Any, weights: list[nn.Parameter]) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,12 @@ class TensorPPO(PPO):
             not settings.eager and _has_bfloat16(self.device) and networks.allows_bfloat16()
         )
         dtype = torch.bfloat16 if self._is_half else torch.float32
-        self._optimisers = Optimisers(networks, settings, objects.optimiser, dtype)
+        # A graph would miss what a callback changes, or what another optimiser counts in Python.
+        is_fixed = objects.callback is None and objects.optimiser is None
+        self._has_graphs = self.device.type == "cuda" and is_fixed and not settings.eager
+        self._optimisers = Optimisers(
+            networks, settings, objects.optimiser, dtype, self._has_graphs
+        )
         self._entropy_weight = torch.zeros((), device=self.device)
 
     def _room_for(self, sample: Inputs) -> Inputs:
@@ -95,11 +100,11 @@ class TensorPPO(PPO):
         self._memory = None if state is None else state[:, None].repeat_interleave(players, 1)
         self._first_memory = None if self._memory is None else self._memory.clone()
         self._is_new = torch.zeros_like(self.rollout.ended)
-        # A graph would miss what a callback changes, or what another optimiser counts in Python.
-        is_fixed = self._objects.callback is None and self._objects.optimiser is None
-        has_graphs = self.device.type == "cuda" and is_fixed and not self.settings.eager
-        self._run_choose = Graphed(self._choose, self.device) if has_graphs else self._choose
-        self._run_improve = Graphed(self._improve, self.device) if has_graphs else self._improve
+        self._run_choose = self._graphed(self._choose)
+        self._run_improve = self._graphed(self._improve)
+
+    def _graphed(self, work: Callable[..., Any]) -> Callable[..., Any]:
+        return Graphed(work, self.device) if self._has_graphs else work
 
     @contextlib.contextmanager
     def _computing(self) -> Iterator[None]:
@@ -141,12 +146,12 @@ class TensorPPO(PPO):
             return policy(inputs), None
         games = torch.arange(len(memory), device=memory.device)
         initial: Any = self.networks.initial_state(len(memory))
-        memory = initial[:, None].where(is_new.view(-1, *[1] * (memory.ndim - 1)), memory)
+        memory = _where(is_new, initial[:, None], memory)
         before = memory[games, players]
         outputs = policy(inputs, before)
         after = state_after(before, outputs.state, inputs.masks)
         is_mover = players[:, None] == torch.arange(memory.shape[1], device=memory.device)
-        return outputs, after[:, None].where(is_mover[(..., *[None] * (after.ndim - 1))], memory)
+        return outputs, _where(is_mover, after[:, None], memory)
 
     # Learning
 
@@ -157,7 +162,8 @@ class TensorPPO(PPO):
         self._entropy_weight.fill_(settings.entropy_at(share_done))
         self._optimisers.set_rate(1 - share_done)
 
-        size, count = settings.minibatch or settings.envs, rollout.actions.numel()
+        size = settings.minibatch or settings.envs
+        count = rollout.actions.numel()
         if self.networks.is_recurrent:  # it learns from whole games' parts of the rollout
             count = settings.envs
             size = math.gcd(count, max(size // settings.rollout_steps, 1))
@@ -273,6 +279,12 @@ class TensorPPO(PPO):
         super().restore(tensors)
         if FINGERPRINT in tensors:
             self.networks.require_fingerprint(tensors[FINGERPRINT])
+
+
+def _where(is_chosen: torch.Tensor, chosen: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
+    """`is_chosen` has only the first axes of the other two."""
+    later_axes = [1] * (others.ndim - is_chosen.ndim)
+    return chosen.where(is_chosen.view(*is_chosen.shape, *later_axes), others)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -21,8 +21,9 @@ class HandsCritic(nn.Module):
         seen = max(part.stop for part in parts.values())
         cards = parts["hand"].stop - parts["hand"].start
         self.register_buffer("sizes", torch.arange(1, _SIZES + 1), persistent=False)
-        self.read_observation = nn.Linear(seen, width)
-        self.read_hands = nn.Linear(rules.players * (cards + _SUITS + _SIZES + 1), width)
+        inputs = seen + rules.players * (cards + _SUITS + _SIZES + 1)
+        self._padding = -inputs % 8  # a GPU multiplies such rows far quicker
+        self.first = nn.Linear(inputs + self._padding, width)
         self.block = nn.Sequential(
             nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)
         )
@@ -39,7 +40,8 @@ class HandsCritic(nn.Module):
         suits = cards[..., : _SUITS * _RANKS].unflatten(2, (_SUITS, _RANKS)).sum(3)
         sizes = cards.sum(2, keepdim=True)
         facts = torch.cat([cards, suits / 2, sizes / 8, (sizes == self.sizes).float()], 2)
-        hidden = self.read_observation(observations) + self.read_hands(facts.flatten(1))
+        zeros = cards.new_zeros(len(cards), self._padding)
+        hidden = self.first(torch.cat([observations, facts.flatten(1), zeros], 1))
         hidden = hidden + self.block(hidden)
         values: torch.Tensor = self.last(hidden.relu()).float()
         return values

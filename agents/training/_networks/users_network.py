@@ -119,12 +119,12 @@ class UsersNetwork(ActorCritic):
         """``[batch, ...]`` for a recurrent module, and otherwise None."""
         if not self.is_recurrent:
             return None
-        with blamed(f"{self.factory.name}.initial_state"):
-            state = (module or self.network).initial_state(batch)
+        module = self.network if module is None else module
+        device = next(module.parameters()).device
+        with blamed(f"{self.factory.name}.initial_state"), device:  # where new tensors are made
+            state = module.initial_state(batch)
         shape = (batch, *getattr(state, "shape", ())[1:])
-        return self.checked(state, "its initial state", shape).to(
-            next((module or self.network).parameters()).device
-        )
+        return self.checked(state, "its initial state", shape).to(device)
 
     def policy(self, call: Any, inputs: Inputs, state: torch.Tensor | None = None) -> Outputs:
         """The outputs of the module or of a copy. Its values are not checked."""
@@ -160,12 +160,14 @@ class UsersNetwork(ActorCritic):
     @contextlib.contextmanager
     def evaluating(self) -> Iterator[None]:
         """cuDNN has a recurrent layer's gradients only in training mode, so that mode stays."""
-        layers = [part for part in self.network.modules() if isinstance(part, nn.RNNBase)]
         with evaluating(self.network), contextlib.ExitStack() as undo:
-            for layer in layers:
+            for layer in self._recurrent_layers():
                 undo.callback(vars(layer).update, training=layer.training, dropout=layer.dropout)
                 vars(layer).update(training=True, dropout=0.0)
             yield
+
+    def _recurrent_layers(self) -> list[nn.RNNBase]:
+        return [part for part in self.network.modules() if isinstance(part, nn.RNNBase)]
 
     def _probabilities(self, module: nn.Module, rows: slice = slice(None)) -> np.ndarray:
         """``[batch, actions]``, in the positions that were given to `try_out`."""
@@ -228,6 +230,8 @@ class UsersNetwork(ActorCritic):
 
     def allows_bfloat16(self) -> bool:
         """Whether the module runs under autocast on its device, and plays much the same there."""
+        if self.device.type == "cuda" and self._recurrent_layers():
+            return False  # cuDNN may take float16 for them, in which small gradients vanish
         copy = self._disturbed_copy(1).to(self.device)
         exact = self._probabilities(copy)
         try:
