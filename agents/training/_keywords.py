@@ -11,6 +11,7 @@ from typing import Any
 
 from onecard_env._players.spec import AgentSpec, agent_label
 from onecard_env._state.settings import checked_rules
+from onecard_env._support.extras import require_extra
 from onecard_env._support.validation import refuse_unknown
 from onecard_env._words.rule_flags import declarations, rules_from_flags
 from onecard_env.rules import Rules
@@ -262,7 +263,8 @@ def _arguments(given: Any) -> dict[str, Any]:
 
 
 def _bundled_network() -> Any:
-    from .mlp import MLP  # it loads torch
+    require_extra("train", "torch")
+    from .mlp import MLP
 
     return MLP
 

@@ -2,15 +2,11 @@
 
 from typing import Any, ClassVar
 
+import torch
 from gymnasium import spaces
+from torch import nn
 
 from onecard_env import observation_slices
-from onecard_env._support.extras import require_extra
-
-require_extra("train", "torch")
-
-import torch  # noqa: E402
-from torch import nn  # noqa: E402
 
 __all__ = ["MLP"]
 

@@ -34,7 +34,7 @@ def run(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("policy", ["card", "mlp"])
 def test_maskable_ppo_is_evaluated_and_its_best_model_seated(policy, run):
-    flags = ["--policy", policy, "--steps", 8192, "--games", 256]
+    flags = ["--policy", policy, "--steps", 16_384, "--games", 256]
     output = run("sb3_masked.py", *flags)
     rewards = re.findall(r"episode_reward=(\S+)", output)
     assert len(rewards) == 4

@@ -251,3 +251,32 @@ def test_seeds_train_on_the_cluster_as_they_do_here(agents):
     assert far.results == near.results
     assert (far.agent.network.actor.weight == near.agent.network.actor.weight).all()
     assert len(list(far.folder.glob("snapshots/*"))) == 2
+
+
+def test_training_sends_the_files_of_its_opponents_and_reserves_no_gpu_without_one(agents):
+    from onecard_agents.training import train
+    from onecard_agents.training._runs.cluster import device_on_cluster
+
+    settings = {"envs": 4, "rollout_steps": 1, "steps": 4, "eval_games": 4, "curve_games": 4}
+    Path("own").mkdir()
+    Path("own/net.py").write_text("from onecard_agents.training.mlp import MLP as Net")
+    Path("own/last.txt").write_text("-1")
+    Path("own/last.py").write_text(
+        "from pathlib import Path\n"
+        "def play(view): return view.legal_actions()[int(Path('last.txt').read_text())]"
+    )
+    train("mlp", out="rival", **settings)
+    train(out="ours", **settings)
+    pool = ["torch:rival+own/net.py:Net", "own/last.py:play", "lbr:ours"]
+    near = train("mlp", pool=pool, out="near", **settings)
+
+    far = train("mlp", pool=pool, ray=ADDRESS, device="auto", out="far", **settings)
+    assert far.results == near.results
+    assert json.loads(Path("far/settings.json").read_text())["device"] == "auto"
+    with pytest.raises(ValueError, match="the Ray cluster has no GPU"):
+        train("mlp", ray=ADDRESS, device="cuda", **settings)
+    assert [device_on_cluster(name, 2) for name in ("auto", "cuda:1", "cpu")] == [
+        "cuda",
+        "cuda",
+        "cpu",
+    ]

@@ -234,3 +234,18 @@ def test_normalised_rewards_alone_need_no_statistics(tmp_path):
     trained_under_vec_normalize(tmp_path, norm_obs=False)
     with warnings.catch_warnings(action="error"):
         assert make_agent(f"sb3:{tmp_path}/a+b.zip").game == "onecard"
+
+
+def test_a_saved_model_knows_its_frame(tmp_path):
+    env = make_vec_env("Uno-v0", 16, seed=0, canonical=True)
+    model = MaskablePPO("MlpPolicy", env, n_steps=8, seed=0)
+    model.save(tmp_path / "model.zip")
+    agent = make_agent(f"sb3:{tmp_path / 'model.zip'}")
+    views = [Game(UnoRules(), seed).view() for seed in range(40)]
+    observations = np.array([view.observation(canonical=True) for view in views])
+    masks = np.array([view.action_mask(canonical=True) for view in views])
+    chosen = model.predict(observations, action_masks=masks, deterministic=True)[0]
+    real = [view.real_actions(canonical=True)[at] for view, at in zip(views, chosen, strict=True)]
+    assert [agent.act(view) for view in views] == real != chosen.tolist()
+    for method in (agent.probabilities_batch, agent.preferences_batch):
+        assert (method(observations, masks).argmax(1) == chosen).all()

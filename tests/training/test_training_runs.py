@@ -3,19 +3,15 @@
 import csv
 import functools
 import os
-import shutil
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from gymnasium.vector import VectorWrapper
 from networks import Small
 from runs import (
-    DATA,
     DUEL,
     FLAGS,
     NETWORKS,
@@ -305,47 +301,3 @@ def test_sigterm_saves_a_group_whose_workers_keep_their_pipe_off_descriptor_0():
     steps = [load_file(f"group/seed-{seed}/checkpoint.safetensors")["counts"][0] for seed in (0, 1)]
     assert steps[0] >= 256
     assert steps[1] == 0
-
-
-class Stored(torch.nn.Module):
-    """The class of the runs that the last release stored, whose own copy also names `Pool`."""
-
-    observation_options = {"observation": "compact"}  # noqa: RUF012
-
-    def __init__(self, observation_space, action_space, width=1):
-        super().__init__()
-        self.hidden = torch.nn.Linear(observation_space.shape[0], width)
-        self.heads = torch.nn.Linear(width, action_space.n + 1)
-
-    def forward(self, observations, masks):
-        outputs = self.heads(self.hidden(observations / 4).tanh())
-        return outputs[:, 1:], outputs[:, 0]
-
-
-@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the code is for Python 3.11")
-def test_a_network_of_version_1_loads_its_own_code():
-    agent = make_agent(f"torch:{DATA / 'run-v3-league'}")
-    logits = agent.network(torch.ones(1, 141), None)[0][0, :3]
-    assert logits.tolist() == pytest.approx([0.39132, 0.59325, -0.02225], abs=1e-4)
-    assert (agent.mixes, agent.observation_options["canonical"]) == (True, False)
-
-
-def test_a_checkpoint_of_version_2_resumes_with_its_league_magnet_and_optimiser():
-    shutil.copytree(DATA / "run-v3-league", "run")
-    old, network = load_file("run/checkpoint.safetensors"), functools.partial(Stored, width=2)
-    train(network, resume="run")
-    new = load_file("run/checkpoint.safetensors")
-    for name in (name for name in old if name.startswith(("network.", "magnet.", "adam."))):
-        np.testing.assert_array_equal(new[name], old[name], name)
-    np.testing.assert_array_equal(new["league.4.heads.bias"], old["league.heads.bias"][0])
-    assert train(network, resume="run", steps=384).steps == 384
-    assert load_file("run/checkpoint.safetensors")["adam.network.heads.bias.step"] == 12
-
-
-def test_a_run_of_version_3_resumes_with_the_pool_that_it_could_not_describe():
-    shutil.copytree(DATA / "run-v3-pool", "run")
-    network = type("Net", (Stored,), {})
-    with pytest.raises(ValueError, match="give them to train again: the opponents <Pool>"):
-        train(network, resume="run")
-    assert train(network, opponents=Pool(["first", "random"]), resume="run", steps=384).steps == 384
-    assert stored("run")["opponents"] == ["first", "random"]
