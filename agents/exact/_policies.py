@@ -6,7 +6,8 @@ import numpy as np
 
 from onecard_env._kernel.rules.state import NONE
 from onecard_env._players.compiled import UnknownChance, reads_its_seat
-from onecard_env._players.player import Info, Player, rows_of_info
+from onecard_env._players.player import Player
+from onecard_env._players.requests import Info, rows_of_info
 from onecard_env._state.rows import logs_of, masks_of, rows_of, states_of
 from onecard_env.agent import AgentError
 from onecard_env.batch import GameBatch, blank_batch

@@ -115,7 +115,7 @@ class GameTree:
         try:
             return self._walk(room, estimate)
         except MemoryError:
-            raise ValueError(
+            raise MemoryError(
                 f"this game's tree has about {estimate:.0e} nodes, and this process may not use "
                 "that much memory; use fewer cards, or fewer kinds of card"
             ) from None

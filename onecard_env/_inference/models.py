@@ -6,7 +6,8 @@ from typing import Any, NoReturn
 
 from .._kernel.rules.playout import IllegalPolicyMove
 from .._players.compiled import CompiledAgent
-from .._players.player import Interface, Player, interface_of
+from .._players.player import Player
+from .._players.requests import Interface, interface_of
 from ..rules import Rules, UnoRules
 
 _MAX_ROUNDS = 100

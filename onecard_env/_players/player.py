@@ -1,72 +1,28 @@
 """An agent that was resolved once, and serves many games and seats."""
 
 import copy
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._kernel.policies import draw_fractions
 from .._kernel.rules.playout import IllegalPolicyMove
 from .._state.errors import AgentError, action_array, action_number, refusal
-from .._state.observers import ObservationEncoder, in_real_cards
+from .._state.observers import in_real_cards
 from .._state.packed_views import pack_views
 from .._state.rows import masks_of
 from ..batch import GameBatch
 from ..game import Game
 from ..rules import Rules
 from ..view import View, unpack_view
-from .batched import checked_probabilities, draw_actions, encoder_for, wants_info
+from .batched import checked_probabilities, draw_actions
 from .blame import reason_for
-from .compiled import is_compiled
 from .copies import Prototype
 from .making import is_factory, is_reseeded, make_agent
+from .requests import Info, Interface, Request, interface_of, probabilities_method, rows_of_info
 from .spec import AgentSpec
 
-Info = dict[str, np.ndarray]  # "game", "seat" and "new_game", for an agent with a memory
 _VIEWS_AT_ONCE = 64  # so that they stay in the processor's cache
-
-
-class Interface(NamedTuple):
-    """How a player is asked.
-
-    `method` is "compiled" if kernels ask it. It is "function" if one ``act`` serves all games, and
-    "act" if each seat of each game has an instance. Otherwise it is "act_views" or "act_batch".
-    """
-
-    method: str
-    encoder: ObservationEncoder | None = None  # for "act_batch"
-    wants_info: bool = False
-    skips_forced: bool = False  # it is known to remember nothing
-    has_probabilities: bool = False
-    most_rows: int | None = None  # in one call of a batched agent that is slow
-
-    @property
-    def is_batched(self) -> bool:
-        return self.method in ("act_views", "act_batch")
-
-    @property
-    def remembers(self) -> bool:
-        return self.method == "act" or self.wants_info
-
-    @property
-    def is_policy(self) -> bool:
-        """Whether it gives the probabilities of any positions, for many at once."""
-        return self.method == "act_batch" and self.has_probabilities and not self.wants_info
-
-    @property
-    def reads_history(self) -> bool:
-        return self.method != "compiled" and (self.encoder is None or self.encoder.history > 0)
-
-
-class Request(NamedTuple):
-    """A row for each waiting game, with no more than the seat on turn may know."""
-
-    rows: int
-    seen: Any  # packed views, or for "act_batch" the observations and the masks
-    info: Info | None = None
-    seeds: Sequence[int] = ()  # for "act": that of the seat in its game
-    real_actions: np.ndarray | None = None  # if it observes in the canonical frame
 
 
 class Fault(Exception):
@@ -180,13 +136,13 @@ class Player:
         """
         if self.is_compiled:
             return self._ask_compiled(self.agent._probabilities, games, indices)
-        return self._ask_method(_probabilities_of(self.agent), games, indices, info)
+        return self._ask_method(probabilities_method(self.agent), games, indices, info)
 
     def preferences(self, games: GameBatch, indices: np.ndarray) -> np.ndarray:
         """`probabilities`, but of a network that plays its best move, the softmax of its scores."""
         if self.is_compiled:
             return self._ask_compiled(self.agent._preferences, games, indices)
-        method = getattr(self.agent, "preferences_batch", None) or _probabilities_of(self.agent)
+        method = getattr(self.agent, "preferences_batch", None) or probabilities_method(self.agent)
         return self._ask_method(method, games, indices, None)
 
     def error(self, reason: str, game: Game | None = None) -> AgentError:
@@ -296,7 +252,7 @@ class Player:
         """Without info, an agent with `act` is asked as one that has seen no game."""
         has_instance = self.interface.method == "act" and request.info is not None
         agent = self._instance(request, row) if has_instance else self.agent
-        return _probabilities_of(agent)(self._view(request.seen[row]))
+        return probabilities_method(agent)(self._view(request.seen[row]))
 
     def _instance(self, request: Request, row: int) -> Any:
         info: Any = request.info
@@ -318,28 +274,3 @@ def illegal_moves(
     """The row and the reason of each action that is illegal in its game."""
     rows = games._illegal(indices, actions).tolist()
     return [(row, str(refusal(games.game(indices[row]), int(actions[row])))) for row in rows]
-
-
-def rows_of_info(info: Info, rows: Any) -> Info:
-    return {name: values[rows] for name, values in info.items()}
-
-
-def _probabilities_of(agent: Any) -> Any:
-    """The agent's method for its probabilities, or None."""
-    owner = getattr(agent, "wrapped", agent)
-    return getattr(owner, "probabilities_batch", None) or getattr(owner, "probabilities", None)
-
-
-def interface_of(agent: Any, rules: Rules) -> Interface:
-    if is_compiled(agent):
-        return Interface("compiled", has_probabilities=True)
-    mixes = _probabilities_of(agent) is not None
-    skips_forced = getattr(agent, "_skips_forced", False)
-    if hasattr(agent, "act_batch"):
-        encoder = encoder_for(agent, rules)
-        return Interface("act_batch", encoder, wants_info(agent.act_batch), skips_forced, mixes)
-    if hasattr(agent, "act_views"):
-        most_rows = getattr(agent, "_most_views", None)
-        return Interface("act_views", None, False, skips_forced, mixes, most_rows)
-    method = "function" if getattr(agent, "_is_function", False) else "act"
-    return Interface(method, has_probabilities=mixes)

@@ -16,7 +16,8 @@ from ..game import Game
 from ..history import require_history
 from ..rules import Rules
 from .compiled import WatchedParameters, bind
-from .player import Info, Player
+from .player import Player
+from .requests import Info
 
 ASK_AGAIN = NONE  # in place of an action: the seat has a new agent, which makes the move
 

@@ -107,8 +107,9 @@ def run_command(name: str, body: Callable[[], int | None]) -> int:
         if isinstance(stop.__context__, BrokenPipeError):  # Rich exits when its pipe breaks
             return 0
         raise
-    except MemoryError:
-        status, message = 1, "this needs more memory than the process may use"
+    except MemoryError as error:
+        status = 1
+        message = str(error) or "this needs more memory than the process may use"
     except (OSError, ValueError, MissingExtra) as error:
         status, message = 1, str(error)
         if isinstance(error, OSError) and error.filename and error.strerror:

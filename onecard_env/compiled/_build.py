@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import reprlib
-import traceback
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from .._kernel.machine.compiler import kernel
 from .._kernel.machine.rng import random_below, random_fraction
 from .._kernel.rules.playout import ON_EVERY_TURN
 from .._kernel.rules.state import STATE, offset_of
+from .._players.blame import reason_for
 from .._players.compiled import WatchedParameters
 from .._state.errors import AgentError, refusal
 from .._state.observers import ONE_GAME
@@ -31,7 +31,6 @@ from ._kernels.values import DECISION, LIMIT
 from ._program import MISSING, Program, Unsupported
 
 CHECKED_CHOICES = 2000  # of each run, which the plain function makes too
-_PACKAGE = Path(__file__).parents[1]
 # The second name keeps Numba from taking other records that start with `rng` for subtypes of this.
 _STREAM = np.dtype({"names": ["rng", "counter"], "formats": ["u8", "u8"], "offsets": [0, 0]})
 _NO_LOG = empty_log(1, 0)
@@ -109,7 +108,7 @@ class Build:
         if rules not in self._bound:
             words = np.array([self._word(each, rules) for each in self.program.constants], np.int64)
             header = np.zeros(1, HEADER)
-            (code, engine) = machine_code(self.text)
+            code, engine = machine_code(self.text)
             decide = functools.partial(self._decide, rules, dtype_for(rules).itemsize)
             header[0] = code, words.ctypes.data, id(decide), CHECKED_CHOICES, self._takes_rng
             made = header.view(np.uint8)[ON_EVERY_TURN:].view(WatchedParameters)
@@ -136,15 +135,12 @@ class Build:
         try:
             result = self._function(view, **chance)
         except (Exception, SystemExit) as error:
-            frames = traceback.extract_tb(error.__traceback__)[1:]
-            theirs = [f for f in frames if not Path(f.filename).is_relative_to(_PACKAGE)] or frames
-            line = f"{Path(theirs[-1].filename).name}, line {theirs[-1].lineno}"
-            raise self._fault(f"{type(error).__name__}: {error}", line) from error
+            raise self._fault(reason_for(error)) from error
         action = result if type(result) is int else as_integer(result)
         if action is None or action not in view.legal_actions():
             wrong = f"an action must be one whole number, not {reprlib.repr(result)}"
             reason = wrong if action is None else refusal(view, action)
-            raise self._fault(reason, self._line(last_line if compiled >= 0 else 0))
+            raise self._fault(f"{reason} ({self._line(last_line if compiled >= 0 else 0)})")
         decision[-1] = action
         if action != compiled:
             self.notice_changes()
@@ -162,8 +158,8 @@ class Build:
         filename, line = self.program.lines[number]
         return f"{Path(filename).name}, line {line}"
 
-    def _fault(self, reason: Any, place: str) -> AgentError:
-        return AgentError(f"agent {self._function.__name__} failed: {reason} ({place})")
+    def _fault(self, reason: str) -> AgentError:
+        return AgentError(f"agent {self._function.__name__} failed: {reason}")
 
 
 def _bytes_at(address: int, size: int) -> Any:

@@ -1,6 +1,7 @@
 """`GameTree`, against an independent solver's values, OpenSpiel, and games that are played."""
 
 import dataclasses
+import importlib
 import json
 import random
 
@@ -291,10 +292,16 @@ def test_a_large_pack_is_refused_whoever_wins_its_first_cut(decks):
         GameTree(make_rules("onecard", players=2, reshuffle=False, decks=decks))
 
 
-def test_a_tree_that_does_not_fit_the_memory_is_refused_in_one_line(monkeypatch):
+@pytest.mark.parametrize("command", ["arena", "training"])
+def test_a_tree_that_does_not_fit_the_memory_is_refused_in_one_line(
+    command, monkeypatch, capsys, tmp_path
+):
     def no_memory(*_):
         raise MemoryError
 
     monkeypatch.setattr(GameTree, "_walk", no_memory)
-    with pytest.raises(ValueError, match="may not use that much memory"):
-        GameTree("UnoTiny-v0")
+    main = importlib.import_module(f"onecard_agents.{command}.command").main
+    flags = ["random", "--exact"] if command == "arena" else ["--out", str(tmp_path / "run")]
+    assert main([*flags, "--game", "UnoTiny-v0"]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert "may not use that much memory" in line

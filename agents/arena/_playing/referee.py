@@ -10,8 +10,9 @@ import numpy as np
 
 from onecard_env._inference.estimator import FinishedGames, estimate_win_shares
 from onecard_env._players.counts import take_counts
-from onecard_env._players.player import Player, Request, illegal_moves
+from onecard_env._players.player import Player, illegal_moves
 from onecard_env._players.registry import BundledName
+from onecard_env._players.requests import Request
 from onecard_env._players.runner import ASK_AGAIN, Runner
 from onecard_env.agent import AgentError
 from onecard_env.records import Record, RecordError

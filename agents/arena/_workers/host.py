@@ -22,7 +22,8 @@ from onecard_env._inference.estimator import FinishedGames, estimate_win_shares
 from onecard_env._players.blame import reason_for
 from onecard_env._players.by_value import users_modules
 from onecard_env._players.counts import take_counts
-from onecard_env._players.player import Interface, Player, Request
+from onecard_env._players.player import Player
+from onecard_env._players.requests import Interface, Request
 from onecard_env.agent import AgentError
 
 from .._playing.entrants import LoadFailure, load_player

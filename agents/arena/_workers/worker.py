@@ -19,7 +19,8 @@ import numpy as np
 import psutil
 
 from onecard_env._inference.estimator import FinishedGames
-from onecard_env._players.player import Interface, Player, Request
+from onecard_env._players.player import Player
+from onecard_env._players.requests import Interface, Request
 from onecard_env._support.text import printable
 
 from .._playing.entrants import LoadFailure
