@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet -c constraints.txt -e
 
-.PHONY: train test test-slow lint bench
+.PHONY: train test test-slow test-gpu lint bench
 
 train: .venv/train
 	$(BIN)/python train.py $(FLAGS)
@@ -12,6 +12,13 @@ test: .venv/dev
 
 test-slow: .venv/dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal -m slow $(FLAGS)
+
+# This fails where there is no GPU. Without torch's own allocator, the sanitizer sees each tensor's end.
+test-gpu: .venv/gpu
+	ONECARD_GPU=1 $(BIN)/pytest -q -x -m gpu $(FLAGS)
+	ONECARD_GPU=1 PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --error-exitcode 1 \
+		$(BIN)/python -m pytest -q -x -m gpu tests/gpu/test_gpu_games.py
+	$(BIN)/python -m benchmarks.gpu
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -31,4 +38,8 @@ $(BIN)/pip:
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) ".[dev,minari,peers,torchrl,train,trl,web]"
+	touch $@
+
+.venv/gpu: .venv/dev
+	$(INSTALL) ".[gpu]"
 	touch $@

@@ -32,9 +32,11 @@ class GameBatch:
     """Games with the same rules, each with its history. Make one with `deal` or `of`.
 
     ``games[indices]`` and `repeat` give copies. Every array has one row for each game.
+    With a `device`, such as "cuda", the arrays are torch tensors there.
     """
 
     rules: Rules
+    device: Any = None
     _rows: np.ndarray  # [games, bytes], for the kernels
     _states: np.ndarray  # the same memory, with the fields by name
     _logs: np.ndarray  # [games, room for moves]; the environments may keep none
@@ -45,16 +47,18 @@ class GameBatch:
         raise TypeError("a GameBatch comes from GameBatch.deal(...) or GameBatch.of(...)")
 
     @classmethod
-    def deal(cls, rules: Rules, count: int, seed: int | None = None) -> "GameBatch":
+    def deal(
+        cls, rules: Rules, count: int, seed: int | None = None, *, device: Any = None
+    ) -> "GameBatch":
         """New games. They are the first games of a vector environment with this seed."""
         count = whole_number("count", count, 1)
         games = blank_batch(checked_rules(rules), count, _SPARE_MOVES)
         games._states["keeps_whole_log"] = True
         kernels.deal_games(games._rows, game_seeds(seed, count))
-        return games
+        return games._moved_to(device)
 
     @classmethod
-    def of(cls, games: Iterable[Game | View]) -> "GameBatch":
+    def of(cls, games: Iterable[Game | View], *, device: Any = None) -> "GameBatch":
         """Copies of these games, or the views of seats on turn, which `sample` makes into games."""
         if isinstance(games, Game | View):
             raise TypeError("GameBatch.of takes a list, as in GameBatch.of([game])")
@@ -69,7 +73,11 @@ class GameBatch:
                 batch._set_origin(index, each._start, each._first_move)
         batch._states["logged"] = list(map(len, logs))
         batch._are_views = isinstance(given[0], View)
-        return batch
+        return batch._moved_to(device)
+
+    def to(self, device: Any) -> "GameBatch":
+        """A copy on this torch device, or with None in NumPy's arrays."""
+        return self[:]._moved_to(device)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -97,8 +105,7 @@ class GameBatch:
 
     def game(self, index: int) -> Game:
         """A copy of one game."""
-        index = whole_number("index", index, 0, len(self) - 1)
-        self._require_games()
+        index = self._checked_index(index)
         if self._origins is not None:
             return Game._in_batch(self.rules, self._rows, self._logs, index, *self._origins[index])
         history = self._logs[index, : self._states["logged"][index]]
@@ -226,6 +233,17 @@ class GameBatch:
         games._are_views = False
         return games
 
+    def _moved_to(self, device: Any) -> "GameBatch":
+        """Tensors stand above arrays, so they are found by name. That loads torch."""
+        if device is None:
+            return self
+        moved: GameBatch = pkgutil.resolve_name("onecard_env._tensor_batch:on_device")(self, device)
+        return moved
+
+    def _checked_index(self, index: int) -> int:
+        self._require_games()
+        return whole_number("index", index, 0, len(self) - 1)
+
     def _set_origin(self, index: int, start: np.ndarray | None = None, first_move: int = 0) -> None:
         """Note where a game's record begins, as `Game` keeps it. By default that is its seed."""
         if self._origins is not None:
@@ -276,7 +294,7 @@ class GameBatch:
         is_shaped = seats.shape in ((), (len(self),)) and seats.dtype.kind in "iu"
         if not is_shaped or ((seats < 0) | (seats > last)).any():
             raise ValueError(f"seat must be a number from 0 to {last}, or {len(self)} of them")
-        if (seats != self.current_player).any():
+        if self._are_views and (seats != self.current_player.tolist()).any():
             self._require_games()
         return np.broadcast_to(seats, len(self)).astype(np.int64)
 

@@ -1,10 +1,13 @@
 """Comparing an environment on tensors with the one on arrays, on any device."""
 
+import pickle
+
 import gymnasium
 import numpy as np
+import pytest
 import torch
 
-from onecard_env import Pool
+from onecard_env import GameBatch, IllegalAction, Pool
 
 _EVERYTHING = {"history": 6, "show_hands": True, "canonical": True}
 CASES = {
@@ -93,3 +96,42 @@ def assert_same_as_arrays(device, env_id, games=8, steps=80, **settings):
         game, twin = usual.game(index), envs.game(index)
         assert game.view()._packed == twin.view()._packed
         assert game.view(0).hand == twin.view(0).hand
+
+
+def assert_same_batches(device, rules):
+    """Copy, step, observe and sample a `GameBatch` on the device, beside one on arrays."""
+    usual, games = (GameBatch.deal(rules, 6, seed=0, device=each) for each in (None, device))
+    rng, frame = np.random.default_rng(0), {"canonical": True}
+    for step in range(150):
+        if step % 25 == 0:
+            chosen = rng.integers(len(usual), size=3)
+            usual = usual[chosen].repeat(2)
+            games = games[torch.tensor(chosen, device=games.device)].repeat(2)
+        if step == 5:
+            usual, games = usual.sample(1), games.sample(1)
+        if step % 10 == 0:
+            for ask in [
+                lambda each: _parts(each.observe()),
+                lambda each: each.observe("compact", history=9, seat=1, **frame),
+                lambda each: {"usual": each.masks(), "canonical": each.masks(**frame)},
+                lambda each: {"real": each.real_actions(), "hands": each.hands()},
+                lambda each: {"same": each.real_actions(canonical=False)},
+                lambda each: {"seat": each.current_player, "end": each.is_over},
+                lambda each: {"wins": each.win_shares},
+            ]:
+                _assert_same(ask(games), ask(usual))
+        options = frame if step % 2 else {}
+        actions = (usual.masks(**options) * rng.random((6, rules.num_actions))).argmax(axis=1)
+        if step == 3:
+            for wrong in (-1, 64, usual.masks(**options)[5].argmin()):
+                with pytest.raises(IllegalAction, match="game 5"):
+                    games.step(torch.tensor([*actions[:5], wrong], device=games.device), **options)
+        usual.step(actions, **options)
+        games.step(torch.tensor(actions, device=games.device), **options)
+    assert usual.is_over.any()
+    games = pickle.loads(pickle.dumps(games))
+    for each in (usual, games):
+        each.play_out("heuristic")
+    assert games.device.type == device
+    assert games.game(5).view().history == usual.game(5).view().history
+    assert (games.to(None).win_shares == usual.win_shares).all()

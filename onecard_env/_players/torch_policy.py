@@ -55,6 +55,14 @@ class TorchPolicy(BatchedAgent, MixedPlay):
             logits[masks != 0] += self._rng.gumbel(size=np.count_nonzero(masks))
         return np.asarray(logits.argmax(axis=1))
 
+    def act_on_tensors(self, observations: Any, masks: torch.Tensor) -> torch.Tensor:
+        """`act_batch` on the module's device, which also draws the random numbers."""
+        logits = self._if_finite(self.logits(observations, masks))
+        if not self.mixes:
+            return logits.argmax(1)
+        generator = torch.Generator(logits.device).manual_seed(int(self._rng.integers(2**63)))
+        return torch.multinomial(logits.softmax(1), 1, generator=generator)[:, 0]
+
     def probabilities_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
         """``[batch, actions]``: those with which `act_batch` takes each action."""
         logits = self._finite_logits(observations, masks)
@@ -73,9 +81,12 @@ class TorchPolicy(BatchedAgent, MixedPlay):
     def _finite_logits(self, observations: Any, masks: np.ndarray) -> torch.Tensor:
         device = next(self.network.parameters(), torch.empty(0)).device
         logits = self.logits(tensors_on(device, observations), torch.tensor(masks, device=device))
+        return self._if_finite(logits).cpu()
+
+    def _if_finite(self, logits: torch.Tensor) -> torch.Tensor:
         if not logits.amax(1).isfinite().all():
             raise ValueError(f"{self.__name__} gave logits with NaN or infinite values")
-        return logits.cpu()
+        return logits
 
 
 @contextlib.contextmanager

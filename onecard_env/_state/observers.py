@@ -106,6 +106,20 @@ class ObservationEncoder:
         return _symmetries(self._rules, self.canonical)
 
     @property
+    def cards(self) -> int:
+        return len(self._rules.pack)
+
+    def forms(self, games: int) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
+        """By name, the shape and type of each array that a batch's seats can be shown."""
+        return {
+            "observation": ((games, self.size), self.dtype),
+            "action_mask": ((games, self.num_actions), np.dtype(np.int8)),
+            "history": ((games, self.history, 4), np.dtype(np.uint8)),
+            "hands": ((games, self._rules.players, self.cards), np.dtype(np.uint8)),
+            "real_actions": ((games, self.num_actions), np.dtype(np.int64)),
+        }
+
+    @property
     def nbytes(self) -> int:
         real_actions = 8 * self.num_actions if self.canonical else 0
         return self.size * self.dtype.itemsize + 4 * self.history + real_actions

@@ -1,7 +1,6 @@
 """The arrays that an environment returns: their forms, and a supply of new ones."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -20,16 +19,14 @@ class OutputBuffers:
     def __init__(
         self, rules: Rules, games: int, observer: ObservationEncoder, show_hands: bool
     ) -> None:
-        self.forms: dict[str, tuple[tuple[int, ...], Any]] = {
-            "observation": ((games, observer.size), observer.dtype),
-            "action_mask": ((games, rules.num_actions), np.dtype(np.int8)),
+        optional = {
+            "history": observer.history,
+            "hands": show_hands,
+            "real_actions": observer.canonical,
         }
-        if observer.history:
-            self.forms["history"] = (games, observer.history, 4), np.dtype(np.uint8)
-        if show_hands:
-            self.forms["hands"] = (games, rules.players, len(rules.pack)), np.dtype(np.uint8)
-        if observer.canonical:
-            self.forms["real_actions"] = (games, rules.num_actions), np.dtype(np.int64)
+        self.forms = {
+            name: form for name, form in observer.forms(games).items() if optional.get(name, True)
+        }
         supplies = {
             name: (small_arrays if name == "action_mask" else whole_arrays)(*form)
             for name, form in self.forms.items()

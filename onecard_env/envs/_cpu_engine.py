@@ -23,8 +23,8 @@ class CpuEngine:
         """A context in which the batch holds the games, and may change them."""
         return contextlib.nullcontext()
 
-    def fetch(self, index: int) -> None:
-        """Let the batch hold this game as it is now."""
+    def fetch(self, games: slice) -> None:
+        """Let the batch hold these games as they are now."""
 
     def masks(self) -> torch.Tensor:
         return torch.from_numpy(self._batch.masks())

@@ -73,11 +73,13 @@ def _checked_outputs(out: Any, forms: Mapping[str, TensorForm], device: torch.de
             raise TypeError(f"out[{name!r}] must be a tensor, not {type(tensor).__name__}")
         shape, dtype = forms[name]
         types = _MASK_TYPES if name.endswith("action_mask") else (dtype,)
+        alignment = 4 if name.endswith("history") else dtype.itemsize  # an event is one word
         has_form = tensor.shape == shape and tensor.dtype in types and tensor.device == device
-        if not has_form or not tensor.is_contiguous() or tensor.data_ptr() % dtype.itemsize:
+        if not has_form or not tensor.is_contiguous() or tensor.data_ptr() % alignment:
+            given = f"{tensor.dtype} of shape {tuple(tensor.shape)} on {tensor.device}"
             raise ValueError(
-                f"out[{name!r}] must be a contiguous {dtype} tensor of shape {shape} on {device}; "
-                f"this one is {tensor.dtype} of shape {tuple(tensor.shape)} on {tensor.device}"
+                f"out[{name!r}] must be an aligned, contiguous {dtype} tensor of shape {shape} "
+                f"on {device}; this one is {given}"
             )
         if tensor.requires_grad:
             raise ValueError(f"out[{name!r}] requires a gradient, which a step cannot give")

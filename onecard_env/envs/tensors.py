@@ -8,7 +8,9 @@ from gymnasium.vector import AutoresetMode
 
 from .._support.extras import require_extra
 from .._support.validation import as_integer, whole_number
+from ..batch import GameBatch
 from ..game import Game
+from ._episodes import Episodes
 from ._vector_base import VectorBase, autoreset_mode_of
 
 # ruff: noqa: E402
@@ -16,8 +18,11 @@ require_extra("train", "torch")
 
 import torch
 
+from .._gpu.games import fitting_in_memory
 from .._support.devices import action_tensor, checked_device
+from .._tensor_batch import on_device
 from ._cpu_engine import CpuEngine
+from ._gpu_engine import GpuEngine
 from ._tensor_forms import FINAL, Tensors, output_tensors, shown_forms, step_forms
 
 __all__ = ["TensorEnv"]
@@ -53,14 +58,36 @@ class TensorEnv(VectorBase):
         super().__init__(game, num_envs, AutoresetMode.SAME_STEP, threads, render_mode, settings)
         self._shown = shown_forms(self._batch)
         self._forms = step_forms(self._batch)
-        self._engine = CpuEngine(self._batch)
+        self._prepare_process()
+        with fitting_in_memory(self.num_envs, self.device):  # so that the first step fits too
+            output_tensors(None, self._forms, self.device)
+
+    def _prepare_process(self) -> None:
+        """Make what a pickle leaves out."""
+        self._engine = _engine_for(self._batch, self.device)
         self._all_true = torch.ones(self.num_envs, dtype=torch.bool, device=self.device)
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._batch.lock:
+            self._engine.fetch(slice(None))
+            return vars(self) | {"_engine": None, "_all_true": None}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, device=checked_device(saved["device"]))
+        self._prepare_process()
 
     def game(self, index: int) -> Game:
         """A copy of one game in play. It shows every hand, so it is not for the learner."""
         with self._batch.lock:
-            self._engine.fetch(whole_number("index", index, 0, self.num_envs - 1))
+            index = whole_number("index", index, 0, self.num_envs - 1)
+            self._engine.fetch(slice(index, index + 1))
             return super().game(index)
+
+    def games(self) -> GameBatch:
+        """A copy of all games in play, on the same device."""
+        with self._batch.lock:
+            self._engine.fetch(slice(None))
+            return on_device(super().games(), self.device)
 
     def action_masks(self) -> torch.Tensor:
         """``[games, actions]`` of int8, with 1 for each legal action."""
@@ -125,3 +152,7 @@ class TensorEnv(VectorBase):
         info = {name: tensors[prefix + name] for name in self._shown if name not in _OBSERVED}
         info |= {name: tensors[name] for name in _OF_THE_STEP}
         return info | {f"_{name}": present for name in info}
+
+
+def _engine_for(batch: Episodes, device: torch.device) -> CpuEngine | GpuEngine:
+    return CpuEngine(batch) if device.type == "cpu" else GpuEngine(batch, device)

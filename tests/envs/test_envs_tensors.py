@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.error import ResetNeeded
-from tensor_envs import CASES, Linear, assert_same_as_arrays, make
+from tensor_envs import CASES, Linear, assert_same_as_arrays, assert_same_batches, make
 
-from onecard_env import Game, IllegalAction, Pool
+from onecard_env import Game, GameBatch, IllegalAction, OneCardRules, Pool
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -106,3 +106,13 @@ def test_without_a_device_torch_is_not_imported():
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_batch_of_games_takes_a_device_too():
+    rules = OneCardRules(players=2, initial_cards=3)
+    assert_same_batches("cpu", rules)
+    views = GameBatch.of([Game(rules, seed=0).view()], device="cpu")
+    with pytest.raises(ValueError, match="these are views"):
+        views.observe(seat=1 - views.current_player)
+    assert views.repeat(3).sample(0).hands().shape == (3, 2, 52)
+    assert views[[]].observe().shape == (0, 279)

@@ -10,6 +10,7 @@ index. Three things differ from the CPU:
 """
 
 import functools
+import inspect
 import itertools
 import re
 from collections.abc import Iterable, Sequence
@@ -27,9 +28,12 @@ from .numba_internals import llvm_code_of
 
 ENTRY = "run"
 _TRIPLE = "nvptx64-nvidia-cuda"
-_OLDEST_GPU = "sm_75"  # the driver compiles the PTX for any later one
-_VERSION = 1  # raise it when a change here changes the PTX
+OLDEST_GPU = (7, 5)  # compute capability; the driver compiles the PTX for any later one
+_VERSION = 2  # raise it when a change here changes the PTX
 _CALL_BY_ADDRESS = re.compile(r'call i32 (%[-\w.$]+|%"[^"]*")\((.*)')
+_FIXED_BLOCK = re.compile(r"^ +(?:tail )?(call void @llvm\.mem(?:set|cpy).*, i64 )(\d+)(,.*)", re.M)
+_POINTER = re.compile(r"ptr [^%@]*?align (\d+) [^%@]*([%@][-\w.$]+)")
+_SHORT_BLOCK = 64  # bytes
 
 _ENTRY = """
 declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
@@ -97,26 +101,28 @@ def can_link(address: int) -> bool:
         return False
 
 
-def ptx_of(work: Any, arguments: Sequence[Any], callees: Iterable[int]) -> str:
-    """The PTX of `work`, for arguments like these after its index.
-
-    `callees` are the addresses of all the kernels that it may be told to call.
-    """
-    callees = sorted(set(callees), key=number_of)
-    types = tuple(map(numba.typeof, (0, *arguments)))
+def ptx_of(work: Any, callees: Iterable[int]) -> str:
+    """`callees` are the addresses of all the kernels that `work` may be told to call."""
+    callees = sorted(callees, key=number_of)
     sources = work, exponential, [kernel_at(address).function for address in callees]
-    key = (_VERSION, _OLDEST_GPU, _ENTRY, _STAND_INS, sources)
     return cached_text(
         f"{work.__name__}.ptx",
-        fingerprint(key),
-        types,
-        lambda: _machine().emit_assembly(linked_module(work, arguments, callees)),
+        fingerprint((_VERSION, OLDEST_GPU, _ENTRY, _STAND_INS, sources)),
+        tuple(map(numba.typeof, blank_arguments(work))),
+        lambda: _machine().emit_assembly(linked_module(work, callees)),
     )
 
 
-def linked_module(work: Any, arguments: Sequence[Any], callees: Iterable[int]) -> Any:
+def blank_arguments(work: Any) -> list[Any]:
+    """Zeros in the form of its annotations, each of which is ``int`` or a named tuple of them."""
+    kinds = [each.annotation for each in inspect.signature(work.py_func).parameters.values()]
+    return [0 if kind is int else kind(*[0] * len(kind._fields)) for kind in kinds]
+
+
+def linked_module(work: Any, callees: Iterable[int]) -> Any:
     """One optimised LLVM module for the GPU, in which every call is inlined into the entry."""
-    main = compiled_for(work, *map(numba.typeof, (0, *arguments)))
+    index, *arguments = blank_arguments(work)
+    main = compiled_for(work, *map(numba.typeof, (index, *arguments)))
     numbered = {number_of(address): kernel_at(address) for address in callees}
     power = compiled_for(exponential, numba.float64)
     words = ", ".join(f"i64 %word{number}" for number in range(len(flattened(arguments))))
@@ -141,7 +147,7 @@ def linked_module(work: Any, arguments: Sequence[Any], callees: Iterable[int]) -
     options.loop_vectorization = options.slp_vectorization = False
     passes = llvm.create_pass_builder(_machine(), options)
     passes.getModulePassManager().run(module, passes)
-    return module
+    return _module_of(_FIXED_BLOCK.sub(_in_short_pieces, str(module)))
 
 
 def flattened(arguments: Sequence[Any]) -> tuple[int, ...]:
@@ -154,7 +160,8 @@ def flattened(arguments: Sequence[Any]) -> tuple[int, ...]:
 def _machine() -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    return llvm.Target.from_triple(_TRIPLE).create_target_machine(cpu=_OLDEST_GPU, opt=3)
+    model = "sm_{}{}".format(*OLDEST_GPU)
+    return llvm.Target.from_triple(_TRIPLE).create_target_machine(cpu=model, opt=3)
 
 
 def _module_of(code: str) -> Any:
@@ -180,6 +187,24 @@ def _retargeted(code: str) -> str:
 def _as_call_by_number(call: re.Match[str]) -> str:
     callee, arguments = call.groups()
     return f"call i32 @call_by_number.{arguments.count(', i64 ')}(ptr {callee}, {arguments}"
+
+
+def _in_short_pieces(call: re.Match[str]) -> str:
+    """LLVM would clear or copy a longer block byte by byte, whatever its alignment."""
+    start, size, end = call[1], int(call[2]), call[3]
+    pointers = list(_POINTER.finditer(start))
+    if size <= _SHORT_BLOCK or len(pointers) != start.count("ptr "):
+        return call[0]
+    lines = []
+    for offset in range(0, size, _SHORT_BLOCK):
+        piece = start
+        for pointer in pointers:
+            name = f"%piece.{call.start()}.{offset}.{pointer.start()}"
+            alignment = min(int(pointer[1]), _SHORT_BLOCK)
+            lines.append(f"  {name} = getelementptr i8, ptr {pointer[2]}, i64 {offset}")
+            piece = piece.replace(pointer[0], f"ptr align {alignment} {name}", 1)
+        lines.append(f"  {piece}{min(size - offset, _SHORT_BLOCK)}{end}")
+    return "\n".join(lines)
 
 
 def _call_by_number(words: int, numbered: dict[int, Compiled]) -> str:

@@ -1,0 +1,86 @@
+"""The PTX assembles, and the module from which it is emitted plays the CPU's games."""
+
+import itertools
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+from simulated_gpu import simulated_gpu
+from tensor_envs import CASES, assert_same_as_arrays
+
+from onecard_env import make_agent, make_rules
+from onecard_env._gpu.games import callees_of
+from onecard_env._kernel import gpu
+from onecard_env._kernel.machine import ptx
+from onecard_env._state.observers import ObservationEncoder
+
+pytestmark = pytest.mark.slow
+
+GAMES = ("onecard", "uno", "UnoOfficial-v0")
+FORMS = list(itertools.product(GAMES, ("vector", "compact")))
+RULE_BASED = ("random", "first", "heuristic")
+IS_THOROUGH = "ONECARD_ALL_PTX" in os.environ
+
+
+def variants():
+    """Each entry, and each kernel that can be linked into one. If thorough, their combinations."""
+    yield "step_game", None, None, ()
+    yield "suggest_action", "uno", None, ("champion",)
+    yield "suggest_action", "uno", None, ("champion-v2",)
+    yield "step_episode", "UnoOfficial-v0", "compact", RULE_BASED
+    yield "step_episode", "uno", "vector", ("heuristic",)
+    for form in FORMS:
+        yield "observe_game", *form, ()
+    if IS_THOROUGH:
+        for form, agent in itertools.product(FORMS, (None, *RULE_BASED, "champion", "best")):
+            yield "step_episode", *form, (agent,) if agent else ()
+        for game, agent in itertools.product(GAMES[1:], RULE_BASED):
+            yield "suggest_action", game, None, (agent,)
+
+
+def ptxas():
+    """The one from the package nvidia-cuda-nvcc, or else the one on the path."""
+    packaged = Path(sysconfig.get_path("purelib")).glob("nvidia/*/bin/ptxas")
+    found = next(packaged, None) or shutil.which("ptxas")
+    assert found, "ptxas is missing: pip install nvidia-cuda-nvcc"
+    return found
+
+
+@pytest.mark.parametrize("canonical", [True, False][: 1 + IS_THOROUGH])
+@pytest.mark.parametrize(("entry", "game", "kind", "agents"), dict.fromkeys(variants()), ids=str)
+def test_the_ptx_assembles_and_needs_nothing_else(tmp_path, entry, game, kind, agents, canonical):
+    callees = {make_agent(name)._address(make_rules(game)) for name in agents}
+    if kind:
+        callees |= callees_of(ObservationEncoder(make_rules(game), kind, canonical=canonical))
+    code = ptx.ptx_of(getattr(gpu, entry), callees)
+    assert not re.search(r"\.extern|\.func|\bcall\b", code)
+    # Only arithmetic with a stated rounding gives the CPU's bits: ptxas may fuse the rest.
+    assert not re.search(r"\b(add|sub|mul|mad)\.f(32|64)|\.approx|\.full|\.ftz", code)
+    (tmp_path / "code.ptx").write_text(code)
+    command = [ptxas(), "-arch=sm_90", "-O0", "--warning-as-error", "code.ptx"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("case", CASES if IS_THOROUGH else ["bluffs"])
+def test_the_linked_module_gives_the_same_bytes_with_aligned_accesses(monkeypatch, case):
+    with simulated_gpu(monkeypatch, form="module"):
+        assert_same_as_arrays("cpu", games=70, **CASES[case])
+
+
+@pytest.mark.skipif(not IS_THOROUGH, reason="it compiles for a minute")
+@pytest.mark.parametrize("champion", ["champion", "champion-v2"])
+def test_the_linked_champions_make_the_same_moves(monkeypatch, champion):
+    with simulated_gpu(monkeypatch, form="module"):
+        assert_same_as_arrays("cpu", "UnoOfficial-v0", 256, 200, players=2, opponents=champion)
+
+
+def test_the_ptx_is_cached(monkeypatch):
+    code = ptx.ptx_of(gpu.step_game, ())
+    monkeypatch.delattr(ptx, "linked_module")
+    assert ptx.ptx_of(gpu.step_game, ()) == code
+    with pytest.raises(NameError):
+        ptx.ptx_of(gpu.observe_game, ())
