@@ -62,7 +62,7 @@ def read_keywords(
 def show_keywords(maker: _Maker, without: Sequence[str] = ()) -> _Maker:
     """Spell out the ``**settings`` of a class or function, for `help` and for notebooks."""
     shown: Any = maker
-    own = inspect.signature(shown.__init__ if isinstance(shown, type) else shown)
+    own = inspect.signature(shown.__init__ if inspect.isclass(maker) else shown)
     *parameters, rest = own.parameters.values()
     parameters = [each for each in parameters if each.name != "self"]
     game = getattr(shown, "_game", None)

@@ -35,8 +35,9 @@ class _CardVectorEnv(VectorBase):
             return super().__new__(cls)
         from .tensors import TensorEnv  # it loads torch
 
-        game = [cls._game] if hasattr(cls, "_game") else []  # or else it is the first argument
-        return TensorEnv(*game, *arguments, device=device, **settings)
+        if hasattr(cls, "_game"):  # or else it is the first argument
+            arguments = (cls._game, *arguments)
+        return TensorEnv(*arguments, device=device, **settings)
 
     def __init__(
         self,
