@@ -205,7 +205,7 @@ class OneCardRules(_Rules):
     num_actions: ClassVar[int] = DRAW + 1
     _most_copies: ClassVar[int] = 1
 
-    def __post_init__(self, _usual_decks: int) -> None:  # type: ignore[override]
+    def __post_init__(self, _usual_decks: int) -> None:
         if self.decks is not _usual_decks:
             super().__post_init__()
             return
