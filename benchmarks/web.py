@@ -15,7 +15,8 @@ import numpy as np
 import psutil
 
 from onecard_agents.arena import compare
-from onecard_agents.web.study import Group, Sitting, result_of
+from onecard_agents.web._sittings import Group, Sitting
+from onecard_agents.web.study import result_of
 from onecard_env import Game, Record, make_agent, make_rules
 from onecard_env._table.seats import Bot
 from onecard_env._words.wording import move_words
@@ -24,13 +25,14 @@ _COMMAND = "import sys; from onecard_env.terminal.command import main; sys.exit(
 
 
 @contextlib.contextmanager
-def server(folder, *flags, port=0):
+def server(folder, *flags, port=0, **keywords):
     """Run ``onecard --web`` on loopback. Yields its address and its process, and then kills it."""
     command = [sys.executable, "-c", _COMMAND, "--web", "--port", str(port), *flags]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+    keywords |= {"cwd": folder, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **keywords) as process:
         try:
             address = process.stdout.readline().strip()
-            assert address.startswith("http://127.0.0.1:"), address
+            assert address.startswith("http://"), address
             yield address, process
         finally:
             process.kill()
@@ -134,7 +136,8 @@ def coverage(repeats=200, playouts=32, game="onecard", player="random", against=
             while not end.is_over:
                 mover = end.current_player
                 end.step(person.act(end.view()) if mover == seat else bots[mover].choose(end))
-            sittings.append(Sitting(Record.from_game(end), end, seat))
+            record = Record.from_game(end)
+            sittings.append(Sitting(record, seat, len(record.actions), end))
         result = result_of(Group(player, (against,), rules), sittings, [], playouts)
         for kind, found in intervals.items():
             found.append(result[kind]["ci95"])

@@ -6,11 +6,14 @@ import shutil
 
 import pytest
 
-DESKTOP, PHONE, NARROW = (1200, 760), (375, 667), (320, 568)
+DESKTOP = (1200, 760)
+PHONE = (375, 667)
+NARROW = (320, 568)
+PUBLIC_NAME = "cards.test"  # for the browser, another name of loopback
 _FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    f"--host-resolver-rules=MAP {PUBLIC_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
 
@@ -31,7 +34,8 @@ def chromium():
 @contextlib.contextmanager
 def tab(browser, size, home="file:"):
     """A page with storage of its own. It must raise no error, and request nothing beyond `home`."""
-    problems, (width, height) = [], size
+    problems = []
+    width, height = size
     with browser.new_context(
         viewport={"width": width, "height": height}, has_touch=size != DESKTOP
     ) as context:
@@ -52,5 +56,7 @@ def photograph(page, name):
 
 
 def is_in_view(page, selector):
-    box = page.locator(selector).bounding_box()
-    return box["y"] >= -1 and box["y"] + box["height"] <= page.viewport_size["height"] + 1
+    """Whether all of it lies in the viewport, and no box around it cuts it off."""
+    return page.locator(selector).evaluate("""(node) => new Promise((resolve) => {
+        new IntersectionObserver(([seen]) => resolve(seen.intersectionRatio > 0.98)).observe(node);
+    })""")

@@ -10,6 +10,7 @@ from gymnasium.error import ResetNeeded
 
 from onecard_env import Game, View
 from onecard_env._inference.models import require_short_game
+from onecard_env._players.registry import BundledName
 from onecard_env._state.rows import moves_of, rows_of
 from onecard_env._state.settings import checked_rules
 from onecard_env._support.validation import choice, whole_number
@@ -23,6 +24,7 @@ from ._prompt import default_prompt, retry_prompt
 from ._replies import read_move
 from ._text_space import AnyText
 
+_HEURISTIC = BundledName("heuristic")
 _BAD_REPLY = -1.0  # no move pays less
 _NO_CHOICE = "The game ended before you had a choice.\nLegal moves: draw"
 
@@ -45,7 +47,7 @@ class TextEnv(gymnasium.Env[str, str]):
     def __init__(
         self,
         rules: Rules,
-        opponents: Any = "heuristic",
+        opponents: Any = _HEURISTIC,
         *,
         reward: str = "win",
         deals: int = 1000,

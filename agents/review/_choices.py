@@ -22,15 +22,17 @@ SEARCH_SHARE = 4  # the first set has a quarter of the deals
 _MISTAKE_TAIL = 0.0005  # how often a move that is as good as the best is called a mistake
 _SUSPECT_TAIL = 0.1
 _FORCED_DEALS = 400
-_FEW_CHAINS, _MANY_CHAINS = 6, 16  # the least numbers of Markov chains for inferred deals
+# The least numbers of Markov chains for inferred deals:
+_FEW_CHAINS = 6
+_MANY_CHAINS = 16
 
 
 @dataclass(frozen=True)
 class Choice:
     """One move of a record. Chances are of winning the game, as far as its player could know.
 
-    `move` counts from 1. `given_up` is the chance of `best_action` less that of `action`, and
-    `is_mistake` says that it is too large to be noise.
+    `move` counts the record's moves from 1. `given_up` is the chance of `best_action` less that of
+    `action`, and `is_mistake` says that it is too large to be noise.
     """
 
     move: int

@@ -1,18 +1,18 @@
 """Judging every move of a record."""
 
-import functools
 import html
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from loky import cpu_count
 
 from onecard_env._kernel.machine.interrupts import run_cancellable
 from onecard_env._players.registry import BundledName
 from onecard_env._support.validation import suggestion, whole_number
+from onecard_env._table.people import is_stand_ins_move
 from onecard_env.records import Record
 from onecard_env.view import View
 
@@ -20,14 +20,20 @@ from ..advice._playouts import MAX_DEALS, Playouts
 from ._choices import SEARCH_SHARE, Choice, judge
 from ._page import page
 
-MAX_MOVES = 5_000
+MAX_MOVES = 50_000
 MIN_DEALS = 200
 _BEST = BundledName("best")
 _FINISHER = "bundled:heuristic"  # a network would take ten times as long over the later rounds
-# By default a record gets the work of about this many playouts, within limits on a choice's deals.
+# By default a seat gets the work of about this many playouts, within limits on a choice's deals.
 _BUDGET = {"onecard": 440_000, "uno": 260_000}  # a playout of UNO takes longer
-_FEWEST_INFERRED_DEALS, _MOST_DEALS = 1_200, 8_000
+_FEWEST_INFERRED_DEALS = 1_200
+_MOST_DEALS = 8_000
 _COST_OF_CHAINS = 4_600  # of starting those of one choice
+
+
+class _Effort(NamedTuple):
+    deals: int  # for each choice
+    infers: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,9 +43,9 @@ class Review:
     record: Record
     seats: tuple[int, ...]  # those reviewed
     moves: tuple[Choice, ...]  # all of theirs, forced ones too
-    deals: int
+    deals: int  # for each choice, of the seat that got the fewest
     agent: str
-    infers: bool = True  # whether the hidden hands were inferred from the choices made
+    infers: bool = True  # whether the hidden hands were inferred from the choices, for all seats
 
     @property
     def choices(self) -> list[Choice]:
@@ -77,9 +83,9 @@ def review(
     """Judge the moves of one seat, given by number or name, or by default of all seats.
 
     Each move is judged from its player's view, as in `advise`, with one agent as `opponents` or
-    None for no inference. `deals` sets the precision for each choice; by default, a shorter game
-    gets more, and a long one no inference. After the round in play, "heuristic" plays a game out.
-    The result does not depend on `workers`.
+    None for no inference. `deals` sets the precision for each choice; by default, a seat with
+    few choices gets more, and one with very many no inference. After the round in play, "heuristic"
+    plays a game out. A seat's result depends neither on `workers` nor on the other seats reviewed.
     """
     return Reviewer(record, seat, deals, agent, opponents, seed, workers).run()
 
@@ -106,7 +112,8 @@ class Reviewer:
             raise ValueError(
                 f"a review takes at most {MAX_MOVES:,} moves, not {len(record.actions):,}"
             )
-        self._record, self._seats = record, _seats(record, seat)
+        self._record = record
+        self._seats = _seats(record, seat)
         self._deals = deals if deals is None else whole_number("deals", deals, MIN_DEALS, MAX_DEALS)
         self._seed = whole_number("seed", seed, 0, 2**64 - 1)
         self._workers = whole_number(
@@ -120,15 +127,16 @@ class Reviewer:
     def run(self, report: Callable[[float], object] = lambda share: None) -> Review:
         """`report` is told the share of the moves that are done."""
         turns = list(self._turns())
-        options = [count for view, *_ in turns if (count := len(view.legal_actions())) > 1]
-        deals, has_time = _default_effort(self._record.rules.game, options)
-        deals, infers = self._deals or deals, self._infers and (has_time or bool(self._deals))
-        work = functools.partial(
-            judge, playouts=self._playouts, deals=deals, seed=self._seed, infers=infers
-        )
+        efforts = {seat: self._effort(seat, turns) for seat in self._seats}
+
+        def work(view: View, action: int, move: int) -> Choice:
+            deals, infers = efforts[view.seat]
+            return judge(view, action, move, self._playouts, deals, self._seed, infers)
+
         # The first runs here: it may have to compile, and only this thread hears Ctrl-C then.
         moves = [work(*turn) for turn in turns[:1]]
-        pool, stop = ThreadPoolExecutor(self._workers), threading.Event()
+        pool = ThreadPoolExecutor(self._workers)
+        stop = threading.Event()
         try:
             for move in pool.map(lambda turn: run_cancellable(stop, work, *turn), turns[1:]):
                 moves.append(move)
@@ -136,13 +144,24 @@ class Reviewer:
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
+        deals = min(effort.deals for effort in efforts.values())
+        infers = all(effort.infers for effort in efforts.values())
         return Review(self._record, self._seats, tuple(moves), deals, self._playouts.label, infers)
 
+    def _effort(self, seat: int, turns: list[tuple[View, int, int]]) -> _Effort:
+        if self._deals:
+            return _Effort(self._deals, self._infers)
+        counts = (len(view.legal_actions()) for view, _, _ in turns if view.seat == seat)
+        deals, has_time = _default_effort(self._record.rules.game, [n for n in counts if n > 1])
+        return _Effort(deals, self._infers and has_time)
+
     def _turns(self) -> Iterator[tuple[View, int, int]]:
+        """The view, the action and the number of each move to judge."""
         game = self._record.game_after(0)
-        for number, action in enumerate(self._record.actions, 1):
-            if game.current_player in self._seats:
-                yield game.view(), action, number
+        for made, action in enumerate(self._record.actions):
+            seat = game.current_player
+            if seat in self._seats and not is_stand_ins_move(self._record, seat, made):
+                yield game.view(), action, made + 1
             game.step(action)
 
 
@@ -166,7 +185,8 @@ def _default_effort(game: str, options: list[int]) -> tuple[int, bool]:
     """
     # The first set plays every option. The second set and the dealing cost about 2 more.
     cost_per_deal = max(sum(count / SEARCH_SHARE + 2 for count in options), 1)
-    budget, chains = _BUDGET[game], _COST_OF_CHAINS * len(options)
+    budget = _BUDGET[game]
+    chains = _COST_OF_CHAINS * len(options)
     infers = chains + _FEWEST_INFERRED_DEALS * cost_per_deal <= 2 * budget
     deals = int(round((budget - chains * infers) / cost_per_deal, -2))
     return min(max(deals, _FEWEST_INFERRED_DEALS if infers else MIN_DEALS), _MOST_DEALS), infers

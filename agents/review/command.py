@@ -83,7 +83,7 @@ def _run(flags: argparse.Namespace) -> None:
     if flags.json:
         print(json.dumps(as_json(flags.records, reviews)))
     else:
-        print_totals(reviews)
+        print_totals(flags.records, reviews)
 
 
 def _reviewer(path: str, flags: argparse.Namespace, keywords: dict[str, Any]) -> Reviewer:

@@ -1,27 +1,31 @@
-"""The table's HTTP server."""
+"""The table's HTTP requests. The page uses only relative addresses, so any path prefix will do."""
 
-import argparse
 import asyncio
 import contextlib
 import functools
-import ipaddress
-import socket
+import re
+import secrets
 import sys
 from typing import Any
 
 from aiohttp import web
 
-from onecard_env import Game, Record, RecordError, card_name
-from onecard_env._state.settings import settings_of
-from onecard_env._table import prompt
+from onecard_env import RecordError
+from onecard_env._players.registry import BundledName
 
 from ..review._board import page_files
+from ..review._page import Links, page
 from ..review._review import Reviewer
-from ._house import MAX_NAME, House, checked_name
-from ._table import Table, in_thread
+from ._addresses import Addresses
+from ._keys import ID_DIGITS, NoSuchGame
+from ._lobby import Lobby, NameInUse, Place
+from ._setup import MAX_NAME, checked_name
+from ._states import REVIEW, move_data, rules_data, state_of
+from ._threads import in_thread
 
 MAX_REQUEST = 1024  # bytes in a body
-_POLL_SECONDS = 20
+_MAX_HEADER = 2**20  # bytes. All ports of a host share cookies, so we get those of other programs.
+_SCRIPTS = ("connection", "people", "keyboard", "rules", "forms", "company", "game", "start")
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -29,146 +33,250 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-
-
-def serve(options: argparse.Namespace) -> None:
-    """Run ``onecard --web`` until it is interrupted."""
-    host, port = options.host or "127.0.0.1", 8000 if options.port is None else options.port
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    with socket.create_server((host, port), family=family) as listener:
-        house, (address, port, *_) = House(options), listener.getsockname()
-        with contextlib.suppress(ValueError):  # this compiles what a first visitor would wait for
-            prompt.hint(Game(house.rules, 0).view())
-        host = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else host
-        server = Server(house, host, ipaddress.ip_address(address).is_loopback)
-        print(f"http://{f'[{host}]' if ':' in host else host}:{port}/", flush=True)
-        print(f"Open that address. Games are saved in {house.folder}", file=sys.stderr, flush=True)
-        web.run_app(server.app, sock=listener, shutdown_timeout=1, print=None, handle_signals=False)
-    raise KeyboardInterrupt  # nothing else ends `run_app`, which swallows it
+_FOREIGN = "Open the address that the server printed. Behind a proxy, it needs --public-url."
 
 
 class Server:
-    """`host` is the one name, besides localhost and numeric addresses, that it answers to."""
+    def __init__(self, lobby: Lobby, addresses: Addresses) -> None:
+        self._lobby = lobby
+        self._keys = lobby.keys
+        self._addresses = addresses
+        self._files = page_files(__package__, "table", _SCRIPTS)
+        self._reviewing = asyncio.Lock()
+        # A page asks several times before it would count as away.
+        self._poll_seconds = min(lobby.setup.options.away_after / 4, 15)
+        self.app = web.Application(
+            middlewares=[web.middleware(functools.partial(self._guard))],
+            client_max_size=MAX_REQUEST,
+            handler_args={"max_field_size": _MAX_HEADER},
+        )
+        for prefix in {"", addresses.prefix}:  # some proxies take the prefix off, and some do not
+            self.app.add_routes(self._routes(prefix))
+        if addresses.prefix:
+            self.app.router.add_get(addresses.prefix, self._add_slash)
 
-    def __init__(self, house: House, host: str = "localhost", is_loopback: bool = True) -> None:
-        self._house, self._host, self._is_loopback = house, host.lower(), is_loopback
-        self._files, self._reviewing = page_files(__package__, "table"), asyncio.Lock()
-        guard = web.middleware(functools.partial(self._guard))
-        self.app = web.Application(middlewares=[guard], client_max_size=MAX_REQUEST)
-        for path in ("/", "/seat/{link}", "/table.{kind:css|js}"):
-            self.app.router.add_get(path, self._file)
-        self.app.router.add_get("/api", self._about)
-        self.app.router.add_post("/api", self._start)
-        self.app.router.add_route("*", "/api/{link}/{verb}", self._at_table)
+    def _routes(self, prefix: str) -> list[web.RouteDef]:
+        return [
+            web.get(prefix + "/", self._file),
+            web.get(prefix + "/table.{kind:css|js}", self._file),
+            web.get(prefix + "/seat/{link}", self._earlier_address),
+            web.get(prefix + "/api", self._about),
+            web.post(prefix + "/api", self._start),
+            web.post(prefix + "/api/enter", self._enter),
+            web.post(prefix + "/api/join", self._join),
+            web.route("*", prefix + "/api/{link}/{verb}", self._at_seat),
+            web.get(prefix + "/record/{link}", self._record),
+            web.get(prefix + "/review/{link}", self._review),
+        ]
 
     async def _guard(self, request: web.Request, handler: Any) -> Any:
         """Refuse other sites' requests. Turn a handler's data into JSON, and errors into words."""
-        host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
+        headers = request.headers
         try:
-            if not self._is_ours(host) or origin not in (None, f"http://{host}", f"https://{host}"):
-                raise web.HTTPForbidden(reason="Open the address that the server printed.")
-            status, answer = 200, await handler(request)
+            if not self._addresses.allow(headers.get("Host", ""), headers.get("Origin")):
+                raise web.HTTPForbidden(reason=_FOREIGN)
+            answer = await handler(request)
+            response = web.json_response(answer) if type(answer) is dict else answer
         except web.HTTPException as error:
-            status, answer = error.status, {"error": error.reason}
-        except FileNotFoundError:
-            status, answer = 404, {"error": "This link leads to no game."}
+            response = _refusal(error.status, error.reason)
+        except NoSuchGame:
+            response = _refusal(404, "This link leads to no game.")
+        except ConnectionError:
+            response = _refusal(400, "The request was cut off.")
         except (OSError, RecordError) as error:  # its words are for the host
             print(f"onecard: {error}", file=sys.stderr, flush=True)
-            status, answer = 500, {"error": "The server cannot read or save this game."}
+            response = _refusal(500, "The server cannot read or save this game.")
         except ValueError as error:
-            status, answer = 400, {"error": str(error)}
-        response = web.json_response(answer, status=status) if type(answer) is dict else answer
+            response = _refusal(409 if isinstance(error, NameInUse) else 400, str(error))
         response.headers.update(_HEADERS | dict(response.headers))
         return response
-
-    def _is_ours(self, host: str) -> bool:
-        """Another site can point its own name at this machine, but cannot own a numeric address."""
-        name = (host[1:].partition("]") if host[:1] == "[" else host.partition(":"))[0].lower()
-        with contextlib.suppress(ValueError):
-            return ipaddress.ip_address(name).is_loopback or not self._is_loopback
-        return name in ("localhost", self._host)
 
     async def _file(self, request: web.Request) -> web.Response:
         kind = request.match_info.get("kind", "html")
         return web.Response(text=self._files[kind], content_type=_TYPES[kind])
 
+    async def _add_slash(self, request: web.Request) -> web.Response:
+        return _redirect(f"{self._addresses.prefix}/?{request.rel_url.raw_query_string}")
+
+    async def _earlier_address(self, request: web.Request) -> web.Response:
+        """People hold such addresses, of a seat or an invitation, for games of version 2."""
+        link = request.match_info["link"]
+        if invitation := re.fullmatch(r"([0-9a-f]+)-[0-9]+-join-[0-9a-f]+", link):
+            return _redirect(f"../?table={invitation[1]}")
+        self._keys.seat_of(link)
+        return _redirect(f"../#seat={link}")
+
     async def _about(self, _: web.Request) -> Any:
-        house = self._house
+        setup = self._lobby.setup
+        addresses = self._addresses
         return {
-            "id": house.signed(f"house {house.rules} {house.lineup} {house.people}"),
-            "title": house.rules.title,
-            "players": house.rules.players,
-            "isStudy": bool(house.options.study),
+            "id": self._keys.signed("folder"),
+            "title": setup.rules.title,
+            "players": setup.rules.players,
+            "isStudy": self._lobby.is_study,
             "longestName": MAX_NAME,
+            "publicUrl": addresses.public_url,
+            "networkUrl": None if addresses.is_loopback else addresses.own_url,
+            "pollSeconds": self._poll_seconds,
+            "newCode": self._keys.new_code(),  # a page has it before it signs up, so it can retry
         }
 
     async def _start(self, request: web.Request) -> Any:
-        name, people = await _fields(request, name="", people=self._house.people)
-        return {"link": await self._house.start(checked_name(name), people)}
+        code, name, people, request_id, is_namesake = await _fields(
+            request,
+            code=self._keys.new_code(),
+            name="",
+            people=self._lobby.setup.people,
+            request=secrets.token_hex(),
+            isNamesake=False,
+        )
+        person = self._keys.person_of(code)
+        if self._lobby.is_study:
+            place = await self._lobby.sign_up(person, checked_name(name), is_namesake)
+        else:
+            place = await self._lobby.start(person, checked_name(name), people, request_id)
+        return self._person_data(person) | self._place_data(place)
 
-    async def _at_table(self, request: web.Request) -> Any:
-        house, verb = self._house, request.match_info["verb"]
-        table, place = house.find(request.match_info["link"])
-        if place == "join":
-            if (request.method, verb) != ("POST", "join"):
-                raise ValueError("Take a seat first.")
-            [name] = await _fields(request, name="")
-            return {"link": house.link(table.path.stem, await table.join(checked_name(name)))}
-        seat = int(place)
-        match request.method, verb:
+    async def _enter(self, request: web.Request) -> Any:
+        """A person's seat. Without one, the answer says who sits at the table that they ask for."""
+        code, series = await _fields(request, code="", table="")
+        person = self._keys.person_of(code)
+        place = await self._lobby.enter(person, series)
+        answer = self._person_data(person) | self._place_data(place)
+        if place is None and not self._lobby.is_study:
+            table = self._lobby.last_table(series)
+            seated = [name for name, each in zip(table.names, table.people, strict=True) if each]
+            answer |= {"seated": seated, "hasRoom": bool(table.free_seats)}
+        return answer
+
+    async def _join(self, request: web.Request) -> Any:
+        code, series, name = await _fields(request, code="", table="", name="")
+        person = self._keys.person_of(code)
+        place = await self._lobby.join(person, series, checked_name(name))
+        return self._person_data(person) | self._place_data(place)
+
+    def _person_data(self, person: str) -> dict[str, Any]:
+        return {"code": self._keys.code(person), "name": self._lobby.name_of(person)}
+
+    def _place_data(self, place: Place | None) -> dict[str, Any]:
+        if place is None:
+            return {"link": None}
+        table, seat = place
+        link = self._keys.link(table.path.stem, seat)
+        return {"link": link, "table": table.series, "number": table.number}
+
+    def _place(self, request: web.Request, purpose: str = "") -> Place:
+        game, seat = self._keys.seat_of(request.match_info["link"], purpose)
+        return Place(self._lobby.table(game), seat)
+
+    async def _at_seat(self, request: web.Request) -> Any:
+        place = self._place(request)
+        table, seat = place
+        match request.method, request.match_info["verb"]:
             case "GET", "rules":
-                return self._rules(table)
-            case "GET", "state":  # with ?seen=VERSION, the answer waits a while for another
-                table.has_failed &= "seen" in request.query  # a reload tries the agents again
-                table.wake()
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_POLL_SECONDS):
-                        await table.wait(seat, request.query.get("seen", ""))
-                return table.state(seat)
+                return rules_data(table.game.rules)
+            case "GET", "state":
+                return await self._next_state(place, request)
             case "POST", "move":
-                await table.move(seat, *await _fields(request, turn=-1, move=""))
-                table.wake()
-                return table.state(seat)
+                turn, move = await _fields(request, turn=-1, move="")
+                await self._state(place)
+                await table.move(seat, turn, move)
+                return await self._state(place)
             case "POST", "hint":
-                return {"hint": await table.hint(seat)}
-            case _, "next" | "record" | "review" if not table.game.is_over:
-                raise ValueError("The game is not over.")
+                view = table.game.view(seat)
+                action, words = await table.hint(seat)
+                return {"hint": words, "move": move_data(view, action)}
+            case "POST", "replace":
+                [other] = await _fields(request, seat=-1)
+                await table.replace(other, seat, self._lobby.setup.lineup[0])
+                return await self._state(place)
+            case "POST", "return":
+                await table.take_back(seat)
+                return await self._state(place)
             case "POST", "next":
-                return {"link": await house.follow(table, seat)}
-            case "GET", "record":
-                saving = {"Content-Disposition": f'attachment; filename="{table.path.name}"'}
-                return web.json_response(text=table.record.to_json(), headers=saving)
-            case "GET", "review":
-                if seat not in table.reviews:
-                    table.reviews[seat] = asyncio.create_task(self._review(table.record, seat))
-                page = await table.reviews[seat]  # it states a policy of its own
-                policy = {"Content-Security-Policy": "frame-ancestors 'none'"}
-                return web.Response(text=page, content_type="text/html", headers=policy)
+                if not table.game.is_over:
+                    raise ValueError("The game is not over.")
+                return self._place_data(await self._lobby.follow(place))
+            case "POST", "person" if len(person := table.people[seat] or "") > ID_DIGITS:
+                # In a game of version 2, a person had nothing but this link.
+                return self._person_data(person) | self._place_data(place)
         raise web.HTTPNotFound
 
-    def _rules(self, table: Table) -> Any:
-        rules, game = table.game.rules, table.path.stem
-        return {
-            "title": rules.title,
-            "number": int(game.partition("-")[2]),
-            "cards": [card_name(card, rules.game) for card in range(len(rules.pack))],
-            "values": rules.to_dict(),
-            "settings": [(one.name, one.default, one.meaning) for one in settings_of(type(rules))],
-            "invitation": self._house.link(game, "join") if "" in table.names else None,
-        }
+    async def _state(self, place: Place) -> dict[str, Any]:
+        table, seat = place
+        if not self._lobby.is_unasked(place):
+            await table.look(seat)
+        table.wake()
+        return state_of(table, seat, self._keys)
 
-    async def _review(self, record: Record, seat: int) -> str:
+    async def _next_state(self, place: Place, request: web.Request) -> dict[str, Any]:
+        """With ``?seen=VERSION``, the answer waits a while for another version."""
+        table, seat = place
+        was_here = table.presence.is_here(seat)
+        table.presence.hear(seat)
+        if not was_here:
+            table.notify()
+        seen = request.query.get("seen")
+        if seen is None:  # a reload tries the agents again
+            table.has_failed = False
+        state = await self._state(place)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self._poll_seconds):
+                while state["version"] == seen:
+                    await table.changed.wait()
+                    state = state_of(table, seat, self._keys)
+        return await self._state(place)
+
+    async def _record(self, request: web.Request) -> web.Response:
+        table, _ = self._place(request, REVIEW)
+        saving = {"Content-Disposition": f'attachment; filename="{table.path.name}"'}
+        return web.json_response(text=table.record.to_json(), headers=saving)
+
+    async def _review(self, request: web.Request) -> web.Response:
+        table, seat = place = self._place(request, REVIEW)
+        if seat not in table.reviews:
+            table.reviews[seat] = asyncio.create_task(self._review_page(place))
+        policy = {"Content-Security-Policy": "frame-ancestors 'none'"}  # the page states the rest
+        text = await table.reviews[seat]
+        return web.Response(text=text, content_type="text/html", headers=policy)
+
+    async def _review_page(self, place: Place) -> str:
         """Reviews take turns on one core, so that play goes on."""
-        # A report of progress to a closed loop raises, which ends the review with the server.
-        report = functools.partial(asyncio.get_running_loop().call_soon_threadsafe, float)
+        table, seat = place
+        loop = asyncio.get_running_loop()
+        links = Links(
+            back=f"../?table={table.series}",
+            record=f"../record/{self._keys.link(table.path.stem, seat, REVIEW)}",
+            command=f"onecard-review {table.path.name} --seat {seat}",
+        )
+
+        def stop_with_the_server(_share: float) -> None:
+            if loop.is_closed():
+                raise InterruptedError
+
+        def judge() -> str:
+            best = BundledName("best")
+            reviewer = Reviewer(table.record, seat, None, best, best, seed=0, workers=1)
+            review = reviewer.run(stop_with_the_server)
+            return page(review.record, review.seats, review.moves, review.agent, links)
+
         async with self._reviewing:
-            reviewer = await in_thread(Reviewer, record, seat, None, "best", "best", 0, 1)
-            return await in_thread(lambda: reviewer.run(report).to_html())
+            text: str = await in_thread(judge)
+        return text
 
 
-async def _fields(request: web.Request, **defaults: Any) -> list[Any]:
+def _refusal(status: int, words: str) -> web.Response:
+    return web.json_response({"error": words}, status=status)
+
+
+def _redirect(address: str) -> web.Response:
+    return web.Response(status=302, headers={"Location": address})
+
+
+async def _fields(request: web.Request, /, **defaults: Any) -> list[Any]:
     """The values in a JSON body, which has only these keys, with the types of their defaults."""
-    body, types = None, {key: type(default) for key, default in defaults.items()}
+    types = {key: type(default) for key, default in defaults.items()}
+    body = None
     with contextlib.suppress(ValueError, RecursionError, LookupError):
         body = await request.json()
     if not isinstance(body, dict) or any(type(body[key]) is not types.get(key) for key in body):

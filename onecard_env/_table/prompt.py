@@ -9,6 +9,7 @@ from ..cards import (
     CHALLENGE,
     DRAW,
     KEEP,
+    RANKS,
     WILD,
     WILD_DRAW_FOUR,
     action_card,
@@ -17,7 +18,9 @@ from ..cards import (
     card_id,
     card_name,
     colour_id,
+    rank_of,
 )
+from ..rules import OneCardRules
 from ..view import View
 from .narration import cards_words
 
@@ -88,15 +91,16 @@ def request(view: View) -> str:
     return "your move"
 
 
-def hint(view: View) -> str:
-    """What `best` would play. A ValueError says why there is no hint."""
+def hint(view: View) -> tuple[int, str]:
+    """What `best` would play, as an action and in words. A ValueError says why there is no hint."""
     try:
         action = make_agent("bundled:best", seed=0).act(view)
     except (OSError, ValueError) as error:
         raise ValueError(f"No hint is available: {error}") from None
-    adviser = AgentSpec.parse("best").fixed_name(view.rules)
+    adviser = AgentSpec.parse("bundled:best").fixed_name(view.rules)
     plays_a_card = action_card(action) is not None and not is_naming_colour(view)
-    return f"Hint: {'-' * plays_a_card}{move_words(view, action)}\n(from {adviser})"
+    dash = "-" if plays_a_card else ""
+    return action, f"Hint: {dash}{move_words(view, action)}\n(from {adviser})"
 
 
 def _reason(action: int, view: View) -> str:
@@ -124,6 +128,7 @@ def _reason(action: int, view: View) -> str:
         why = f"You do not hold {named}"
     elif view.pending_draw:
         why = f"{named} does not answer the attack of {counted(view.pending_draw)} on {top}"
+        why += _what_an_answer_lacks(card, view)
     elif card == WILD_DRAW_FOUR:
         why = f"{named} cannot be played while you hold a {view.colour} card"
     elif kind == "uno":
@@ -131,3 +136,16 @@ def _reason(action: int, view: View) -> str:
     else:
         why = f"{named} has neither the suit nor the rank of {top}"
     return f"{why}. " + (f"You can play {choices}." if playable else "You must draw.")
+
+
+def _what_an_answer_lacks(card: int, view: View) -> str:
+    """For a card of One Card that has the rank of an answer, and is refused all the same."""
+    if not isinstance(view.rules, OneCardRules):
+        return ""
+    rank = RANKS[rank_of(card) or 0]
+    attacks = ("2", "3") if view.rules.mixed_stacking else (str(view.attack_rank),)
+    if rank in attacks:
+        return f": a {rank} must also have the top card's suit or rank"
+    if rank in ("7", "Jack", "Queen"):
+        return f": a {rank} must have the top card's suit"
+    return ""

@@ -10,11 +10,11 @@ import numpy as np
 from .._players.blame import reason_for
 from .._players.player import Player
 from .._players.spec import AgentSpec
-from .._support.text import printable
+from .._support.text import printable, visible
 from ..agent import AgentError
 from ..batch import GameBatch
 from ..game import Game
-from ..records._format import MAX_NAME
+from ..records._seating import MAX_NAME
 from ..rules import Rules
 
 
@@ -76,11 +76,13 @@ def check_names(names: Sequence[str]) -> None:
 
 def distinct(names: Sequence[str]) -> list[str]:
     """Empty names get their default, and a repeated one its seat's number."""
-    taken: list[str] = []
-    for seat, name in enumerate(names, 1):
-        name = stem = name.strip() or f"Player {seat}"
+    taken: dict[str, str] = {}  # by how it looks
+    for seat, given in enumerate(names, 1):
+        stem = given.strip() if visible(given) else f"Player {seat}"
+        name = stem
         number = seat
-        while name in taken:
-            name, number = f"{stem[: MAX_NAME - 4]} {number}", number + 1
-        taken.append(name)
-    return taken
+        while visible(name) in taken:
+            name = f"{stem[: MAX_NAME - 4]} {number}"
+            number += 1
+        taken[visible(name)] = name
+    return list(taken.values())

@@ -9,7 +9,8 @@ from .._support.validation import whole_number
 from ..game import Game, IllegalAction
 from ..rules import Rules
 from . import _format as record_format
-from ._format import MAX_BYTES, checked_agents, checked_hints, checked_names, place, standing
+from ._format import MAX_BYTES, place, standing
+from ._seating import StandIn, checked_seating
 
 __all__ = ["Record", "RecordError"]
 
@@ -31,6 +32,10 @@ class Record:
     # By seat: its agent, or None for a person, and the moves for which it took a hint.
     agents: tuple[str | None, ...] | None = field(default=None, compare=False)
     hints: tuple[int, ...] | None = field(default=None, compare=False)
+    # From the browser. By seat: its person's id, and whether they were shown their hand.
+    people: tuple[str | None, ...] | None = field(default=None, compare=False)
+    looked: tuple[bool, ...] | None = field(default=None, compare=False)
+    stand_ins: tuple[StandIn, ...] | None = field(default=None, compare=False)
 
     @classmethod
     def from_game(
@@ -44,19 +49,21 @@ class Record:
         """The game so far. `names`, `agents` and `hints` have an entry for each seat, if given."""
         if not isinstance(game, Game):
             raise TypeError(f"a record is made from a Game, not from a {type(game).__name__}")
-        seated = checked_names(names, game.rules)
-        held, hinted = checked_agents(agents, game.rules), checked_hints(hints, game.rules)
+        given = {"names": names, "agents": agents, "hints": hints}
+        seating = {key: checked_seating(key, value, game.rules) for key, value in given.items()}
         try:
-            actions, position = tuple(game._actions()), game._start_position()
+            actions = tuple(game._actions())
+            position = game._start_position()
         except ValueError as error:
             raise RecordError(str(error)) from None
-        return cls(game.rules, game.seed, actions, seated, position, standing(game), held, hinted)
+        end = standing(game)
+        return cls(game.rules, game.seed, actions, _position=position, _end=end, **seating)
 
     @classmethod
     def from_json(cls, text: str) -> "Record":
         """Read a record, and check that its moves are legal and lead to the end that it states."""
         try:
-            record = cls(*record_format.parse(text))
+            record = cls(**record_format.parse(text))
             with place("position"):
                 game = record.game_after(0)
             for number, action in enumerate(record.actions, 1):
@@ -84,8 +91,7 @@ class Record:
     def to_json(self) -> str:
         if len(self.actions) > record_format.MAX_MOVES:
             raise RecordError(record_format.too_long(len(self.actions)))
-        game = self.rules, self.seed, self.actions, self.names, self._position, self._end
-        return record_format.write(*game, self.agents, self.hints)
+        return record_format.write(vars(self))
 
     def save(self, path: PathLike) -> None:
         """Write the file whole or not at all, in place of any that is there."""

@@ -3,22 +3,23 @@
 import contextlib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._state.positions import as_list, one_per_seat
+from .._state.positions import as_list
 from .._support.text import printable
 from .._support.validation import suggestion, whole_number
 from ..cards import action_id, action_name, card_id, card_name
 from ..rules import Rules, make_rules
+from ._seating import SEATING, checked_seating
 
 if TYPE_CHECKING:
     from ..game import Game
 
-FORMAT, VERSION = "onecard-env record", 2
+FORMAT = "onecard-env record"
+VERSION = 3
 MAX_MOVES = 5_000_000
 MAX_BYTES = 160 * 2**20  # room for MAX_MOVES of the longest name
-MAX_NAME = 200
 
 _KEYS = ("format", "version", "rules", "seed", "moves", "end")
 _END_KEYS = (
@@ -32,10 +33,6 @@ _POSITION_KEYS = (
 _CARD_NESTING = {"top": 0, "top_card": 0, "drawn_card": 0, "stock": 1, "discard": 1, "hands": 2}
 
 Fields = dict[str, Any]
-Agents = tuple[str | None, ...] | None
-Hints = tuple[int, ...] | None
-Names = tuple[str, ...] | None
-Parts = tuple[Rules, int, tuple[int, ...], Names, Fields | None, Fields, Agents, Hints]
 
 
 def standing(game: "Game") -> Fields:
@@ -45,40 +42,14 @@ def standing(game: "Game") -> Fields:
 
 
 def compare_ends(stated: Fields, reached: Fields, rules: Rules) -> None:
-    stated, reached = (_convert_cards(end, card_name, rules) for end in (stated, reached))
+    stated = _convert_cards(stated, card_name, rules)
+    reached = _convert_cards(reached, card_name, rules)
     for key, value in reached.items():
         if stated[key] != value:
             raise ValueError(
                 f"end: the moves lead to {key} {_shown(value)}, but the record has "
                 f"{_shown(stated[key])}; moves are missing, or something was changed"
             )
-
-
-def checked_names(names: Iterable[str] | None, rules: Rules) -> tuple[str, ...] | None:
-    if names is None:
-        return None
-    listed = one_per_seat("names", names, rules)
-    for name in listed:
-        if not isinstance(name, str):
-            raise TypeError(f"a name must be text, not {name!r}")
-        if len(name) > MAX_NAME:
-            raise ValueError(f"a name may have at most {MAX_NAME} characters, not {len(name):,}")
-    return tuple(listed)
-
-
-def checked_agents(agents: Iterable[str | None] | None, rules: Rules) -> Agents:
-    if agents is None:
-        return None
-    listed = one_per_seat("agents", agents, rules)
-    checked_names(["" if agent is None else agent for agent in listed], rules)
-    return tuple(agent or None for agent in listed)
-
-
-def checked_hints(hints: Iterable[int] | None, rules: Rules) -> Hints:
-    if hints is None:
-        return None
-    counts = one_per_seat("hints", hints, rules)
-    return tuple(whole_number("a count of hints", count, 0, MAX_MOVES) for count in counts)
 
 
 def too_long(moves: int) -> str:
@@ -94,28 +65,25 @@ def place(where: str) -> Iterator[None]:
         raise ValueError(f"{where}: {printable(str(error)[:300])}") from None
 
 
-def write(
-    rules: Rules,
-    seed: int,
-    actions: Sequence[int],
-    names: Sequence[str] | None,
-    position: Fields | None,
-    end: Fields,
-    agents: Agents,
-    hints: Hints,
-) -> str:
+def write(fields: Fields) -> str:
+    """The text for the fields of a `Record`."""
+    rules = fields["rules"]
+    actions = fields["actions"]
+    position = fields["_position"]
+    seating = {key: fields[key] for key in SEATING if fields[key] is not None}
+    if "stand_ins" in seating:
+        seating["stand_ins"] = [each._asdict() for each in seating["stand_ins"]]
     move_names = {action: action_name(action, rules.game) for action in set(actions)}
     document = {
         "format": FORMAT,
         "version": VERSION,
         "rules": rules.to_dict(),
-        "seed": str(seed),  # many JSON tools round numbers of 64 bits
-        "names": names,
-        "agents": agents,
-        "hints": hints,
+        "seed": str(fields["seed"]),  # many JSON tools round numbers of 64 bits
+        **dict.fromkeys(("names", "agents", "hints")),
+        **seating,
         "position": position and _convert_cards(position, card_name, rules),
         "moves": [move_names[action] for action in actions],
-        "end": _convert_cards(end, card_name, rules),
+        "end": _convert_cards(fields["_end"], card_name, rules),
     }
     entries = []
     for key, value in document.items():
@@ -127,8 +95,8 @@ def write(
     return ("{\n" + ",\n".join(entries) + "\n}\n").encode(errors="backslashreplace").decode()
 
 
-def parse(text: str) -> Parts:
-    """A record's parts, each well formed. Whether they make a game is not checked here."""
+def parse(text: str) -> Fields:
+    """The fields of a `Record`, each well formed. Whether they make a game is not checked here."""
     document = _decode(text)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f'not a game record: it lacks "format": "{FORMAT}"')
@@ -140,7 +108,7 @@ def parse(text: str) -> Parts:
             f"up to {VERSION}; install a newer release"
         )
     with place("the record"):
-        _check_keys(document, _KEYS, ("names", "agents", "hints", "position"))
+        _check_keys(document, _KEYS, (*SEATING, "position"))
     with place("rules"):
         rules = make_rules(**_object(document["rules"]))
     with place("seed"):
@@ -148,12 +116,10 @@ def parse(text: str) -> Parts:
         if isinstance(seed, str) and re.fullmatch(r"\s*[0-9]{1,20}\s*", seed):
             seed = int(seed)
         seed = whole_number("it", seed, 0, 2**64 - 1)
-    with place("names"):
-        names = checked_names(document.get("names"), rules)
-    with place("agents"):
-        agents = checked_agents(document.get("agents"), rules)
-    with place("hints"):
-        hints = checked_hints(document.get("hints"), rules)
+    seating = {}
+    for key in SEATING:
+        with place(key):
+            seating[key] = checked_seating(key, document.get(key), rules)
     if (position := document.get("position")) is not None:
         with place("position"):
             _check_keys(position, ("hands", "top"), _POSITION_KEYS)
@@ -162,7 +128,8 @@ def parse(text: str) -> Parts:
     with place("end"):
         _check_keys(document["end"], (*_END_KEYS, "hands"))
         end = _convert_cards(document["end"], card_id, rules)
-    return rules, seed, actions, names, position, end, agents, hints
+    game = {"rules": rules, "seed": seed, "actions": actions, "_position": position, "_end": end}
+    return game | seating
 
 
 def _decode(text: str) -> Any:

@@ -7,7 +7,7 @@ from .._words.wording import event_words, is_naming_colour, seat_names
 from ..cards import KEEP, action_card
 from ..game import Game
 from ..history import has_history
-from ..records._format import checked_names
+from ..records._seating import checked_seating
 from ..view import View
 
 GameOrView = Game | View
@@ -28,7 +28,7 @@ def names_for(position: GameOrView, names: Iterable[str] | None) -> list[str]:
     """Check a public function's arguments, and give each seat a printable name."""
     if not isinstance(position, GameOrView):
         raise TypeError(f"expected a Game or a View, not a {type(position).__name__}")
-    return seat_names(position.rules, checked_names(names, position.rules))
+    return seat_names(position.rules, checked_seating("names", names, position.rules))
 
 
 def seats_of(position: GameOrView, names: Sequence[str]) -> list[Seat]:

@@ -1,6 +1,7 @@
 """The command line, and the rules that it asks for."""
 
 import argparse
+import re
 from collections.abc import Sequence
 
 from .._players.registry import AGENTS, BUNDLED
@@ -65,7 +66,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 def _check_web(options: argparse.Namespace) -> None:
     """Refuse the flags that mean nothing where the game is played."""
     options.web |= options.study is not None
-    unfit, reason = ["host", "port"], "needs --web"
+    unfit = ["host", "port", "public_url", "away_after"]
+    reason = "needs --web"
     if options.web:
         unfit = ["auto", "replay", "log", "record", "overwrite"]
         unfit += ["names", "show_hands"] if options.study else []
@@ -121,6 +123,13 @@ def _parser() -> Parser:
     add("--web", action="store_true", help="serve the table, and print its address")
     add("--host", metavar="ADDRESS", help="where to listen (default: 127.0.0.1, only this machine)")
     add("--port", type=within(whole, 0, 65535), metavar="N", help="default: 8000; 0 is a free one")
+    add("--public-url", type=_url, metavar="URL", help="the address of a proxy or tunnel before it")
+    add(
+        "--away-after",
+        type=within(real, 1, 3600),
+        metavar="SECONDS",
+        help="a person whose page is silent for so long is away (default: 20)",
+    )
     add("--study", type=_file, metavar="FOLDER", help="balance seats, give no hints, and save here")
 
     add_rule_flags(parser, without=_CLASSIC_FLAGS)
@@ -165,6 +174,19 @@ def _file(text: str) -> str:
     if not text:
         raise argparse.ArgumentTypeError("the file name is empty")
     return text
+
+
+def _url(text: str) -> str:
+    """With a final slash, and spelt as a browser spells it."""
+    form = r"(https?)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d{1,5})?((?:/[\w.~@%+-]+)*)/?"
+    if not (match := re.fullmatch(form, text.strip(), re.ASCII | re.IGNORECASE)):
+        raise argparse.ArgumentTypeError(
+            f"expected an address such as https://example.org/cards/, not {text[:80]!r}"
+        )
+    scheme, host, port, path = match.groups("")
+    if (scheme.lower(), port) in (("http", ":80"), ("https", ":443")):
+        port = ""
+    return f"{scheme}://{host}{port}".lower() + f"{path}/"
 
 
 def _listed(text: str) -> list[str]:

@@ -12,6 +12,7 @@ from .._table.seats import Bot, check_names, distinct, seat_bots
 from ..game import Game
 from ..records import Record
 from ..records import _format as record_format
+from ..records._seating import MAX_NAME
 from ._options import DEFAULT_LOG, check_seats
 from ._screen import Screen
 from ._turns import Log, Quit, Turns
@@ -133,6 +134,6 @@ def _ask_names(
 
 
 def _ask_name(screen: Screen, seat: int) -> str:
-    while len(name := screen.ask(f"Player {seat + 1}, your name is:")) > record_format.MAX_NAME:
-        screen.say(f"A name may have at most {record_format.MAX_NAME} characters.")
+    while len(name := screen.ask(f"Player {seat + 1}, your name is:")) > MAX_NAME:
+        screen.say(f"A name may have at most {MAX_NAME} characters.")
     return name

@@ -98,7 +98,8 @@ class Turns:
                 if answer.lower() in ("", "help", "?"):
                     words = prompt.help_words(view)
                 elif answer.lower() == "hint":
-                    words, self.hints[view.seat] = prompt.hint(view), earlier_hints + 1
+                    _, words = prompt.hint(view)
+                    self.hints[view.seat] = earlier_hints + 1
                 else:
                     return prompt.legal_action(answer, view)
             except ValueError as error:

@@ -18,9 +18,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(options: argparse.Namespace) -> None:
     if options.web:
-        require_extra("web", "aiohttp")
+        require_extra("web", "aiohttp", "filelock")
         # The table in the browser stands above this package, so it is found by name, as agents are.
-        pkgutil.resolve_name("onecard_agents.web._server:serve")(options)
+        pkgutil.resolve_name("onecard_agents.web._serve:serve")(options)
         return
     from . import _session
 

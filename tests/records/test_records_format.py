@@ -44,7 +44,23 @@ def test_version_2_records_say_who_held_each_seat():
     record = Record.load(DATA / "v2-onecard.json")
     assert record.agents == (None, None, "champion", "bots/dev.py:play")
     assert record.hints == (2, 0, 0, 0)
-    assert record.to_json() == (DATA / "v2-onecard.json").read_text("utf-8")
+    text = (DATA / "v2-onecard.json").read_text("utf-8")
+    assert record.to_json() == text.replace('"version": 2', '"version": 3')
+
+
+def test_version_3_records_say_who_the_people_were_and_when_a_bot_stood_in():
+    text = (DATA / "v3-uno.json").read_text("utf-8")
+    record = Record.from_json(text)
+    assert (record.people, record.looked) == (("0123456789", "abcdef0123"), (True, False))
+    assert record.stand_ins == ((1, "heuristic", 2, None, False),)
+    assert record.to_json() == text
+    for fields, cause in [
+        ({"people": ["Ann", None]}, "people: a person's id"),
+        ({"looked": [1, 0]}, "looked: each must be True or False"),
+        ({"stand_ins": [{"seat": 1}]}, "stand_ins: each must be an object with seat, agent"),
+    ]:
+        with pytest.raises(RecordError, match=cause):
+            Record.from_json(json.dumps(json.loads(text) | fields))
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -145,7 +161,7 @@ MOVES = json.loads(DEALT)["moves"]
         ("[" * 100_000, "nested too deeply"),
         (DEALT[:400], r"line \d+, column \d+: the record is cut off"),
         (DEALT.replace('"seed"', '"version": 1, "seed"'), '"version" is given twice'),
-        (changed(version=3, more=1), "version 3.*install a newer release"),
+        (changed(version=4, more=1), "version 4.*install a newer release"),
         (changed(agents=[None]), "agents: "),
         (changed(agents=[None, None, None, 1]), "agents: .*must be text"),
         (changed(hints=[0, 0, 0, -1]), "hints: "),

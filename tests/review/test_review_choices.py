@@ -61,7 +61,7 @@ def test_the_seed_decides_and_the_workers_do_not():
     assert review(record, seat=2, **QUICK).moves == tuple(m for m in alone.moves if m.seat == 2)
 
 
-def test_a_long_game_gets_about_the_work_of_a_short_one(monkeypatch):
+def test_a_seat_in_a_long_game_gets_about_the_work_of_one_in_a_short_game(monkeypatch):
     def count(_, view, actions, deals, seeds, chains):
         work.append(deals * len(actions) + 150 * chains)  # in playouts
         return Coins({}).wins(view, actions, deals, seeds, chains)
@@ -69,10 +69,36 @@ def test_a_long_game_gets_about_the_work_of_a_short_one(monkeypatch):
     finish(game := Game(UnoRules(target_score=500), 3))
     work = []
     monkeypatch.setattr(Playouts, "wins", count)
-    result = review(Record.from_game(game))
-    assert len(result.choices) > 200
-    assert not result.infers
-    assert sum(work) < 350_000  # of 0.15 ms each
+    result = review(Record.from_game(game), seat=0)
+    assert len(result.choices) > 50
+    assert sum(work) < 550_000  # of 0.15 ms each
+
+
+def test_by_default_too_a_seats_figures_do_not_depend_on_the_other_seats(monkeypatch):
+    monkeypatch.setattr(Playouts, "wins", lambda _, *arguments: Coins({}).wins(*arguments))
+    finish(game := Game(UnoRules(players=3), 3))
+    record = Record.from_game(game)
+    everyone = review(record)
+    for seat in range(3):
+        assert review(record, seat=seat).moves == tuple(m for m in everyone.moves if m.seat == seat)
+
+
+def test_a_game_of_a_hundred_rounds_can_be_reviewed(monkeypatch):
+    monkeypatch.setattr(Playouts, "wins", lambda _, *arguments: Coins({}).wins(*arguments))
+    finish(game := Game(OneCardRules(players=10, rounds=100), 0))
+    record = Record.from_game(game)
+    assert len(record.actions) > 5_000
+    assert not review(record, seat=0, workers=1).infers
+
+
+def test_a_keep_has_no_number_of_its_own_as_on_the_page(tmp_path, capsys):
+    hands = [["blue 1"], ["red skip", "red 1"]]
+    game = Game.from_position(UnoRules(players=2), hands, "red 5", stock=["red 2"], seed=0)
+    Record.from_game(play(game, "draw", "keep", "red 1")).save(tmp_path / "game.json")
+    assert main([str(tmp_path / "game.json"), "--seat", "1", *FLAGS]) == 0
+    text = capsys.readouterr().out
+    assert re.search(r"\n +2 \(3\) +Seat 1 +red 1", text)
+    assert "The largest mistake is move 2:" in text
 
 
 class Coins:

@@ -11,9 +11,10 @@ from browsing import DESKTOP, NARROW, PHONE, chromium, is_in_view, photograph, t
 from playing import play
 
 from onecard_agents.review import review
+from onecard_agents.review._page import shown_numbers
 from onecard_env import Game, OneCardRules, Record, UnoRules, make_agent
 
-NAMES = ["</script><img src=x onerror='ran=1'>", '$data & "Zoë" ' + "W" * 60, "Cy"]
+NAMES = ["</script><img src=x onerror='ran=1'>", '$data & "Zoë" ' + "W" * 60, "Mr -red 5"]
 
 
 def judged(game, names=("Ann", "Ben", "Cy"), **keywords):
@@ -138,7 +139,7 @@ def test_a_chosen_seat_sees_nothing_that_it_did_not_know(opened):
     for page in pages:
         page.select_option(".viewer", label="Ann")
     assert every_step(pages[0]) == every_step(pages[1])
-    assert "Move 2 of 4: Ben draws 1 card<" in every_step(pages[0])[1]
+    assert 'Move 2 of 4: <bdi class="">Ben</bdi> draws 1 card<' in every_step(pages[0])[1]
     assert set(pages[0].locator("tbody td:nth-child(2)").all_text_contents()) == {"Ann"}
 
     pages[0].select_option(".viewer", label="Ben")
@@ -211,14 +212,15 @@ def test_totals_the_worst_mistake_the_filter_and_coming_back(opened, table_of_te
     page = opened(table_of_ten)
     page.check(".reveal")
     worst = max(table_of_ten.mistakes, key=lambda move: move.given_up)
-    assert page.inner_text(".worst").startswith(f"The largest mistake is move {worst.move}:")
+    numbers = [None, *shown_numbers(table_of_ten.record)]
+    assert f"The largest mistake is move {numbers[worst.move]}:" in page.inner_text(".worst")
     own = [choice for choice in table_of_ten.choices if choice.seat == worst.seat]
     assert f"Player {worst.seat + 1}: {len(own)} choice" in page.inner_text(".totals")
     page.select_option(".filter", str(worst.seat))
     assert page.locator("tbody tr").count() == len(own)
     page.locator("tbody tr").first.focus()
     page.keyboard.press("Enter")
-    assert words(page).startswith(f"Move {own[0].move} of")
+    assert words(page).startswith(f"Move {numbers[own[0].move]} of")
 
     page.click(".worst")
     page.wait_for_url(re.compile(f"#move={worst.move}&seat=&hands=1"))
@@ -236,3 +238,24 @@ def test_the_frame_of_a_yellow_card_has_a_dark_edge(opened):
     game = Game.from_position(UnoRules(players=3), hands, "yellow 5", seed=0)
     card = opened(judged(play(game, "yellow 1"), seat=0)).get_by_label("yellow 1, played")
     assert card.evaluate("(card) => getComputedStyle(card).boxShadow").startswith("rgb(28, 28, 36)")
+
+
+@pytest.mark.slow
+def test_a_long_text_and_a_huge_hand_stay_readable_while_stepping(opened):
+    many = [f"{colour} {number}" for colour in ("blue", "yellow", "green") for number in range(10)]
+    hands = [["+4", *many], ["red 7", *many[1:10]], ["red 3"]]
+    game = Game.from_position(UnoRules.official(players=3), hands, "green 5", seed=0)
+    page = opened(judged(play(game, "+4 red", "challenge", "red 7"), seat=1), PHONE)
+    assert page.locator(".viewer option").all_text_contents() == ["Choose your seat", "Ben"]
+    page.tap("[data-go=next]")
+    assert words(page).endswith("Ann draws 4 cards.")
+    assert is_in_view(page, ".verdict .told")
+    photograph(page, "review-long-text")
+    page.check(".reveal")
+    page.keyboard.press("Home")
+    page.evaluate("find('.seats').scrollIntoView(false)")
+    scrolled = page.evaluate("scrollY")
+    assert page.locator(".game").bounding_box()["y"] < -20  # the hand of 31 pushes them down
+    page.keyboard.press("End")
+    assert page.evaluate("scrollY") == scrolled
+    assert all(is_in_view(page, part) for part in (".verdict", ".seats"))

@@ -1,25 +1,22 @@
 """The server in this process, over HTTP on loopback."""
 
 import asyncio
-import contextlib
-import functools
 import json
 import random
+import socket
+import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
-from aiohttp.test_utils import TestClient as Client
-from aiohttp.test_utils import TestServer as Listener
 from playing import GAMES, positions, random_action
+from serving import asynchronous, move_at, seat_people, site
 
-from benchmarks.web import load
-from onecard_agents.web import _house
-from onecard_agents.web._server import Server
+from benchmarks.web import Visitor, load, server
+from onecard_agents.web import _lobby
 from onecard_env import DRAW, KEEP, Game, Record, UnoRules
-from onecard_env._words.wording import move_words
-from onecard_env.terminal._options import parse
 from onecard_env.terminal.command import main
 
 AGENTS = """
@@ -57,76 +54,10 @@ def in_a_folder(tmp_path, monkeypatch):
     sys.modules.pop("web_agents", None)
 
 
-class Site:
-    def __init__(self, house, client):
-        self.house, self.client = house, client
-
-    async def send(self, path, body=None, **keywords):
-        method = "GET" if body is None else "POST"
-        response = await self.client.request(method, path, json=body, **keywords)
-        return response.status, await response.read()
-
-    async def ask(self, link, verb, body=None, status=200):
-        got, text = await self.send(f"/api/{link}/{verb}" if link else "/api", body)
-        assert got == status, text
-        return json.loads(text)
-
-    async def start(self, **body):
-        return (await self.ask("", "", body))["link"]
-
-    async def turn(self, link):
-        state = await self.ask(link, "state")
-        while not (state["moves"] or state["isOver"] or state["hasFailed"]):
-            state = await self.ask(link, f"state?seen={state['version']}")
-        return state
-
-    async def play(self, link, moves=10_000):
-        while (state := await self.turn(link))["moves"] and (moves := moves - 1) >= 0:
-            await self.ask(link, "move", {"turn": state["turn"], "move": state["moves"][0]["name"]})
-        return state
-
-    def path(self, link):
-        return self.house.folder / f"{link.rsplit('-', 2)[0]}.json"
-
-    def record(self, link):
-        return Record.load(self.path(link))
-
-
-@contextlib.asynccontextmanager
-async def site(flags=""):
-    house = _house.House(parse(["--web", *flags.split()]))
-    async with Client(Listener(Server(house).app)) as client:
-        yield Site(house, client)
-
-
-def asynchronous(test):
-    @functools.wraps(test)
-    def run(*arguments, **keywords):
-        asyncio.run(asyncio.wait_for(test(*arguments, **keywords), 300))
-
-    return run
-
-
-def seat_people(web, game, number):
-    """A table of people only, at this game. Returns each seat's link."""
-    players, name = game.rules.players, f"{number:016x}-1"
-    names = [f"P{seat}" for seat in range(players)]
-    record = Record.from_game(game, names, agents=[None] * players, hints=[0] * players)
-    record.save(web.house.folder / f"{name}.json")
-    return [web.house.link(name, seat) for seat in range(players)]
-
-
-async def move_at(web, links, game, action):
-    link = links[game.current_player]
-    turn = (await web.ask(link, "state"))["turn"]
-    await web.ask(link, "move", {"turn": turn, "move": move_words(game, action)})
-    game.step(action)
-
-
 async def all_sent(web, link):
     refused = {"turn": (await web.ask(link, "state"))["turn"], "move": "challenge me"}
     asked = [("state", None), ("rules", None), ("hint", {}), ("move", refused)]
-    asked += [("record", None), ("review", None), ("next", {})]
+    asked += [("next", {})]
     return [await web.send(f"/api/{link}/{verb}", body) for verb, body in asked]
 
 
@@ -218,8 +149,10 @@ async def test_the_seed_comes_only_with_the_record_at_the_end():
         link = await web.start()
         await web.turn(link)
         assert b"987654321987" not in b"".join(text for _, text in await all_sent(web, link))
-        await web.play(link)
-        record = Record.from_json(json.dumps(await web.ask(link, "record")))
+        assert (await web.send(f"/record/{link}"))[0] == 404
+        ending = (await web.play(link))["ending"]["link"]
+        await web.ask(ending, "next", {}, 404)  # the review's address may be sent to anyone
+        record = Record.from_json((await web.send(f"/record/{ending}"))[1].decode())
         assert (record.seed, record.hints) == (987654321987, (1, 0, 0, 0))
         assert record.agents == (None, "champion", "champion", "champion")
         following = [(await web.ask(link, "next", {}))["link"] for _ in range(2)]
@@ -284,7 +217,7 @@ async def test_slow_agents_hold_up_only_their_own_tables():
         links = seat_people(web, game := Game(UnoRules(players=2), 0), 0)
         for _ in range(5):
             await move_at(web, links, game, game.legal_actions()[0])
-        assert sum(table.playing is not None for table in web.house._tables.values()) > 33
+        assert sum(table.playing is not None for table in web.lobby._tables.values()) > 33
         sys.modules["web_agents"].release.set()
         for link in stuck:
             assert (await web.turn(link))["moves"]
@@ -315,18 +248,26 @@ async def test_an_agent_that_a_record_names_is_not_loaded(capsys):
 @asynchronous
 async def test_each_guest_gets_a_link_that_nobody_else_is_sent():
     async with site() as web:
-        host = await web.start(name="Ann", people=3)
-        invitation = (await web.ask(host, "rules"))["invitation"]
-        await web.ask(invitation, "state", status=400)
+        started = await web.post("", name="Ann", people=3)
+        host = started["link"]
+        assert (await web.ask(host, "state"))["board"]["hands"] == {}
         await web.ask(host, "move", {"turn": 0, "move": "draw"}, 400)
-        joins = (web.ask(invitation, "join", {"name": "Ann"}) for _ in range(2))
+        codes = [await web.new_code() for _ in range(3)]
+        joins = (
+            web.post("join", code=code, table=started["table"], name=name)
+            for code, name in zip(codes, ["Ann", "Ann\u200b"], strict=False)
+        )
         guests = [answer["link"] for answer in await asyncio.gather(*joins)]
-        assert "full" in (await web.ask(invitation, "join", {}, 400))["error"]
-        assert web.record(host).names == ("Ann", "Ann 2", "Ann 3", "Bot 1")
+        refusal = await web.post("join", 400, code=codes[2], table=started["table"])
+        assert "full" in refusal["error"]
+        names = (await web.ask(host, "state"))["names"]
+        assert [name.replace("\u200b", "") for name in names] == ["Ann", "Ann 2", "Ann 3", "Bot 1"]
         known = (
             b"".join(text for _, text in await all_sent(web, host)) + web.path(host).read_bytes()
         )
         assert not any(guest[-32:].encode() in known for guest in guests)
+        assert not any(code.replace("-", "")[-14:].encode() in known for code in codes)
+        await web.ask(guests[0], "person", {}, 404)
         for wrong in (host.replace("-1-0-", "-1-1-"), host[:-1], "é", "..%2F.key"):
             await web.ask(wrong, "state", status=404)
 
@@ -351,14 +292,30 @@ async def test_other_sites_and_bad_requests_are_refused(monkeypatch):
         assert (await web.client.post("/api", data=b"\xff{")).status == 400
         assert (await web.send("/table.py"))[0] == 404
 
-        monkeypatch.setattr(_house, "MAX_OPEN_TABLES", 2)
+        monkeypatch.setattr(_lobby, "MAX_OPEN_TABLES", 2)
         link = await web.start()
         assert "no room" in (await web.ask("", "", {}, 400))["error"]
         state = await web.turn(link)
-        monkeypatch.setattr(_house, "_IDLE_SECONDS", -1)
+        monkeypatch.setattr(_lobby, "_IDLE_SECONDS", -1)
         await web.start()
         assert await web.ask(link, "state") == state
-        assert len(list(web.house.folder.glob("*.json"))) == 3
+        assert len(list(web.folder.glob("*.json"))) == 3
+
+
+@asynchronous
+async def test_a_public_address_is_answered_and_other_names_are_still_refused():
+    async with site("--public-url HTTPS://Cards.Example:443/my/table") as web:
+        for path, headers, status in [
+            ("/api", {"Host": "cards.example", "Origin": "https://cards.example"}, 200),
+            ("/my/table/api", {"Origin": "https://cards.example"}, 200),
+            ("/api", {"Host": "other.example", "Origin": "https://cards.example"}, 403),
+            ("/api", {"Host": "cards.example", "Origin": "https://other.example"}, 403),
+        ]:
+            assert (await web.send(path, {}, headers=headers))[0] == status
+        assert (await web.ask("", ""))["publicUrl"] == "https://cards.example/my/table/"
+        answer = await web.client.get("/my/table?table=ab", allow_redirects=False)
+        assert answer.headers["Location"] == "/my/table/?table=ab"
+        assert (await web.send("/", headers={"Cookie": "other=" + "x" * 60_000}))[0] == 200
 
 
 @asynchronous
@@ -367,16 +324,16 @@ async def test_a_study_balances_seats_and_agents_and_gives_no_hints():
     async with site(flags) as web:
         links = [await web.start(name=name) for name in ("Ann", "Ben")]
         assert [web.record(link).agents.index(None) for link in links] == [0, 1]
-        assert "taken" in (await web.ask("", "", {"name": " ANN "}, 400))["error"]
         await web.turn(link := links[1])
         await web.ask(link, "hint", {}, 400)
         await web.ask(link, "next", {}, 400)
     met, seeds = Counter(), set()
     for _ in range(6):
         async with site(flags) as web:
+            assert "heuristic" not in json.dumps((await web.turn(link)) | {"ending": None})
             state = await web.play(link)
-            assert "heuristic" not in json.dumps(state)
             record = web.record(link)
+            assert {None, *state["ending"]["agents"]} == set(record.agents)
             assert record.names[state["seat"]] == "Ben"
             met[state["seat"], *set(record.agents) - {None}] += 1
             seeds.add(record.seed)
@@ -389,6 +346,7 @@ async def test_a_study_balances_seats_and_agents_and_gives_no_hints():
     ("flags", "status", "cause"),
     [
         ("--port 0", 2, "--port needs --web"),
+        ("--web --public-url example.org", 2, "expected an address such as https://"),
         ("--web --record game.json", 2, "--record does not go with --web"),
         ("--study games --show-hands", 2, "--show-hands does not go with --study"),
         ("--web --port 0 --bots nobody", 1, "unknown agent"),
@@ -411,3 +369,27 @@ def test_fifty_visitors_lose_no_move_when_the_server_is_killed():
     figures = load(visitors=50, moves=4, think=0)
     assert figures["moves"] == 200
     assert figures["records replayed"] >= 50
+
+
+@pytest.mark.slow
+def test_a_second_server_is_refused_and_a_busy_one_stops_quietly(tmp_path, capsys):
+    flags = "--study", "games", "--game", "uno", "-n", "2", "--bots", "first"
+    with server(tmp_path, *flags, stderr=subprocess.PIPE) as (address, process):
+        assert main([*flags, "--port", "0"]) == 1
+        assert "another server is using" in capsys.readouterr().err
+        with socket.create_connection(("127.0.0.1", urlsplit(address).port)) as connection:
+            connection.sendall(b"no HTTP\r\n\r\n")
+            assert b" 400 " in connection.recv(100)
+
+        async def stop_in_play():
+            visitors = [Visitor(number, think=0) for number in range(20)]
+            playing = [asyncio.create_task(each.play(address, 10_000)) for each in visitors]
+            while sum(len(each.seconds) for each in visitors) < 40:
+                assert not any(task.done() for task in playing)
+                await asyncio.sleep(0.01)
+            process.terminate()
+            await asyncio.gather(*playing, return_exceptions=True)
+
+        asyncio.run(stop_in_play())
+        assert process.wait(120) == 130
+        assert process.stderr.read().splitlines()[2:] == ["onecard: interrupted"]

@@ -4,9 +4,11 @@ import io
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from benchmarks.web import coverage
+from onecard_agents.web import study
 from onecard_agents.web.study import main
 from onecard_env import Game, OneCardRules, Record, make_agent
 from onecard_env.terminal.command import main as onecard
@@ -99,3 +101,31 @@ def test_the_estimators_interval_covers_the_known_win_rate():
     figures = coverage(repeats=20, playouts=16)
     assert figures["advantage covers"] >= 17
     assert figures["advantage margin"] < figures["plain margin"] * 0.7
+
+
+def test_the_finished_game_counts_beside_an_earlier_copy(capsys):
+    seed = next(seed for seed in range(99) if save(seed) or Path(f"{seed}.json").unlink())
+    Path(f"{seed}.json").rename("g.json")
+    save(seed, leaves=lambda game, seat: game.turns > 3 and game.current_player == seat)
+    Path(f"{seed}.json").rename("g (1).json")
+    found = report(capsys)
+    [ann] = found["results"]
+    assert (ann["games"], ann["abandoned"], ann["plain"]["win_rate"]) == (1, 0, 1)
+    assert found["left_out"] == {"g (1).json": "the same players had this deal in g.json"}
+
+
+def test_names_that_look_the_same_are_one_person_where_a_record_has_no_ids(capsys):
+    for seed, name in enumerate(["Zoë", "Zoe\u0308", "Zo\u200bë", "Zoë\u3164"]):
+        save(seed, name=name)
+    assert [(each["person"], each["games"]) for each in report(capsys)["results"]] == [("Zoë", 4)]
+
+
+@pytest.mark.parametrize(("estimates", "rate"), [([-0.06], 0), ([-0.3, -0.31], 0), ([1.2] * 9, 1)])
+def test_no_rate_lies_outside_its_range_or_its_interval(estimates, rate, capsys, monkeypatch):
+    for seed in range(len(estimates)):
+        save(seed)
+    monkeypatch.setattr(study, "estimate_win_shares", lambda *_: np.array(estimates))
+    advantage = report(capsys)["results"][0]["advantage"]
+    low, high = advantage["ci95"]
+    assert 0 <= low <= advantage["win_rate"] == rate <= high <= 1
+    assert low < high

@@ -1,4 +1,5 @@
 // The board of the table and of the review page. Names and other words are only ever set as text.
+const find = (selector) => document.querySelector(selector);
 const element = (tag, className, ...children) => {
   const node = Object.assign(document.createElement(tag), { className });
   node.append(...children);
@@ -7,11 +8,18 @@ const element = (tag, className, ...children) => {
 
 const SUITS = { spade: "\u2660", heart: "\u2665", diamond: "\u2666", club: "\u2663" };
 const RANKS = { Jack: "J", Queen: "Q", King: "K", Ace: "A", skip: "\u2298", reverse: "\u21c4", "draw two": "+2", "draw four": "+4", "": "W" };
-const CARD_IN_TEXT = /(?<=^|\s)-((?:spade|heart|diamond|club|red|yellow|green|blue) (?:\d+|Jack|Queen|King|Ace|skip|reverse|draw two)|wild(?: draw four)?)\b/;
+const NAME_OR_CARD = /(\u2068[^\u2069]*\u2069|-(?:(?:spade|heart|diamond|club|red|yellow|green|blue) (?:\d+|Jack|Queen|King|Ace|skip|reverse|draw two)|wild(?: draw four)?)\b)/;
 
-// A sentence of the terminal, which puts a dash before each card. Here cards get their colours.
+// A sentence from the server has a dash before each card, and each name between two marks.
 const sentence = (text) =>
-  text.split(CARD_IN_TEXT).map((part, index) => (index % 2 ? element("span", `chip ${part.split(" ")[0]}`, part) : part));
+  text.split(NAME_OR_CARD).map((part, index) => {
+    if (index % 2 === 0) return part;
+    if (part[0] !== "-") return element("bdi", "", part.slice(1, -1));
+    return element("span", `chip ${part.slice(1).split(" ")[0]}`, part.slice(1));
+  });
+
+// Several lines of the log as one paragraph.
+const paragraph = (lines) => sentence(lines.map((line) => (/[:!]$/.test(line) ? line : `${line}.`)).join(" "));
 
 // A card says its colour in letters, and `mark` says why it stands out.
 const cardNode = (name, mark = "", tag = "span") => {
@@ -28,9 +36,11 @@ const cardNode = (name, mark = "", tag = "span") => {
 
 // Fill the parts .seats, .pile and .hand of `felt` from `board_data` in _board.py.
 // The seat `focus` has its hand in large, and `handCard(card, isFirstCopy)` makes each of its cards.
-const drawBoard = (felt, board, { names, cards, viewer, focus, handCard }) => {
+// `notes` may have a word for some seats, such as "away".
+const drawBoard = (felt, board, { names, cards, viewer, focus, handCard, notes = {} }) => {
   const seatNode = (name, seat) => {
-    const [size, hand, shown] = [board.sizes[seat], board.hands[seat], board.shown[seat]];
+    const size = board.sizes[seat];
+    const hand = board.hands[seat];
     const role = seat === board.mover ? "on turn" : board.winners.includes(seat) ? "winner" : "";
     const sign = element("span", "sign", { "on turn": "\u25b6\ufe0e ", winner: "\u2605 ", "": "" }[role]);
     if (role) Object.assign(sign, { role: "img", ariaLabel: role });
@@ -38,8 +48,9 @@ const drawBoard = (felt, board, { names, cards, viewer, focus, handCard }) => {
     title.title = name;
     const count = element(size === 1 ? "mark" : "span", "", `${size} card${size === 1 ? "" : "s"}`);
     const score = board.scores.some(Boolean) ? `, score ${board.scores[seat]}` : "";
-    const node = element("li", `seat ${role.replace(" ", "-")}`, title, element("p", "count", count, score));
-    const small = seat === focus ? [] : hand ?? shown ?? [];
+    const note = notes[seat] ? element("i", "", `, ${notes[seat]}`) : "";
+    const node = element("li", `seat ${role.replace(" ", "-")}`, title, element("p", "count", count, score, note));
+    const small = seat === focus ? [] : hand ?? board.shown[seat] ?? [];
     if (small.length && !hand) node.append(element("p", "count", "Shown by a challenge:"));
     if (small.length) node.append(element("div", "small", ...small.map((card) => cardNode(cards[card]))));
     return node;
@@ -56,6 +67,8 @@ const drawBoard = (felt, board, { names, cards, viewer, focus, handCard }) => {
   const handNode = felt.querySelector(".hand");
   handNode.replaceChildren(...hand.map((card, index) => handCard(card, hand.indexOf(card) === index)));
   handNode.ariaLabel = focus === viewer ? "Your hand" : `The hand of ${names[focus]}`;
+  handNode.classList.toggle("large", hand.length > 12);
+  handNode.classList.toggle("huge", hand.length > 21);
   handNode.hidden = !hand.length;
 };
 
