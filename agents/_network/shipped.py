@@ -6,7 +6,7 @@ from importlib import resources
 
 import numpy as np
 
-from onecard_env._players.registry import BEST
+from onecard_env._players.registry import BEST, BundledName
 from onecard_env._state.settings import TITLES
 from onecard_env._support.files import PathLike
 
@@ -34,7 +34,8 @@ def _load(stem: str) -> np.ndarray:
 def champion_name(source: PathLike) -> str | None:
     """The champion that `source` names. A file or folder of the same name comes first."""
     name = str(source).strip().lower().removesuffix("-v0")
-    return name if name in (*_UNO_NETWORKS, "best") and not os.path.exists(source) else None
+    is_path = os.path.exists(source) and not isinstance(source, BundledName)
+    return name if name in (*_UNO_NETWORKS, "best") and not is_path else None
 
 
 def network_for(source: PathLike, layout: str) -> np.ndarray:

@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from onecard_env._players.registry import BundledName
 from onecard_env._players.spec import AgentSpec, agent_label
 from onecard_env._state.settings import checked_rules
 from onecard_env._support.extras import require_extra
@@ -18,7 +19,15 @@ from onecard_env.rules import Rules
 
 from .._network.shipped import champion_name
 from . import _opponent_flags
-from ._descriptions import absolute, arguments_of, describe, describe_code, is_object, runs_code
+from ._descriptions import (
+    absolute,
+    arguments_of,
+    describe,
+    describe_agent,
+    describe_code,
+    is_object,
+    runs_code,
+)
 from ._recipes import MIXED_OPPONENTS, RECIPES, schedule_for
 from ._settings import (
     CODE,
@@ -34,7 +43,8 @@ from ._settings import (
 
 _OF_OPPONENTS = ("opponents", "weights", "names", "exploit")
 # What settings.json said of a partial and of a pool up to version 3, which cannot be compared.
-_UNKNOWN_CODE, _UNKNOWN_POOL = "partial", ("<Pool>",)
+_UNKNOWN_CODE = "partial"
+_UNKNOWN_POOL = ("<Pool>",)
 # A network's arguments are a setting of their own, and a callback's often gather results.
 _WITHOUT_ARGUMENTS = ("network", "callback")
 # A setting that is given takes the place of the default that only refines it.
@@ -60,8 +70,7 @@ class Keywords:
         self._arguments = _arguments(given.pop("network_arguments", {}))
         self._read_code(given)
         if "init" in given:
-            init = os.path.expanduser(given["init"])
-            given["init"] = champion_name(init) or os.path.abspath(init)
+            given["init"] = _first_weights(given["init"])
         self.given = {name: _checked(name, value) for name, value in given.items()}
         if "steps" in given or "minutes" in given:
             self.given = {"steps": None, "minutes": None} | self.given
@@ -106,7 +115,8 @@ class Keywords:
 
     def new_settings(self) -> Settings:
         """The keywords, over the defaults of the recipe, the method and the network."""
-        given, rules = dict(self.given), self._rules_over({})
+        given = dict(self.given)
+        rules = self._rules_over({})
         if recipe := RECIPES.get(given.get("recipe", "")):
             if self._rules is None and not self._rule_flags:
                 rules = recipe.main_rules
@@ -218,6 +228,14 @@ def _defaults(given: Mapping[str, Any]) -> dict[str, Any]:
     if "network" not in given:
         return {} if "init" in given else dict(OUR_NETWORK_DEFAULTS)
     return USERS_NETWORK_DEFAULTS | (FINE_TUNING_DEFAULTS if "init" in given else {})
+
+
+def _first_weights(given: Any) -> str:
+    """A champion's name, or else an absolute path."""
+    if champion_name(BundledName(name := describe_agent(given))):
+        _ = AgentSpec.parse(given).source  # refuses a name that also fits a run here
+        return name
+    return os.path.abspath(os.path.expanduser(given))
 
 
 def _checked(name: str, value: Any) -> Any:

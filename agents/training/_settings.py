@@ -23,8 +23,12 @@ DEFAULT_STEPS = 10_000_000
 SELF_PLAY = SELF, LEAGUE = ("self", "league")
 
 # The groups of the help. A setting in one of the last three is refused where it has no effect.
-RUN, MACHINE, LEARNING = "the run", "the machine", "learning"
-PPO, NETWORK, MMD = "PPO and mmd", "with --network", "mmd"
+RUN = "the run"
+MACHINE = "the machine"
+LEARNING = "learning"
+PPO = "PPO and mmd"
+NETWORK = "with --network"
+MMD = "mmd"
 
 
 class Declaration(NamedTuple):
@@ -48,7 +52,9 @@ def _setting(
     return dataclasses.field(default=default, metadata={"declaration": declaration})
 
 
-_SHARE, _STEPS, _GAMES = Real(0, 1), Whole(1, 10**15), Whole(1, 10**9)
+_SHARE = Real(0, 1)
+_STEPS = Whole(1, 10**15)
+_GAMES = Whole(1, 10**9)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from onecard_env.rules import make_rules
 from ._recipes import MIXED_OPPONENTS, RECIPES
 from ._settings import DECLARATIONS, LEAGUE, Settings
 
-FORMAT, VERSION = "onecard-run", 4
+FORMAT = "onecard-run"
+VERSION = 4
 MAX_BYTES = 2**22
 
 

@@ -17,7 +17,7 @@ from onecard_env._support.validation import whole_number
 from ._keywords import Keywords
 from ._runs import folder as files
 from ._runs.finished import Run
-from ._settings import Objects, Settings
+from ._settings import SELF_PLAY, Objects, Settings
 from ._settings_file import load_settings
 
 MAX_SEEDS = 1000
@@ -143,7 +143,8 @@ def _check_out(out: Path, folders: list[Path], overwrite: bool, settings: Settin
     for folder in folders:
         files.require_room(folder, overwrite, settings.writes_model)
     doomed = {path.resolve() for folder in folders for path in files.own_files(folder)}
-    inputs = {f"its opponent {name}": AgentSpec.parse(name).files for name in settings.opponents}
+    opponents = [name for name in settings.opponents if name not in SELF_PLAY]
+    inputs = {f"its opponent {name}": AgentSpec.parse(name).files for name in opponents}
     if settings.init and os.path.isabs(settings.init):
         inputs[f"its first weights, {settings.init}"] = [
             Path(weights_file(settings.init)).resolve()

@@ -137,7 +137,8 @@ def _require_alike(group: Sequence[Run]) -> None:
     """The runs of a group may differ only in their seeds, and in how they were run and measured."""
     first, *others = group
     for run in others:
-        ours, theirs = _experiment_of(first), _experiment_of(run)
+        ours = _experiment_of(first)
+        theirs = _experiment_of(run)
         for name in (name for name in ours if ours[name] != theirs[name]):
             raise ValueError(
                 f"{first.folder} and {run.folder} are no seeds of one experiment: they differ in "

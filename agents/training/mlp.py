@@ -11,7 +11,8 @@ from onecard_env import observation_slices
 __all__ = ["MLP"]
 
 GAMES = {53: "OneCard-v0", 62: "Uno-v0", 63: "UnoOfficial-v0"}  # by their number of actions
-SUITS, RANKS = 4, 13
+SUITS = 4
+RANKS = 13
 SEATS = 4  # whose hand sizes are also given one-hot: its own, and those of the next three
 SIZES = 8  # up to this size, which is also their unit in the observation
 

@@ -94,7 +94,8 @@ class CardPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         challenge = self._layout == "uno-challenge"
-        self._actor, self._critic = Scorer(challenge=challenge), Scorer(challenge=challenge)
+        self._actor = Scorer(challenge=challenge)
+        self._critic = Scorer(challenge=challenge)
         settings: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
@@ -117,7 +118,8 @@ class CardPolicy(MaskableActorCriticPolicy):
         return values[:, None]
 
     def _distribution(self, choices: Choices) -> MaskableDistribution:
-        log_probs, width = self._log_probs(choices), self._legal.stop - self._legal.start
+        log_probs = self._log_probs(choices)
+        width = self._legal.stop - self._legal.start
         logits = log_probs.new_full((choices.decisions, width), _ILLEGAL_LOGIT)
         return self.action_dist.proba_distribution(
             logits.index_put((choices.decision_index, choices.actions), log_probs)

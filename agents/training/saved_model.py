@@ -60,7 +60,8 @@ class SavedModelAgent(BatchedAgent):
             encoder = encoder_of(self._policy.observation_space, self._policy.action_space)
         except ValueError as error:
             raise ValueError(f"{path} is for another environment: {error}") from None
-        self._layout, self.game = encoder.layout, RULES[encoder.layout].game
+        self._layout = encoder.layout
+        self.game = RULES[encoder.layout].game
         self.observation_options = encoder.options
         statistics = named or statistics
         self._normaliser = None
@@ -131,7 +132,8 @@ def _statistics_beside(model: str) -> Path | None:
 
 def _refuse_if_normalised(path: str, data: dict[str, Any], encoder: ObservationEncoder) -> None:
     """A saved model keeps its last observations. Raw ones count cards in whole numbers."""
-    beside, last = _statistics_beside(path), data.get("_last_obs")
+    beside = _statistics_beside(path)
+    last = data.get("_last_obs")
     if last is None:
         is_normalised = beside is not None or data.get("_last_original_obs") is not None
     else:
@@ -154,7 +156,8 @@ def _load_policy(path: str) -> tuple[Any, Any]:
     data, parameters, _ = load_from_zip_file(path, device="cpu")
     if not data or "policy" not in parameters:
         raise ValueError("it holds no Stable-Baselines3 policy")
-    spaces, settings = (data["observation_space"], data["action_space"]), data["policy_kwargs"]
+    spaces = (data["observation_space"], data["action_space"])
+    settings = data["policy_kwargs"]
     schedule = () if issubclass(data["policy_class"], ARSPolicy) else (lambda _: 0.0,)
     with torch.random.fork_rng(devices=[]):
         policy = data["policy_class"](*spaces, *schedule, **settings)

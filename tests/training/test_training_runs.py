@@ -85,6 +85,11 @@ def test_the_printed_name_loads_the_run_whatever_it_is_called(capsys):
         view = Game(DUEL, 2).view()
         assert (make_agent(printed).scores(view) == make_agent(Path(name)).scores(view)).all()
     assert "./best" in refusal(capsys, *ONE_UPDATE, "--opponents", "best")
+    assert "./best" in refusal(capsys, *ONE_UPDATE, "--init", "best")
+    for init, out in (("./best", "own"), ("bundled:best", "ours")):
+        recent_moves = ["--method=champion", "--recent-moves", "--init", init]
+        assert main([*FLAGS[:2], *FLAGS[4:], *recent_moves, "--steps=1", "--out", out]) == 0
+    assert [stored(name)["init"] for name in ("own", "ours")] == [os.path.abspath("best"), "best"]
 
 
 def stop_at_update_3(status):
@@ -301,3 +306,8 @@ def test_sigterm_saves_a_group_whose_workers_keep_their_pipe_off_descriptor_0():
     steps = [load_file(f"group/seed-{seed}/checkpoint.safetensors")["counts"][0] for seed in (0, 1)]
     assert steps[0] >= 256
     assert steps[1] == 0
+
+
+def test_a_run_may_be_called_as_its_opponents_are():
+    for _ in range(2):
+        assert tiny(opponents="league", out="league", overwrite=True, steps=1).steps == 128

@@ -151,7 +151,8 @@ class ChampionLearner(Learner):
         setup["recent_moves"] = self.settings.recent_moves
         setup["network"] = self.networks.compiled.ctypes.data
         setup["critic"] = self.networks.compiled_critic.ctypes.data
-        parts, arrays = _POSITIONS // _PART, [*self._samples, self._beliefs]
+        parts = _POSITIONS // _PART
+        arrays = [*self._samples, self._beliefs]
         rule_sets = self._rng.choice(len(self._games), parts, p=list(self._rule_shares.values()))
         all_shares = [self._shares(rules) for rules in self._rule_shares]
         for part, rule_set in enumerate(rule_sets, 1):
@@ -160,7 +161,9 @@ class ChampionLearner(Learner):
             shares = all_shares[rule_set]
             opponent = list(shares)[self._rng.choice(len(shares), p=list(shares.values()))]
             _, setup["opponent_policy"], parameters = self._bound[opponent]
-            setup["opponents"], setup["wins"], setup["games"] = _KINDS.get(opponent, OTHER), 0, 0
+            setup["opponents"] = _KINDS.get(opponent, OTHER)
+            setup["wins"] = 0
+            setup["games"] = 0
             setup["opponent_parameters"] = parameters.ctypes.data
             try:
                 collect(self._games[rule_set], setups, _PART * part, *arrays)

@@ -105,7 +105,8 @@ if [POSITION.itemsize, POSITION["details"].itemsize] != [
 
 @inline
 def _describe_rival(rival: Any, state: State, index: int, unseen: Any) -> None:
-    seat, own = seat_of(state, index), seat_of(state, state.current_player)
+    seat = seat_of(state, index)
+    own = seat_of(state, state.current_player)
     describe_hand(rival.hand, seat.held, int64(seat.size), int64(state.suit), unseen, state.is_uno)
     rival.follows_my_cards = scaled_count(own.held & followed_by(seat.held))
 
@@ -123,12 +124,14 @@ def _lack_known(seat: Seat) -> Any:
 def _describe_outlook(outlook: Any, state: State, seat: Seat, other: Seat, fitting: int) -> None:
     starts = winning_starts(seat, int64(NONE), int64(state.players))
     winning_tops = SUITED_CARDS if starts & WILDS else followed_by(starts)
-    cards, followed = other.held & SUITED_CARDS, followed_by(seat.held)
+    cards = other.held & SUITED_CARDS
+    followed = followed_by(seat.held)
     outlook.goes_out_now = starts & (fitting | WILDS) != 0
     outlook.winning_suits = 1 if starts & WILDS else share(count_bits(suits_among(starts)), 52)
     outlook.wins_on_some = cards & winning_tops != 0
     outlook.wins_on_all = (starts != 0) & (cards & ~winning_tops == 0)
-    outlook.follows_some, outlook.follows_all = cards & followed != 0, cards & ~followed == 0
+    outlook.follows_some = cards & followed != 0
+    outlook.follows_all = cards & ~followed == 0
     reached = chain_from(seat.held, fitting) | seat.held & WILDS
     outlook.can_attack = reached & ATTACKING[1] != 0
     outlook.can_attack_per_card = share(outlook.can_attack, other.size)
@@ -136,8 +139,10 @@ def _describe_outlook(outlook: Any, state: State, seat: Seat, other: Seat, fitti
 
 @subroutine
 def _describe_details(details: Any, state: State, setup: Any) -> None:
-    mover, suit = int64(state.current_player), int64(state.suit) & 3
-    own, following = seat_of(state, mover), seat_of(state, seat_after(state, mover))
+    mover = int64(state.current_player)
+    suit = int64(state.suit) & 3
+    own = seat_of(state, mover)
+    following = seat_of(state, seat_after(state, mover))
     fitting = cards_of_suit(suit) | cards_like(state.top_card)
     count_hand(details.own, own, int64(NONE), suit, fitting if state.pending_draw == 0 else 0)
     count_hand(details.following, following, int64(NONE), suit, fitting)
@@ -149,15 +154,19 @@ def _describe_details(details: Any, state: State, setup: Any) -> None:
     cards = own.held & state.playable & ~WILDS
     blocking = cards & ~followed_by(following.held)
     some = blocking != 0 or (own.held & WILDS != 0 and suits_among(following.held) != SUITED_CARDS)
-    every, has_no_wild = (cards != 0) & (blocking == cards), following.held & WILDS == 0
+    every = (cards != 0) & (blocking == cards)
+    has_no_wild = following.held & WILDS == 0
     details.against_other = setup.opponents == OTHER
     details.only_wilds_fit = (cards == 0) & (own.held & state.playable != 0)
     details.next_has_suit = following.held & cards_of_suit(suit) != 0
     details.next_has_rank = following.held & cards_like(state.top_card) != 0
-    details.next_blocked_on_some, details.next_blocked_on_all = some, every
-    details.next_stuck_on_some, details.next_stuck_on_all = some & has_no_wild, every & has_no_wild
+    details.next_blocked_on_some = some
+    details.next_blocked_on_all = every
+    details.next_stuck_on_some = some & has_no_wild
+    details.next_stuck_on_all = every & has_no_wild
     details.next_stuck_per_card = share(details.next_stuck_on_some, following.size)
-    details.own_lack_known, details.next_lack_known = _lack_known(own), _lack_known(following)
+    details.own_lack_known = _lack_known(own)
+    details.next_lack_known = _lack_known(following)
     changes = following.held & ranks_among(cards) * ONE_RANK & ~suits_among(own.held)
     details.next_can_change = changes != 0
     clear(details.own_outlook)
@@ -170,14 +179,14 @@ def _describe_details(details: Any, state: State, setup: Any) -> None:
 @subroutine
 def describe_position(position: Any, state: State, setup: Any) -> None:
     """Fill a `POSITION` for the seat on turn, as far as the critic of the `SETUP` reads it."""
-    situation, mover, critic = (
-        new_situation(),
-        int64(state.current_player),
-        network_at(setup.critic),
-    )
+    situation = new_situation()
+    mover = int64(state.current_player)
+    critic = network_at(setup.critic)
     read_turn(situation, state)
     describe_context(position.context, situation)
-    own, suit, unseen = seat_of(state, mover), int64(state.suit), situation.unseen
+    own = seat_of(state, mover)
+    suit = int64(state.suit)
+    unseen = situation.unseen
     following = seat_after(state, mover)
     position.against_heuristic = setup.opponents == HEURISTIC
     position.against_random = setup.opponents == RANDOM
@@ -202,7 +211,8 @@ def describe_position(position: Any, state: State, setup: Any) -> None:
 @subroutine
 def winning_chance(state: State, setup: Any) -> float:
     """For the seat on turn, by the critic of the `SETUP`."""
-    network, activations = network_at(setup.critic), new_activations()
+    network = network_at(setup.critic)
+    activations = new_activations()
     describe_position(position_at(address_of(activations)), state, setup)
     take_context(network, activations)
     return 1 / (1 + math.exp(-finish_score(network, activations)))

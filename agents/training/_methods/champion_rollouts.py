@@ -98,8 +98,10 @@ def _policy_action(state: State, setup: Any) -> int:
 @subroutine
 def _value_of(start: State, setup: Any, action: int) -> float:
     """The λ-return of the action. Copies share the stock's order and the opponents' luck."""
-    state, learner = copy_into(stack_game_buffer(), start), int64(start.current_player)
-    value, weight = 0.0, 1.0
+    state = copy_into(stack_game_buffer(), start)
+    learner = int64(start.current_player)
+    value = 0.0
+    weight = 1.0
     for turn in range(setup.horizon):
         _reach_learner(state, setup, learner, _policy_action(state, setup) if turn else action)
         if state.is_over:
@@ -118,7 +120,8 @@ def _candidates(state: State, setup: Any) -> int:
         return actions
     if random_fraction(setup) < RETRY_SHARE:
         return actions
-    scores, close = new_scores(), 0
+    scores = new_scores()
+    close = 0
     lowest = scores.of[score_actions(state, setup.network, scores)] - setup.margin
     while actions:
         close |= (scores.of[lowest_bit(actions)] >= lowest) << lowest_bit(actions)
@@ -137,12 +140,15 @@ def _try_moves(
     state: State, setup: Any, actions: int, chosen: int, moves: Any, values: Any, decisions: Any
 ) -> float:
     """Write a row for each of the actions. Returns the value of the one `chosen`."""
-    situation, predictions, chosen_value = new_situation(), new_predictions(), 0.0
+    situation = new_situation()
+    predictions = new_predictions()
+    chosen_value = 0.0
     network = network_at(setup.network)
     read_turn(situation, state)
     begin_predictions(predictions, network, state, situation)
     while actions:
-        action, inputs = lowest_bit(actions), inputs_at(row_address(moves, setup.moves))
+        action = lowest_bit(actions)
+        inputs = inputs_at(row_address(moves, setup.moves))
         describe_context(inputs.context, situation)
         describe_action(inputs, predictions, network, state, situation, action)
         value = _value_of(state, setup, action)
@@ -157,17 +163,21 @@ def _try_moves(
 @subroutine
 def _question_neighbour(state: State, setup: Any, beliefs: Any) -> None:
     """Write this position's `BELIEF_SAMPLE`, about a random neighbour's hand."""
-    situation, last = new_situation(), state.players - 1
+    situation = new_situation()
+    last = state.players - 1
     read_turn(situation, state)
     place = 1 + random_below(setup, min(last, 3))
     place = last if place == 3 else place
-    seat, sample = seat_at(state, place), beliefs[setup.positions // BELIEF_SPACING]
+    seat = seat_at(state, place)
+    sample = beliefs[setup.positions // BELIEF_SPACING]
     write_question(sample.question, network_at(setup.network), state, situation, place)
     store(sample.hand, load(seat.counts, LANES) * share(1, seat.size))
     starts = winning_starts(seat, int64(NONE), int64(state.players))
     for suit in range(4):
-        cards, truth = cards_of_suit(suit), sample.truth[suit]
-        truth[LACKS], truth[STUCK] = seat.held & cards == 0, seat.held & (cards | WILDS) == 0
+        cards = cards_of_suit(suit)
+        truth = sample.truth[suit]
+        truth[LACKS] = seat.held & cards == 0
+        truth[STUCK] = seat.held & (cards | WILDS) == 0
         truth[SHARE] = copies_of(seat, cards, int64(NONE)) / seat.size
         truth[GOES_OUT] = starts & (cards | WILDS) != 0
 
@@ -189,7 +199,8 @@ def collect(
     The critic learns `outcomes` from `positions`. The policy learns from `moves` and their
     `values`, and `decision_index` says which position each belongs to.
     """
-    state, setup = state_in(rows, 0), setups[0]
+    state = state_in(rows, 0)
+    setup = setups[0]
     for _ in range(_MAX_GAMES):
         start_game(state, random_word(setup))
         learner = random_below(setup, state.players)
@@ -197,7 +208,8 @@ def collect(
             opening = policy_action(state, setup.opponent_policy, setup.opponent_parameters)
             _reach_learner(state, setup, learner, opening)
         while not state.is_over:
-            choices, action = count_bits(state.legal), _policy_action(state, setup)
+            choices = count_bits(state.legal)
+            action = _policy_action(state, setup)
             if setup.positions >= until or setup.moves + choices > len(values):
                 return
             tried = _candidates(state, setup) | 1 << action

@@ -18,7 +18,8 @@ from .._settings import Objects, Settings
 
 # Points are divided by these, so that values are of about the same size under every reward.
 _POINTS_UNIT = {"onecard": 4, "uno": 64}
-_SAMPLE_GAMES, _SAMPLE_MOVES = 32, 6
+_SAMPLE_GAMES = 32
+_SAMPLE_MOVES = 6
 
 
 class Turn(NamedTuple):
@@ -30,7 +31,7 @@ class Turn(NamedTuple):
     opponents: torch.Tensor  # [envs, other seats] of indices into a pool, or else [envs, 1] of 0
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     """What a step brought."""
 
     rewards: torch.Tensor  # [envs, players]
@@ -39,7 +40,7 @@ class Outcome(NamedTuple):
     win_shares: torch.Tensor  # [envs], where a game ended
 
 
-class Games:
+class TrainingGames:
     """A vector environment. `players` counts the seats that the learner plays in each game.
 
     With `opponents=None` it plays them all. `turn` is set by `reset` and by `step`. The games are
@@ -98,7 +99,7 @@ class Games:
             self._refuse_other_observations(observations)
         self._take(observations, info, np.ones(self._envs.num_envs, bool))
 
-    def step(self, actions: torch.Tensor) -> Outcome:
+    def step(self, actions: torch.Tensor) -> StepResult:
         """`actions` is ``[envs]``. A game that ends is dealt again."""
         if self._is_wrapped:
             with blamed("the wrapper"):
@@ -114,7 +115,7 @@ class Games:
             win_shares = terminated / self.players
         ended = terminated | truncated
         self._take(observations, info, ended)
-        return Outcome(
+        return StepResult(
             self._tensor(rewards) / self._unit, ended, truncated, self._tensor(win_shares)
         )
 

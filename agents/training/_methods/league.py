@@ -38,9 +38,11 @@ class Opponents:
         self._networks = networks
         self._spacing = spacing
         self._is_league = settings.opponents == (LEAGUE,)
-        opponents, weights = settings.opponents, settings.weights
+        opponents = settings.opponents
+        weights = settings.weights
         if self._is_league:
-            opponents, weights = tuple(_LEAGUE_WEIGHTS), tuple(_LEAGUE_WEIGHTS.values())
+            opponents = tuple(_LEAGUE_WEIGHTS)
+            weights = tuple(_LEAGUE_WEIGHTS.values())
         self._name = ", ".join(opponents)
         known = {**objects.agents, SELF: networks.live}
         agents = [agent_for(each, known) for each in opponents]
@@ -113,7 +115,8 @@ class Opponents:
 
     def _added_agent(self, member: Mapping[str, Any]) -> Any:
         """One that a callback added. A checkpoint holds no code, so that must be given again."""
-        name, agent = member["name"], member["agent"]
+        name = member["name"]
+        agent = member["agent"]
         if name in self._objects.members:
             return self._objects.members[name]
         if not runs_code(agent):

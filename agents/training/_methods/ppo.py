@@ -17,7 +17,7 @@ from ..._network.tensor_file import Tensors
 from .._networks.random_state import seed_globally
 from .._networks.state import arrays_of, load_arrays, plain_name, prefixed, under
 from .._settings import SELF, Objects, Settings
-from .games import Games, Turn
+from .games import TrainingGames, Turn
 from .league import Opponents
 from .learner import Learner, MatchRecord, Update
 from .rollout import Decision, Rollout
@@ -30,7 +30,7 @@ _WEIGHTS, _GAMES = range(2)  # parts of the training stream
 class PPO(Learner):
     """A subclass makes its networks and `games`, decides, and learns."""
 
-    games_in_play: Games
+    games_in_play: TrainingGames
     rollout: Rollout
     _magnet: Any = None  # a copy of `_attracted`
     _attracted: nn.Module

@@ -18,7 +18,7 @@ from .._networks.our_network import OurNetwork
 from .._networks.soap import Soap
 from .._settings import Objects, Settings
 from ..policy import CardPolicy
-from .games import Games, Turn
+from .games import TrainingGames, Turn
 from .ppo import MAX_GRADIENT_NORM, PPO
 from .rollout import Decision, Rollout
 
@@ -88,14 +88,15 @@ class Sb3PPO(PPO):
         self.networks = self._attracted = OurNetwork(layout, mixes).to(self.device)
         magnet = self._magnet = OurNetwork(layout, mixes).to(self.device) if mixes else None
         opponents = self._meet_opponents(objects)
-        self.games_in_play = Games(settings, objects, opponents, torch.device("cpu"), {})
+        self.games_in_play = TrainingGames(settings, objects, opponents, torch.device("cpu"), {})
         self._policy = _Policy(self.networks, magnet, settings)
         self._optimisers = [self._policy.optimizer]
         self._model = _bare_model(settings, self._policy, self.device)
         self._choices: dict[int, Choices] = {}  # by step
 
     def _decide(self, step: int, turn: Turn) -> Decision:
-        observations, masks = turn.inputs.observation.numpy(), turn.inputs.masks.numpy()
+        observations = turn.inputs.observation.numpy()
+        masks = turn.inputs.masks.numpy()
         choices = Choices.featurize(self.networks.layout, observations, masks, self.device)
         self._choices[step] = choices
         scores, values = self.networks(choices)

@@ -20,7 +20,7 @@ from .._networks.hands_critic import HandsCritic
 from .._networks.users_network import ILLEGAL, Inputs, Outputs, UsersNetwork
 from .._settings import Objects, Settings
 from ..loss import Minibatch, ppo_loss
-from .games import Games, Turn, sample_positions
+from .games import TrainingGames, Turn, sample_positions
 from .graphs import Graphed
 from .optimisers import Optimisers
 from .ppo import PPO, plays_all
@@ -63,7 +63,7 @@ class TensorPPO(PPO):
 
         options = {**factory.options, "show_hands": networks.sees_hands}
         opponents = self._meet_opponents(objects)
-        self.games_in_play = Games(settings, objects, opponents, self.device, options)
+        self.games_in_play = TrainingGames(settings, objects, opponents, self.device, options)
         self._stored = self._room_for(
             sample if networks.sees_hands else sample._replace(hands=None)
         )
@@ -156,7 +156,8 @@ class TensorPPO(PPO):
     # Learning
 
     def _learn(self, share_done: float) -> dict[str, float]:
-        settings, rollout = self.settings, self.rollout
+        settings = self.settings
+        rollout = self.rollout
         self._require_finite(rollout.log_probs, "gave logits")
         self._require_finite(rollout.values, "gave values")
         self._entropy_weight.fill_(settings.entropy_at(share_done))
@@ -179,14 +180,16 @@ class TensorPPO(PPO):
 
     def _improve(self, chosen: torch.Tensor) -> dict[str, torch.Tensor]:
         """One step of the optimisers, on these decisions or, if it is recurrent, these games."""
-        networks, rollout = self.networks, self.rollout
+        networks = self.networks
+        rollout = self.rollout
 
         def taken(tensor: torch.Tensor) -> torch.Tensor:
             if networks.is_recurrent:
                 return tensor.index_select(1, chosen).flatten(0, 1)
             return tensor.flatten(0, 1).index_select(0, chosen)
 
-        inputs, returns = self._stored.mapped(taken), taken(rollout.returns)
+        inputs = self._stored.mapped(taken)
+        returns = taken(rollout.returns)
         with self._computing():
             outputs, auxiliary_loss = self._replay(networks, inputs, chosen)
             values = networks.critic_values(inputs, outputs)
@@ -227,10 +230,12 @@ class TensorPPO(PPO):
         if self._first_memory is None:
             return policy(inputs), loss_of(inputs)
         memory = self._first_memory[chosen]
-        steps, losses = [], []
+        steps = []
+        losses = []
         for step in range(self.settings.rollout_steps):
             part = inputs.rows(slice(step * len(chosen), (step + 1) * len(chosen)))
-            players, is_new = self.rollout.players[step, chosen], self._is_new[step, chosen]
+            players = self.rollout.players[step, chosen]
+            is_new = self._is_new[step, chosen]
             outputs, memory = self._forward(policy, part, players, is_new, memory)
             steps.append(outputs)
             losses.append(loss_of(part))

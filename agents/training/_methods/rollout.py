@@ -8,7 +8,7 @@ import torch
 from onecard_env._support.gae import advantages_by_player
 
 from .._settings import Settings
-from .games import Games, Turn
+from .games import TrainingGames, Turn
 
 
 class Decision(NamedTuple):
@@ -27,11 +27,12 @@ class Rollout:
     returns: torch.Tensor
 
     def __init__(
-        self, games: Games, settings: Settings, value_count: int, device: torch.device
+        self, games: TrainingGames, settings: Settings, value_count: int, device: torch.device
     ) -> None:
         self._games = games
         self._settings = settings
-        steps, envs = settings.rollout_steps, settings.envs
+        steps = settings.rollout_steps
+        envs = settings.envs
         with device:
             self.players = torch.zeros(steps + 1, envs, dtype=torch.int64)
             self.values = torch.zeros(steps + 1, envs, value_count)
@@ -51,7 +52,8 @@ class Rollout:
 
         `decide` is also asked about the turn after the last step, for its values alone.
         """
-        games, steps = self._games, len(self.actions)
+        games = self._games
+        steps = len(self.actions)
         for step in range(steps + 1):
             if give_up():
                 return False
@@ -75,7 +77,8 @@ class Rollout:
         advantages, valid = self._advantages(settings.gae_lambda)
         # A seat's last decision may have no value to bootstrap from. It gets the advantage 0 and
         # its own value as the target, and so teaches nothing.
-        own, is_valid = advantages[..., 0], valid[..., 0]
+        own = advantages[..., 0]
+        is_valid = valid[..., 0]
         count = is_valid.sum().clamp(min=1)
         centred = (own - own.sum() / count) * is_valid
         self.advantages.copy_(centred / ((centred.square().sum() / count).sqrt() + 1e-8))
@@ -89,7 +92,8 @@ class Rollout:
         A game that reaches `max_turns` has no winner, also in an evaluation. So nothing follows
         it, and a bootstrap would hide from both sides that stalling loses.
         """
-        players, value_count = self.rewards.shape[2], self.values.shape[2]
+        players = self.rewards.shape[2]
+        value_count = self.values.shape[2]
         seats = torch.arange(players, device=self.players.device)
         places = (seats - self.players[..., None]) % players  # upward from the seat on turn
         is_known = places < value_count

@@ -14,6 +14,7 @@ class ActorCritic(nn.Module):
     """A policy and its critic. `live` is an agent that plays the weights of the last `refresh`."""
 
     live: Any
+    is_recurrent = False
 
     def refresh(self) -> None:
         """Bring `live` up to date."""

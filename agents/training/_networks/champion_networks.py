@@ -14,7 +14,8 @@ from .scorer import Scorer
 
 # Softmax temperatures. A network that reads recent moves mixes between close moves, so that it is
 # harder to read itself. That is in points of a saved score. Free draws give more moves to read.
-_MIXING, _FREE_DRAW_MIXING = 2.0, 3.0
+_MIXING = 2.0
+_FREE_DRAW_MIXING = 3.0
 _BLUFF_MIXING = 1.0  # the policy as it is learned, where a bluff or a challenge is legal
 
 

@@ -29,7 +29,8 @@ from .state import load_arrays
 from .stored_code import loaded, stored
 
 _FORMAT = TensorFormat(MODULE_KIND, version=2, checked_since=1, max_mib=4096)
-_PYTHON, _ANY_PYTHON = "{}.{}".format(*sys.version_info), "any"
+_PYTHON = "{}.{}".format(*sys.version_info)
+_ANY_PYTHON = "any"
 _FRAMES = {"usual": False, "canonical": True, "suits": "suits"}  # as the environments' `canonical`
 
 

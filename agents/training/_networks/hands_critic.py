@@ -6,7 +6,8 @@ from torch import nn
 from onecard_env import observation_slices
 from onecard_env.rules import Rules
 
-_SUITS, _RANKS = 4, 13
+_SUITS = 4
+_RANKS = 13
 _SIZES = 8  # a hand's size is also told apart exactly, up to this one
 
 

@@ -34,7 +34,8 @@ class Scorer(nn.Module):
         self.width = sum(_OPTIONAL[self.parts[-1]]) if self.parts else WIDTH
         for part in self.parts:
             setattr(self, f"first_{part}", nn.Parameter(torch.zeros(_OPTIONAL[part][1], HIDDEN)))
-        self.first, self.second = nn.Linear(WIDTH, HIDDEN), nn.Linear(HIDDEN, NARROW)
+        self.first = nn.Linear(WIDTH, HIDDEN)
+        self.second = nn.Linear(HIDDEN, NARROW)
         self.last = nn.Linear(NARROW, 1)
         for layer, gain in ((self.first, 1.0), (self.second, 1.4), (self.last, output_gain)):
             nn.init.orthogonal_(layer.weight, gain)

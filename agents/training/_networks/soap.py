@@ -40,7 +40,8 @@ class Soap(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            all_weights, rate = group["params"], group["lr"]
+            all_weights = group["params"]
+            rate = group["lr"]
             states = [self.state[weights] for weights in all_weights]
             gradients = [_observe(weights.grad, self.state[weights]) for weights in all_weights]
             moves = [torch.zeros_like(weights) for weights in all_weights]
@@ -72,13 +73,17 @@ def _observe(gradient: torch.Tensor, state: dict[str, torch.Tensor]) -> torch.Te
 
 def _refresh(state: dict[str, torch.Tensor]) -> None:
     """Take new axes. The second moments start again from the variances along them."""
-    squares, turns, variances = state["exp_avg_sq"], list[Any](), []
+    squares = state["exp_avg_sq"]
+    turns = list[Any]()
+    variances = []
     for axis, key in enumerate(_BASES):
-        turn, variance = None, squares.sum(1 - axis)
+        turn = None
+        variance = squares.sum(1 - axis)
         if key in state:
             covariance = state[f"covariance_{axis}"].nan_to_num().cpu().double()
             variance, basis = (each.to(squares) for each in torch.linalg.eigh(covariance))
-            turn, state[key] = state[key].T @ basis, basis.contiguous()
+            turn = state[key].T @ basis
+            state[key] = basis.contiguous()
         turns.append(turn)
         variances.append(variance.clamp(min=_FLOOR * variance.max()))
     state["exp_avg"] = _rotated(state["exp_avg"], *turns)

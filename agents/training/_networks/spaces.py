@@ -26,7 +26,8 @@ def encoder_of(observations: spaces.Space, actions: spaces.Space) -> Observation
     parts: Any = observations.spaces if isinstance(observations, spaces.Dict) else None
     history = 0
     if parts and set(parts) == {"observation", "history"} and parts["history"].shape[1:] == (4,):
-        observations, history = parts["observation"], parts["history"].shape[0]
+        observations = parts["observation"]
+        history = parts["history"].shape[0]
     for rules in RULES.values():
         for kind in ("vector", "compact"):
             encoder = ObservationEncoder(rules, kind, history, frame)

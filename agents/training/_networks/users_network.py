@@ -87,7 +87,9 @@ class UsersNetwork(ActorCritic):
         log_probs, values, state = self.policy(self._call, inputs, state)
         if self.has_critic:
             values = self._ask("critic", inputs)
-        if values is not None or self.critic is None:
+        if values is None and self.critic is None and not self.has_critic:
+            raise self.fault("must give values as a float tensor, unless it has --critic hands")
+        if values is not None or self.has_critic:
             values = self.checked(values, "values", (len(log_probs),))
         return Outputs(log_probs, values, state)
 
@@ -192,7 +194,8 @@ class UsersNetwork(ActorCritic):
             )
         if not any(weights.requires_grad for weights in self.network.parameters()):
             raise self.fault("has no parameters to train")
-        first, second = self._disturbed_copy(1), self._disturbed_copy(2)
+        first = self._disturbed_copy(1)
+        second = self._disturbed_copy(2)
         drawn = differing_attributes(first, second)
         whole = self._probabilities(first)
         if not _agree(whole, self._probabilities(first)):

@@ -38,7 +38,8 @@ def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> Te
     }:
         raise ValueError(f"{path} does not fit the run's settings in tensor {min(odd)!r}")
     for name in like.keys() & tensors.keys():
-        tensor, model = tensors[name], like[name]
+        tensor = tensors[name]
+        model = like[name]
         first = 1 if name == _CURVE else 0
         is_number = name.endswith(NUMBER)  # which may begin as 0 and go on as a fraction
         if tensor.shape[first:] != model.shape[first:] or not (

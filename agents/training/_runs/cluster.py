@@ -91,7 +91,8 @@ def _finish_elsewhere(
     moved: dict[str, str],
 ) -> Contents | ValueError:
     with tempfile.TemporaryDirectory() as scratch:
-        root, folder = Path(scratch, _INPUTS), Path(scratch, _RUN, name)
+        root = Path(scratch, _INPUTS)
+        folder = Path(scratch, _RUN, name)
         _write(root, inputs)
         _write(folder, contents)
         objects = loaded(packed)

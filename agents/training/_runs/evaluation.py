@@ -22,8 +22,11 @@ from .._descriptions import agent_for
 from .._settings import Objects, Settings
 from .curve import SHARES, Point
 
-FORMAT, VERSION = "onecard-evaluation", 1
-FINAL_GAMES, CURVE_GAMES, FEWEST_GAMES = 400_000, 200_000, 100
+FORMAT = "onecard-evaluation"
+VERSION = 1
+FINAL_GAMES = 400_000
+CURVE_GAMES = 200_000
+FEWEST_GAMES = 100
 _FINAL, _CURVE = range(2)  # parts of the evaluation stream
 _PYTHON_COST = 8  # of a decision of a user's network in the arena, beside a compiled one
 
@@ -51,7 +54,9 @@ def curve_games(settings: Settings, steps: float) -> int:
     if settings.curve_games:
         return settings.curve_games
     game = Game(settings.rules, 0, record=False)
-    agent, choices, games = make_agent(HeuristicAgent, 0), 0, 0
+    agent = make_agent(HeuristicAgent, 0)
+    choices = 0
+    games = 0
     for _ in range(2000):  # moves, to see how many real choices a game has
         choices += len(game.legal_actions()) > 1
         game.step(agent.act(game.view()))

@@ -10,9 +10,15 @@ from onecard_env._players.saved_files import FILE_IN_RUN as AGENT
 
 from .._settings_file import load_settings
 
-SETTINGS, CHECKPOINT, MODEL = "settings.json", "checkpoint.safetensors", "model.zip"
-EVALUATION, CURVE_CSV, CURVE_PICTURE = "evaluation.json", "curve.csv", "curve.png"
-LOGS, SNAPSHOTS, _LOCK = "tensorboard", "snapshots", ".lock"
+SETTINGS = "settings.json"
+CHECKPOINT = "checkpoint.safetensors"
+MODEL = "model.zip"
+EVALUATION = "evaluation.json"
+CURVE_CSV = "curve.csv"
+CURVE_PICTURE = "curve.png"
+LOGS = "tensorboard"
+SNAPSHOTS = "snapshots"
+_LOCK = ".lock"
 _OF_EVERY_RUN = (CHECKPOINT, AGENT, EVALUATION, CURVE_CSV, CURVE_PICTURE)
 _IN_FOLDERS = {LOGS: r"events\.out\.tfevents\.\d+\.\d+", SNAPSHOTS: r"\d{12,}\.safetensors"}
 _LABELS = {SETTINGS: b"onecard-run", CHECKPOINT: b"format=onecard-checkpoint"}

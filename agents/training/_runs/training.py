@@ -16,6 +16,7 @@ from onecard_env import Pool
 from onecard_env._support.text import printable
 
 from .._blame import blamed
+from .._descriptions import agent_for
 from .._methods.learner import Learner, MatchRecord, Update
 from .._networks.random_state import own_random_state
 from .._settings import Objects, Settings
@@ -82,12 +83,12 @@ class Training:
         self.seconds = 0.0
         self.points: list[Point] = []
         self._figures: Mapping[str, float] = {}  # of the last update
-        self._tree = evaluation.tree_for(settings)
+        self._tree = None if self.learner.networks.is_recurrent else evaluation.tree_for(settings)
 
     def prepare(self) -> None:
         """Take the first weights, and fail now if an opponent cannot play."""
         if self.settings.init:
-            self.learner.networks.load_agent(self.settings.init)
+            self.learner.networks.load_agent(agent_for(self.settings.init, {}))
         self.learner.reset_envs()
         self.learner.networks.snapshot()
 
@@ -108,7 +109,9 @@ class Training:
 
     def finish(self, name: str) -> None:
         """Spend the rest of the budget, save and evaluate. Raises `Stopped` after a signal."""
-        settings, learner, folder = self.settings, self.learner, self.folder
+        settings = self.settings
+        learner = self.learner
+        folder = self.folder
         self._say(f"Training {settings.rules.title} in {name}, from step {learner.steps:,}")
         with deferring_signals() as signals:
             if self._share_done() < 1:
@@ -208,7 +211,8 @@ class Training:
         return Point(steps, seconds, result.games, result.win_rate, *result.ci95)
 
     def _keep_snapshot(self, steps_before: int) -> None:
-        steps, spacing = self.learner.steps, self.settings.snapshot_steps
+        steps = self.learner.steps
+        spacing = self.settings.snapshot_steps
         if spacing and steps // spacing > steps_before // spacing:
             (self.folder / files.SNAPSHOTS).mkdir(exist_ok=True)
             path = self.folder / files.SNAPSHOTS / f"{steps:012}.safetensors"
