@@ -5,10 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from onecard_env import Record
-from onecard_env._support.files import read_text
-from onecard_env._table.people import is_default_name, person_ids
-from onecard_env.records import _format as record_format
+from onecard_env._table.people import is_default_name, people_in
 
 
 @dataclass
@@ -32,7 +29,8 @@ class Folder:
         last_files = {series: self.file(self.last_game(series)) for series in self.last_numbers}
         for series, file in sorted(last_files.items(), key=lambda each: each[1].stat().st_mtime):
             with contextlib.suppress(OSError, ValueError):  # its table says why when it is opened
-                self._add_visitors(series, file)
+                for person, name in people_in(file).items():
+                    self.note_visit(person, name, series)
 
     def file(self, game: str) -> Path:
         return self.path / f"{game}.json"
@@ -50,13 +48,6 @@ class Folder:
         visitor.series = series
         if not is_default_name(name):
             visitor.name = name
-
-    def _add_visitors(self, series: str, file: Path) -> None:
-        # Playing the moves again, as `Record.load` does, would make a large folder slow to open.
-        record = Record(**record_format.parse(read_text(file, record_format.MAX_BYTES)))
-        for person, name in zip(person_ids(record, file), record.names or (), strict=False):
-            if person:
-                self.note_visit(person, name, series)
 
 
 def split_game(game: str) -> tuple[str, int]:

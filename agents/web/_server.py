@@ -179,6 +179,7 @@ class Server:
                 return await self._next_state(place, request)
             case "POST", "move":
                 turn, move = await _fields(request, turn=-1, move="")
+                table.presence.hear(seat)
                 await self._state(place)
                 await table.move(seat, turn, move)
                 return await self._state(place)

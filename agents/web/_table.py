@@ -10,12 +10,12 @@ from typing import Any
 
 from onecard_env import Game, Record, View
 from onecard_env._players.registry import AGENTS, BUNDLED
+from onecard_env._state.seating import SEATING, StandIn
 from onecard_env._support.text import printable
 from onecard_env._table import prompt
 from onecard_env._table.people import person_ids
 from onecard_env._table.seats import Bot, distinct
 from onecard_env._words.wording import move_words
-from onecard_env.records._seating import SEATING, StandIn
 
 from ._folder import split_game
 from ._presence import Presence

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from .._support.files import read_text
 from .._support.text import printable, visible
 from .._words.wording import seat_names
 from ..records import Record
+from ..records._format import MAX_BYTES, parse
 
 _BROWSERS_FILE = re.compile(r"([0-9a-f]{16})-\d+")  # as records of version 2 were named
 
@@ -36,6 +38,13 @@ def person_ids(record: Record, path: Path) -> tuple[str | None, ...]:
         if series and name and agent is None:
             ids[seat] = series[1] if agents.count(None) == 1 else f"{series[1]}{seat:02x}"
     return tuple(ids)
+
+
+def people_in(path: Path) -> dict[str, str]:
+    """The names in a record's file, by id. This is quick, since it does not check the moves."""
+    record = Record(**parse(read_text(path, MAX_BYTES)))
+    seats = zip(person_ids(record, path), record.names or (), strict=False)
+    return {person: name for person, name in seats if person}
 
 
 def is_stand_ins_move(record: Record, seat: int, moves: int) -> bool:

@@ -10,11 +10,11 @@ import numpy as np
 from .._players.blame import reason_for
 from .._players.player import Player
 from .._players.spec import AgentSpec
+from .._state.seating import MAX_NAME
 from .._support.text import printable, visible
 from ..agent import AgentError
 from ..batch import GameBatch
 from ..game import Game
-from ..records._seating import MAX_NAME
 from ..rules import Rules
 
 

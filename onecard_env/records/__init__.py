@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._state.seating import StandIn, checked_seating
 from .._support.files import PathLike, read_text, write_atomically
 from .._support.validation import whole_number
 from ..game import Game, IllegalAction
 from ..rules import Rules
 from . import _format as record_format
 from ._format import MAX_BYTES, place, standing
-from ._seating import StandIn, checked_seating
 
 __all__ = ["Record", "RecordError"]
 

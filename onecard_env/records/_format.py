@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._state.positions import as_list
+from .._state.seating import SEATING, checked_seating
 from .._support.text import printable
 from .._support.validation import suggestion, whole_number
 from ..cards import action_id, action_name, card_id, card_name
 from ..rules import Rules, make_rules
-from ._seating import SEATING, checked_seating
 
 if TYPE_CHECKING:
     from ..game import Game

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from .._state.seating import checked_seating
 from .._words.wording import event_words, is_naming_colour, seat_names
 from ..cards import KEEP, action_card
 from ..game import Game
 from ..history import has_history
-from ..records._seating import checked_seating
 from ..view import View
 
 GameOrView = Game | View

@@ -7,12 +7,12 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from .._state.seating import MAX_NAME
 from .._support.files import check_output
 from .._table.seats import Bot, check_names, distinct, seat_bots
 from ..game import Game
 from ..records import Record
 from ..records import _format as record_format
-from ..records._seating import MAX_NAME
 from ._options import DEFAULT_LOG, check_seats
 from ._screen import Screen
 from ._turns import Log, Quit, Turns

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from .._state.positions import as_list, one_per_seat
 from .._support.validation import boolean, whole_number
 from ..rules import Rules
+from .positions import as_list, one_per_seat
 
 MAX_NAME = 200
 _MAX_COUNT = 2**31
