@@ -61,7 +61,7 @@ def test_the_ptx_assembles_and_needs_nothing_else(tmp_path, entry, game, kind, a
     # Only arithmetic with a stated rounding gives the CPU's bits: ptxas may fuse the rest.
     assert not re.search(r"\b(add|sub|mul|mad)\.f(32|64)|\.approx|\.full|\.ftz", code)
     (tmp_path / "code.ptx").write_text(code)
-    command = [ptxas(), "-arch=sm_90", "-O0", "--warning-as-error", "code.ptx"]
+    command = [ptxas(), "-arch=sm_90", "-O1", "--warning-as-error", "code.ptx"]
     subprocess.run(command, cwd=tmp_path, check=True)
 
 
