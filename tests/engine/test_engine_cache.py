@@ -3,6 +3,7 @@
 import errno
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 import types
@@ -208,3 +209,19 @@ def test_agents_play_the_same_games_from_a_zip_file_on_a_processor_without_fma(a
     moves, file = python(PLAY, tmp_path, **elsewhere).stdout.split(maxsplit=1)
     assert file.startswith(str(archive))
     assert moves == python(PLAY, tmp_path).stdout.split()[0]
+
+
+def test_nothing_is_written_beside_the_installed_package(tmp_path):
+    """Pip would leave it behind, and the empty package would hide a later install."""
+    site, home = tmp_path / "site", tmp_path / "home"
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(onecard_env.__file__).parent, site / "onecard_env", ignore=ignored)
+    installed = sorted(site.rglob("*"))
+    program = (
+        "from onecard_env._kernel.machine import exponential as module;"
+        "print(module.exponential(0.0), module.__file__)"
+    )
+    done = python(program, site, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="")
+    assert done.stdout.startswith(f"1.0 {site}")
+    assert sorted(site.rglob("*")) == installed
+    assert list(home.rglob("exponential-*"))

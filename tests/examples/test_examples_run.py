@@ -57,6 +57,13 @@ def test_the_torch_loop_learns(run):
     assert float(RESULT.search(output)[1]) > 25  # the interval's low end is above chance
 
 
+def test_the_loop_on_a_device_learns(run):
+    output = run(
+        "device_loop.py", "--device", "cpu", "--envs", 256, "--updates", 60, "--games", 2000
+    )
+    assert row(output, "trained")[1] > 30  # random play wins 28% against this opponent
+
+
 def row(output, agent):
     """The win rate and the low end of its interval, from an agent's row in the arena's report."""
     found = re.search(rf"\| {agent} +\| \w+ +\| ([\d.]+)% +\| ([\d.]+)% to", output)

@@ -9,11 +9,13 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+import torch
 from simulated_gpu import simulated_gpu
 from tensor_envs import CASES, assert_same_as_arrays
 
-from onecard_env import make_agent, make_rules
-from onecard_env._gpu.games import callees_of
+from onecard_env import GameBatch, make_agent, make_rules
+from onecard_env._gpu.games import callees_of, games_in
+from onecard_env._gpu.launch import gpu_kernel
 from onecard_env._kernel import gpu
 from onecard_env._kernel.machine import ptx
 from onecard_env._state.observers import ObservationEncoder
@@ -84,3 +86,14 @@ def test_the_ptx_is_cached(monkeypatch):
     assert ptx.ptx_of(gpu.step_game, ()) == code
     with pytest.raises(NameError):
         ptx.ptx_of(gpu.observe_game, ())
+
+
+def test_the_stand_in_notices_a_misaligned_access(monkeypatch):
+    games, actions = (
+        GameBatch.deal(make_rules(), 1, device="cpu"),
+        torch.zeros(2, dtype=torch.int64),
+    )
+    with simulated_gpu(monkeypatch, form="module"):
+        kernel = gpu_kernel(gpu.step_game, frozenset(), games.device)
+        with pytest.raises(AssertionError, match="misaligned"):
+            kernel.launch(1, games_in(games._rows, games._logs), actions.data_ptr() + 4)
