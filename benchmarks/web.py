@@ -42,8 +42,11 @@ class Visitor:
     """Makes random moves in a study. A move lasts until the visitor is on turn again."""
 
     def __init__(self, number, think):
-        self._rng, self._think, self._name = random.Random(number), think, f"Visitor {number}"
-        self.link, self.seconds = None, []
+        self._rng = random.Random(number)
+        self._think = think
+        self._name = f"Visitor {number}"
+        self.link = None
+        self.seconds = []
         self.confirmed = {}  # by a game's link, the moves that the server said it had
 
     async def play(self, address, moves):
@@ -125,12 +128,14 @@ def coverage(repeats=200, playouts=32, game="onecard", player="random", against=
     """How often the intervals of 40 games, seated as in a study, hold the arena's win rate."""
     rules = make_rules(game, players=2 if game == "uno" else 4)
     [known] = compare([player], against=against, games=1_000_000, rules=rules, workers=1).results
-    bot, rng = Bot(against, rules), np.random.default_rng(28)
+    bot = Bot(against, rules)
+    rng = np.random.default_rng(28)
     intervals = {"advantage": [], "plain": []}
     for _ in range(repeats):
         sittings = []
         for number in range(40):
-            end, seat = Game(rules, int(rng.integers(2**63))), number % rules.players
+            end = Game(rules, int(rng.integers(2**63)))
+            seat = number % rules.players
             person = make_agent(player, int(rng.integers(2**63)))
             bots = [bot.seated(each, end) for each in range(rules.players)]
             while not end.is_over:

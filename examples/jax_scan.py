@@ -30,7 +30,8 @@ seconds_in_games = []
 
 
 def step_games(actions):
-    actions, start = np.asarray(actions), time.process_time()
+    actions = np.asarray(actions)
+    start = time.process_time()
     observations, rewards, terminated, truncated, info = envs.step(actions)
     seconds_in_games.append(time.process_time() - start)
     return observations, info["action_mask"], rewards.astype(np.float32), terminated | truncated
@@ -50,6 +51,7 @@ weights = jnp.zeros((observations.shape[1], envs.single_action_space.n))  # so i
 compiled = jax.jit(rollout).lower(weights, seen, jax.random.key(0)).compile()
 start = time.process_time()
 seen, (rewards, ended) = jax.block_until_ready(compiled(weights, seen, jax.random.key(0)))
-whole, in_games = (time.process_time() - start) / args.steps, np.mean(seconds_in_games)
+whole = (time.process_time() - start) / args.steps
+in_games = np.mean(seconds_in_games)
 print(f"won {rewards.sum():.0f} of {ended.sum()} games")
 print(f"CPU microseconds a step: {1e6 * whole:.0f}, of which the games took {1e6 * in_games:.0f}")

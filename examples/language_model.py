@@ -42,7 +42,8 @@ args = parser.parse_args()
 
 ask = local_ask(args.model) if args.model else scripted_ask
 agent = TextAgent(ask, retries=args.retries, seed=args.seed)
-entrants, rules = {args.model or "script": agent}, UnoRules(players=2)
+entrants = {args.model or "script": agent}
+rules = UnoRules(players=2)
 # For a slow agent, the advantage estimator gives the same precision from far fewer games.
 options = {"games": args.games, "seed": args.seed, "estimator": "advantage"}
 # With one worker the games stay in this process, and so do the agent's counts.

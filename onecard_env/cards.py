@@ -103,7 +103,9 @@ def action_suit(action: int) -> int | None:
 
 def uno_deck(action_copies: int = 2) -> list[int]:
     """Copies of each card in one UNO deck: 108 cards, or 96 with ``action_copies=1``."""
-    return [1, *[2] * 9, *[action_copies] * 3] * 4 + [4, 4]
+    one_colour = [1] + [2] * 9 + [action_copies] * 3  # the 0, the other numbers, the actions
+    wilds = [4, 4]
+    return one_colour * len(COLOURS) + wilds
 
 
 def card_name(card: int, game: str = "onecard") -> str:
@@ -169,7 +171,8 @@ def _look_up(
     title = what if game is None else f"{_TITLES[games[0]]} {what}"
     if not isinstance(given, str):
         return _in_range(given, len(names[games[-1]]), title)
-    text, squeezed = given[:80], _squeeze(given)
+    text = given[:80]
+    squeezed = _squeeze(given)
     if _PLURAL.fullmatch(given.strip()):
         raise ValueError(f"{text!r} is no {title}: it names a rank, so add the suit")
     for candidate in games:

@@ -174,7 +174,8 @@ class _Rules:
     def _decks_hint(self, needed: int, per_deck: int) -> str:
         if self.cards is not None:
             return "list more cards, or deal fewer"
-        decks, most = -(-needed // per_deck), self._most_decks
+        decks = -(-needed // per_deck)
+        most = self._most_decks
         if decks > most:
             return f"that takes {decks:,} decks and the limit is {most}, so deal fewer cards"
         return f"{decks} decks would do"

@@ -31,7 +31,8 @@ def from_openspiel(make_bot: Callable[..., Any], seed: int = 0) -> Agent:
 class _OpenSpielAgent:
     def __init__(self, make_bot: Callable[..., Any], seed: int) -> None:
         self.__name__ = "openspiel"
-        self._make_bot, self._seed = make_bot, seed
+        self._make_bot = make_bot
+        self._seed = seed
         self._bots: dict[Any, Any] = {}
 
     def act_views(self, views: list[View]) -> list[int]:
@@ -48,7 +49,8 @@ class _OpenSpielAgent:
         # The seeds depend on the view, so that copies of this agent do not repeat one stream.
         entropy = [self._seed, zlib.crc32(view.observation().tobytes())]
         deal_seed, bot_seed = np.random.SeedSequence(entropy).generate_state(2).tolist()
-        state, key = state_from_view(view, deal_seed), (view.rules, view.seat)
+        state = state_from_view(view, deal_seed)
+        key = (view.rules, view.seat)
         if key not in self._bots:
             self._bots[key] = self._new_bot(state.get_game(), view.seat, bot_seed >> 1)
         return int(self._bots[key].step(state))
@@ -58,11 +60,12 @@ class _OpenSpielAgent:
 
         parameters = dict(inspect.signature(self._make_bot).parameters)
         keywords = {"seed": seed} if parameters.pop("seed", None) else {}
-        named = [each for each in parameters.values() if each.kind != each.VAR_KEYWORD]
-        seats = [each for each in named[1:] if each.name in _SEAT_NAMES]
-        if seats and seats[0].kind != seats[0].POSITIONAL_ONLY:
-            bot = self._make_bot(game, **keywords, **{seats[0].name: player})
-        elif seats or (named[1:] and named[1].default is named[1].empty):
+        after_game = [each for each in parameters.values() if each.kind != each.VAR_KEYWORD][1:]
+        for_seat = next((each for each in after_game if each.name in _SEAT_NAMES), None)
+        needs_second = bool(after_game) and after_game[0].default is inspect.Parameter.empty
+        if for_seat and for_seat.kind != for_seat.POSITIONAL_ONLY:
+            bot = self._make_bot(game, **keywords, **{for_seat.name: player})
+        elif for_seat or needs_second:
             bot = self._make_bot(game, player, **keywords)
         else:
             bot = self._make_bot(game, **keywords)

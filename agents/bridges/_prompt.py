@@ -31,7 +31,7 @@ def default_prompt(view: View) -> str:
     rules = view.rules
     rule_lines = _uno_rules(rules) if isinstance(rules, UnoRules) else _one_card_rules(rules)
     if rules.cards:
-        colours = " A wild may name only a colour that the pack has." * (rules.game == "uno")
+        colours = " A wild may name only a colour that the pack has." if rules.game == "uno" else ""
         rule_lines.append(f"Each deck has only these cards: {deck_words(rules)}.{colours}")
     if not rules.reshuffle:
         rule_lines.append(
@@ -159,7 +159,8 @@ def _round_so_far(view: View) -> list[str]:
 
 
 def _position(view: View) -> list[str]:
-    rules, sizes = view.rules, view.hand_sizes
+    rules = view.rules
+    sizes = view.hand_sizes
 
     def names(cards: list[int]) -> str:
         return ", ".join(card_name(card, rules.game) for card in cards)

@@ -72,7 +72,8 @@ class _FromRLCard:
         offered = _offered(view.legal_actions())
         if len(offered) == 1:
             return offered[0]
-        agent, state = self._agent, _rlcard_state(view, offered)
+        agent = self._agent
+        state = _rlcard_state(view, offered)
         answer = agent.eval_step(state)[0] if hasattr(agent, "eval_step") else agent.step(state)
         is_id = not isinstance(answer, str) and answer in range(len(ACTION_LIST))
         action = _ACTIONS.get(ACTION_LIST[int(answer)] if is_id else str(answer))
@@ -91,7 +92,8 @@ class _FromRLCard:
 def _offered(legal: list[int]) -> list[int]:
     """As in RLCard: a wild draw four only with nothing else to play, and else the draw."""
     plays = [action for action in legal if action_card(action) is not None]
-    return [play for play in plays if action_card(play) != WILD_DRAW_FOUR] or plays or [DRAW]
+    others = [play for play in plays if action_card(play) != WILD_DRAW_FOUR]
+    return others or plays or [DRAW]
 
 
 def _rlcard_state(view: View, offered: list[int]) -> dict[str, Any]:
@@ -165,7 +167,8 @@ class _ToRLCard:
 def _position(state: dict[str, Any], hand: list[int]) -> Game:
     """A game whose seat on turn sees what RLCard's player does. The other hand is a placeholder."""
     seen = state["raw_obs"]
-    seat, top = seen["current_player"], _CARDS[seen["target"]]
+    seat = seen["current_player"]
+    top = _CARDS[seen["target"]]
     discard = [_CARDS[text] for text in seen["played_cards"][:-1]]
     unseen = Counter(dict(enumerate(_RLCARD_RULES.pack)))
     unseen.subtract([*hand, *discard, top])

@@ -51,7 +51,8 @@ class TextAgent:
             raise TypeError(f"ask must be a function from a prompt to a reply, not {ask!r}")
         if not callable(prompt):
             raise TypeError("prompt must be a function from a View to the text of a prompt")
-        self._ask, self._prompt = ask, prompt
+        self._ask = ask
+        self._prompt = prompt
         self._retries = whole_number("retries", retries, 0, 100)
         self._threads = whole_number("threads", threads, 1, 1024)
         self._batched = boolean("batched", batched)
@@ -80,7 +81,8 @@ class TextAgent:
 
     def act_views(self, views: Sequence[View]) -> list[int]:
         """An action for each view. Their prompts are sent together, and so are the retries."""
-        actions, prompts = {}, {}
+        actions = {}
+        prompts = {}
         for index, view in enumerate(views):
             require_turn(view)
             if len(view.legal_actions()) == 1:
@@ -91,7 +93,8 @@ class TextAgent:
 
         waiting = prompts
         for _ in range(self._retries + 1):
-            replies, again = self._replies(list(waiting.values())), {}
+            replies = self._replies(list(waiting.values()))
+            again = {}
             for index, reply in zip(waiting, replies, strict=True):
                 try:
                     actions[index] = read_move(views[index], reply)

@@ -84,12 +84,19 @@ def judge(
     seed: int,
     infers: bool = True,
 ) -> Choice:
-    actions, first_deals, chains = view.legal_actions(), deals // SEARCH_SHARE, _FEW_CHAINS
+    actions = view.legal_actions()
+    first_deals = deals // SEARCH_SHARE
+    chains = _FEW_CHAINS
     if len(actions) == 1:  # only a rough chance is needed, for the graph
-        first_deals, chains = min(first_deals, _FORCED_DEALS), 0
-    wins = playouts.wins(
-        view, actions, first_deals, stream("advice", seed, move, 0), chains * infers
-    )
+        first_deals = min(first_deals, _FORCED_DEALS)
+        chains = 0
+
+    def play_out(tried: list[int], deals: int, chains: int, step: int) -> np.ndarray:
+        """Win shares, ``[samples, len(tried)]``. Without chains, no hand is inferred."""
+        seeds = stream("advice", seed, move, step)
+        return playouts.wins(view, tried, deals, seeds, chains if infers else 0)
+
+    wins = play_out(actions, first_deals, chains, step=0)
     played = wins[:, actions.index(action)]
     leads = wins - played[:, None]
     rival = int(leads.mean(axis=0, dtype=float).argmax())
@@ -121,10 +128,11 @@ def judge(
 
     is_suspect = _mean(leads[:, rival]) > margin(leads[:, rival], first_deals, _SUSPECT_TAIL)
     deals, chains = (deals * 2, _MANY_CHAINS) if is_suspect else (deals // 2, _FEW_CHAINS)
-    compared = [action, actions[rival]]
-    pair = playouts.wins(view, compared, deals, stream("advice", seed, move, 1), chains * infers)
-    played, lead = pair[:, 0], pair[:, 1] - pair[:, 0]
-    gap, reach = _mean(lead), margin(lead, deals)
+    pair = play_out([action, actions[rival]], deals, chains, step=1)
+    played = pair[:, 0]
+    lead = pair[:, 1] - pair[:, 0]
+    gap = _mean(lead)
+    reach = margin(lead, deals)
     return choice(
         actions[rival] if gap > 0 else action,
         gap,

@@ -188,5 +188,7 @@ def _default_effort(game: str, options: list[int]) -> tuple[int, bool]:
     budget = _BUDGET[game]
     chains = _COST_OF_CHAINS * len(options)
     infers = chains + _FEWEST_INFERRED_DEALS * cost_per_deal <= 2 * budget
-    deals = int(round((budget - chains * infers) / cost_per_deal, -2))
-    return min(max(deals, _FEWEST_INFERRED_DEALS if infers else MIN_DEALS), _MOST_DEALS), infers
+    for_deals = budget - chains if infers else budget
+    deals = int(round(for_deals / cost_per_deal, -2))
+    fewest = _FEWEST_INFERRED_DEALS if infers else MIN_DEALS
+    return min(max(deals, fewest), _MOST_DEALS), infers

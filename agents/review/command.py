@@ -65,14 +65,15 @@ def _run(flags: argparse.Namespace) -> None:
     flags.records = [path for pattern in flags.records for path in expand(pattern)]
     if flags.html is not None:
         flags.html = check_output(flags.html, "a review's page", _PAGE_START, flags.records)
-        if flags.records[1:]:
+        if len(flags.records) > 1:
             raise ValueError(f"--html shows one game, not {len(flags.records):,}")
     with contextlib.chdir("."):  # an agent's file may change the working folder
         keywords = playout_keywords(flags)
     reviewers = [_reviewer(path, flags, keywords) for path in flags.records]
     reviews = []
     for path, reviewer in zip(flags.records, reviewers, strict=True):
-        reviews.append(review := _run_with_progress(path, reviewer))
+        review = _run_with_progress(path, reviewer)
+        reviews.append(review)
         try:
             if flags.html is not None:  # first, as the reader of the output may leave early
                 write_atomically(flags.html, review.to_html())
@@ -91,7 +92,7 @@ def _reviewer(path: str, flags: argparse.Namespace, keywords: dict[str, Any]) ->
     try:
         return Reviewer(record, flags.seat, flags.deals, workers=flags.workers, **keywords)
     except ValueError as error:
-        raise ValueError(f"{path}: {error}" if flags.records[1:] else str(error)) from None
+        raise ValueError(f"{path}: {error}" if len(flags.records) > 1 else str(error)) from None
 
 
 def _run_with_progress(path: str, reviewer: Reviewer) -> Review:

@@ -102,7 +102,8 @@ def run_command(name: str, body: Callable[[], int | None]) -> int:
             sys.stdout.flush()
         return status
     except KeyboardInterrupt:
-        status, message = INTERRUPTED, "interrupted"
+        status = INTERRUPTED
+        message = "interrupted"
     except SystemExit as stop:
         if isinstance(stop.__context__, BrokenPipeError):  # Rich exits when its pipe breaks
             return 0
@@ -111,15 +112,17 @@ def run_command(name: str, body: Callable[[], int | None]) -> int:
         status = 1
         message = str(error) or "this needs more memory than the process may use"
     except (OSError, ValueError, MissingExtra) as error:
-        status, message = 1, str(error)
+        status = 1
+        message = str(error)
         if isinstance(error, OSError) and error.filename and error.strerror:
             message = f"{error.filename}: {error.strerror}"
         elif getattr(error, "errno", 0) in _NO_READER and not _try_writing(sys.stdout, "\n"):
-            return 0
+            return 0  # the pipe that broke is our output, and not another
     finally:
         for stream in streams:
-            _try_writing(stream, "")
-    _try_writing(sys.stderr, f"{name}: " + "\n".join(map(printable, message.split("\n"))) + "\n")
+            _try_writing(stream, "")  # to flush it
+    lines = "\n".join(map(printable, message.split("\n")))
+    _try_writing(sys.stderr, f"{name}: {lines}\n")
     return status
 
 
@@ -144,7 +147,8 @@ def _interruptible() -> Iterator[None]:
 
     def raise_again(lost: Any) -> None:  # Python drops errors in callbacks and destructors
         if issubclass(lost.exc_type, KeyboardInterrupt):
-            undo.callback((timer := threading.Timer(0.02, _thread.interrupt_main)).cancel)
+            timer = threading.Timer(0.02, _thread.interrupt_main)
+            undo.callback(timer.cancel)
             timer.start()
 
     with contextlib.ExitStack() as undo:
@@ -153,7 +157,8 @@ def _interruptible() -> Iterator[None]:
         for number in {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGINT)}:
             if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
                 with contextlib.suppress(ValueError):  # only the main thread gets signals
-                    undo.callback(signal.signal, number, signal.signal(number, interrupt))
+                    earlier = signal.signal(number, interrupt)
+                    undo.callback(signal.signal, number, earlier)
         try:
             yield
         except Exception as error:

@@ -28,7 +28,9 @@ class Narrator:
     """It makes the moves itself, because describing one needs the game before and after it."""
 
     def __init__(self, game: Game, names: Sequence[str]) -> None:
-        self._game, self._names, self._kind = game, names, game.rules.game
+        self._game = game
+        self._names = names
+        self._kind = game.rules.game
 
     def opening(self, players: Sequence[str]) -> list[Line]:
         """The settings, the seats and the first deal. `players` says who plays each seat."""
@@ -47,13 +49,18 @@ class Narrator:
 
     def step(self, action: int) -> list[Line]:
         game = self._game
-        mover, number, direction = game.current_player, game.round, game.direction
-        pending, previous = game.pending_draw, (mover - direction) % game.rules.players
-        hands = {seat: game.hand(seat) for seat in (mover, previous) if action in (DRAW, CHALLENGE)}
+        mover = game.current_player
+        number = game.round
+        direction = game.direction
+        pending = game.pending_draw
+        previous = (mover - direction) % game.rules.players
+        may_draw = (mover, previous) if action in (DRAW, CHALLENGE) else ()
+        hands = {seat: game.hand(seat) for seat in may_draw}  # as they are before the move
         game.step(action)
         redealt = game.round != number
         lines = []
-        for event in (events := game.last_events):
+        events = game.last_events
+        for event in events:
             words = event_words(event, self._names, self._kind, "-")
             if event.kind == "draw" and event.seat in hands and event.cards:
                 drawn = Counter(game.hand(event.seat)) - Counter(hands[event.seat])

@@ -39,15 +39,15 @@ def legal_action(answer: str, view: View) -> int:
         return _in_pack(_opening_colour(answer), view)
     if view.colour_before and "".join(answer.lower().split()) in ("draw4", "drawfour"):
         return DRAW  # as the prompt puts it, and not the card of that name
-    action = None
+    # A card that cannot be played is refused as such, even a wild that still lacks its colour.
+    unplayable = None
     with contextlib.suppress(ValueError):
-        actions = card_actions(card_id(answer, kind))  # a wild may still lack its colour
-        action = min({*actions} & {*view.legal_actions()} or actions)
-    if action is None or action in view.legal_actions():
-        try:
-            action = action_id(answer, kind)
-        except ValueError as error:
-            raise ValueError(f"Not understood: {error}") from None
+        actions = card_actions(card_id(answer, kind))
+        unplayable = actions[0] if set(actions).isdisjoint(view.legal_actions()) else None
+    try:
+        action = action_id(answer, kind) if unplayable is None else unplayable
+    except ValueError as error:
+        raise ValueError(f"Not understood: {error}") from None
     if action not in view.legal_actions():
         raise ValueError(_reason(action, view))
     return action
@@ -105,7 +105,8 @@ def hint(view: View) -> tuple[int, str]:
 
 def _reason(action: int, view: View) -> str:
     """Why the engine refuses an action."""
-    kind, card = view.rules.game, action_card(action)
+    kind = view.rules.game
+    card = action_card(action)
     playable = sorted({each for each in map(action_card, view.legal_actions()) if each is not None})
     choices = cards_words(playable, kind)
     if card in playable:
@@ -123,7 +124,8 @@ def _reason(action: int, view: View) -> str:
     if card is None:
         why = "There is nothing left to draw" if view.rules.free_draw else "You may not draw"
         return f"{why} while you hold a playable card: {choices}."
-    named, top = (cards_words([each], kind) for each in (card, view.top_card))
+    named = cards_words([card], kind)
+    top = cards_words([view.top_card], kind)
     if card not in view.hand:
         why = f"You do not hold {named}"
     elif view.pending_draw:

@@ -45,7 +45,9 @@ def add_rule_flags(parser: argparse.ArgumentParser, *, without: Container[str] =
     for name, by_game in declarations().items():
         if name in without:
             continue
-        flag, words, setting = flag_of(name), _help(by_game), next(iter(by_game.values()))
+        flag = flag_of(name)
+        words = _help(by_game)
+        setting = next(iter(by_game.values()))
         if setting.is_switch:
             add(flag, dest=name, action="store_const", const=not setting.default, help=words)
         elif setting.limits is None:
@@ -88,10 +90,9 @@ def _help(by_game: dict[type[Rules], Setting]) -> str:
     (first_game, first), *others = by_game.items()
     words = first.meaning if others else f"{first_game.title}: {first.meaning}"
     if first.limits is not None and first.default is not None:
-        differing = [(game, each) for game, each in others if each.default != first.default]
-        defaults = [
-            first.default,
-            *(f"or {each.default} in {game.title}" for game, each in differing),
-        ]
-        words += f" (default {', '.join(map(str, defaults))})"
+        defaults = [str(first.default)]
+        for game, each in others:
+            if each.default != first.default:
+                defaults.append(f"or {each.default} in {game.title}")
+        words += f" (default {', '.join(defaults)})"
     return words.replace("%", "%%")

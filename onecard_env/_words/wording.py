@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def counted(count: int, noun: str = "card") -> str:
-    return f"{count:,} {noun}" + "s" * (abs(count) != 1)
+    return f"{count:,} {noun}" if abs(count) == 1 else f"{count:,} {noun}s"
 
 
 def seat_names(rules: Rules, names: Sequence[str] | None) -> list[str]:

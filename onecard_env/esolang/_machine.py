@@ -24,7 +24,7 @@ from ._symbols import (
 )
 
 # Called after each step with its number, its player, and the card played (None for a draw).
-Observer = Callable[[int, int, int | None], None]
+StepCallback = Callable[[int, int, int | None], None]
 
 
 class Ending(enum.Enum):
@@ -53,7 +53,7 @@ class Machine:
         for hand in itertools.islice(itertools.cycle(self.hands), dealt):
             hand.add(self.pile.pop())
 
-    def run(self, max_steps: int, observe: Observer | None = None) -> Ending:
+    def run(self, max_steps: int, observe: StepCallback | None = None) -> Ending:
         if isinstance(max_steps, bool) or not isinstance(max_steps, Integral) or max_steps < 1:
             raise EsolangError("max_steps must be a whole number, 1 or more")
         for step in range(1, int(max_steps) + 1):
@@ -120,6 +120,7 @@ class Machine:
                 if KIND_OF[self.played[-1]] == SKIP:
                     self.ending = Ending.SKIP
                     return
-                self.pile, self.played = self.played[::-1], bytearray()
+                self.pile = self.played[::-1]
+                self.played = bytearray()
                 self._playable = ANY_CARD
             hand.add(self.pile.pop())

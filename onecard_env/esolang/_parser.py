@@ -127,5 +127,6 @@ def _quoted(text: str) -> str:
 
 def _place(source: str, index: int) -> str:
     before = source[:index].replace("\r\n", "\n").replace("\r", "\n")
-    line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
+    line = before.count("\n") + 1
+    column = len(before) - before.rfind("\n")
     return f"line {line}, column {column}"

@@ -34,7 +34,8 @@ class Trace:
             print(f"\nend: {self._machine.ending.value}", file=self._file)
 
     def _show(self, title: str) -> None:
-        machine, values = self._machine, self._machine.stack.values
+        machine = self._machine
+        values = self._machine.stack.values
         hands = "  ".join(
             f"{player}:[{_symbols(itertools.islice(hand, _CARDS_SHOWN))}"
             f"{_hidden(hand.size - _CARDS_SHOWN)}]"

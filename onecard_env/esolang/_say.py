@@ -21,7 +21,8 @@ def say(text: str) -> str:
     """
     if not isinstance(text, str):
         raise EsolangError(f"text must be a str, not {type(text).__name__}")
-    pieces, cards = [], 0
+    pieces = []
+    cards = 0
     for position, character in enumerate(text, 1):
         if not is_scalar_value(ord(character)):
             raise EsolangError(
@@ -47,7 +48,8 @@ def _printing(code_point: int) -> str:
     A lone player plays a hand in order as long as each card goes on the one before. Where it
     would not, a wild goes between them, and names the colour of the card that follows it.
     """
-    symbols, previous = "", _OUTPUT
+    symbols = ""
+    previous = _OUTPUT
     for symbol in _pushing(code_point) + _OUTPUT:
         fits = CARD_OF[symbol] in PLAYABLE_ON_CARD[CARD_OF[previous]]
         symbols += symbol if fits else _WILD + symbol

@@ -43,7 +43,9 @@ def _parameters(rules: Rules) -> dict[str, Any]:
     """OpenSpiel has no None, so 0 stands for it. Its whole numbers have 32 bits."""
     settings = dataclasses.asdict(rules)
     cards = ";".join(card_name(card, rules.game) for card in settings.pop("cards") or ())
-    numbers = {name: 0 if v is None else min(v, 2**31 - 1) for name, v in settings.items()}
+    numbers = {
+        name: 0 if value is None else min(value, 2**31 - 1) for name, value in settings.items()
+    }
     return numbers | {"cards": cards}
 
 
@@ -89,7 +91,8 @@ class _SpielGame(pyspiel.Game):
             max_game_length=min(rounds * (3 * rules.turn_limit + 1), _LONGEST_GAME),
         )
         super().__init__(self._type, info, params)
-        self.rules, self.moves_walked = rules, 0
+        self.rules = rules
+        self.moves_walked = 0
         self.deals_cards = not rules.reshuffle and rules.pack_size <= _SMALL_PACK
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -131,7 +134,8 @@ class _SpielState(pyspiel.State):
         self._game: Any = None  # until the deal
         self._logs = [""] * spiel_game.rules.players
         self._sampler: Callable[[], float] | None = None  # if set, it replaces the caller's
-        self._made_as, self._is_walked = id(self), False  # a clone keeps the id of its original
+        self._original_id = id(self)  # a clone keeps it, and so knows that it is one
+        self._is_walked = False
         self._move = [DEAL]  # that waits for chance, as `chance.py` spells it
         self._outcomes: Any = _ANY_BYTE  # empty unless chance is on turn
         if spiel_game.deals_cards:
@@ -157,7 +161,8 @@ class _SpielState(pyspiel.State):
 
     def returns(self) -> list[float]:
         """Each seat's share of the win, scaled to sum to 0. A sole winner gets 1."""
-        players, winners = len(self._logs), self._game.winners if self._game else []
+        players = len(self._logs)
+        winners = self._game.winners if self._game else []
         if not winners:
             return [0.0] * players
         shares = [(seat in winners) / len(winners) for seat in range(players)]
@@ -172,7 +177,8 @@ class _SpielState(pyspiel.State):
         if self._game is not None:
             chance = (self._sampler or sampler)()
             state._start_from(self._game.view(player).sample(int(chance * 2**53)))
-            state._logs[player], state._sampler = self._logs[player], self._sampler
+            state._logs[player] = self._logs[player]
+            state._sampler = self._sampler
         return state
 
     def _legal_actions(self, player: int) -> list[int]:
@@ -197,21 +203,30 @@ class _SpielState(pyspiel.State):
         else:
             self._seed += bytes([action])
             if len(self._seed) == _SEED_BYTES:
-                seed, spiel_game.moves_walked = int.from_bytes(self._seed), 0
-                self._is_walked = seed == 0 and self._made_as != id(self)
+                seed = int.from_bytes(self._seed)
+                spiel_game.moves_walked = 0
+                is_clone = self._original_id != id(self)
+                self._is_walked = is_clone and seed == 0
                 self._start_from(Game(spiel_game.rules, seed, record=False))
 
     def _refuse_long_walk(self) -> None:
-        """A walk of the whole tree shows in that it clones its way to the first seed, and stays."""
-        self.get_game().moves_walked += self._is_walked
-        if self._is_walked and self.get_game().moves_walked > _LONGEST_WALK:
+        """Stop an algorithm that visits every state.
+
+        It is known by how it begins: it clones its way to the seed 0, and then stays in that deal.
+        """
+        if not self._is_walked:
+            return
+        self.get_game().moves_walked += 1
+        if self.get_game().moves_walked > _LONGEST_WALK:
             raise ValueError(
                 "an algorithm is walking this game's whole tree, which would never end; that needs "
                 f"reshuffle=False and at most {_SMALL_PACK} cards, as in load_game('UnoTiny-v0')"
             )
 
     def _add_to_move(self, action: int) -> None:
-        if action not in (dict(self._outcomes) or self._game.legal_actions()):
+        """Take a player's action, or chance's choice of a card or of the seat that starts."""
+        legal = dict(self._outcomes) if self._outcomes else self._game.legal_actions()
+        if action not in legal:
             raise ValueError(f"{action} is not among the legal actions of this state")
         if not self._outcomes:
             self._move = [action]
@@ -223,7 +238,8 @@ class _SpielState(pyspiel.State):
 
     def _try_move(self, has_starter: bool = False) -> None:
         """Make the move, or else find what chance must decide next: a card, or who starts."""
-        rules, counts = self.get_game().rules, np.zeros(CARDS, np.int16)
+        rules = self.get_game().rules
+        counts = np.zeros(CARDS, np.int16)
         rows = blank_row(rules).copy() if self._game is None else self._game._rows
         starters = members(prepare_move(rows, np.array(self._move, np.uint8), counts))
         total = int(counts.sum())
@@ -237,7 +253,8 @@ class _SpielState(pyspiel.State):
 
     def _step(self, action: int) -> None:
         game = self._game
-        mover, round_before = game.current_player, game.round
+        mover = game.current_player
+        round_before = game.round
         game.step(action)
         events = game.last_events
         public = events_text(events, game.rules)
@@ -254,7 +271,9 @@ class _SpielState(pyspiel.State):
                 self._logs[mover] += f"shown {shown_text(game.view(mover))}\n"
 
     def _start_from(self, game: Game) -> None:
-        self._game, self._logs, self._outcomes = game, [""] * game.rules.players, ()
+        self._game = game
+        self._logs = [""] * game.rules.players
+        self._outcomes = ()
         self._log_round_so_far()
 
     def _log_round_so_far(self) -> None:
@@ -274,7 +293,8 @@ class _SpielState(pyspiel.State):
         if self._game is None:
             return f"before the deal, after the chance outcomes {self.history()}"
         seats = [self.text_for(seat, False) for seat in range(len(self._logs))]
-        return "\n\n".join(seats + [f"drawing for the move {self._move}"] * bool(self._outcomes))
+        pending = [f"drawing for the move {self._move}"] if self._outcomes else []
+        return "\n\n".join(seats + pending)
 
 
 @functools.lru_cache(maxsize=64)

@@ -15,7 +15,10 @@ _EVENT_KINDS = ("play", "draw", "name_colour", "challenge_upheld", "challenge_fa
 
 
 class Observer:
-    """OpenSpiel's Python observer: `set_from` fills `tensor`, whose named parts are in `dict`."""
+    """OpenSpiel's Python observer: `set_from` fills `tensor`, whose named parts are in `dict`.
+
+    The parts are "observation" ``[features]`` and, if it `remembers`, "events" ``[16, width]``.
+    """
 
     def __init__(self, rules: Rules, remembers: bool) -> None:
         self._remembers = remembers
@@ -25,7 +28,8 @@ class Observer:
             [0, len(_EVENT_KINDS), rules.players, len(rules.pack), len(COLOURS)]
         )
         width = self._starts[-1] + 1
-        self.tensor = np.zeros(size + remembers * _RECENT_EVENTS * width, np.float32)
+        events = _RECENT_EVENTS if remembers else 0
+        self.tensor = np.zeros(size + events * width, np.float32)
         self.dict = {"observation": self.tensor[:size]}
         if remembers:
             self.dict["events"] = self.tensor[size:].reshape(_RECENT_EVENTS, width)

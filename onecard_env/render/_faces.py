@@ -10,7 +10,9 @@ from ..cards import COLOURS, KINDS, RANKS, SUITS, WILD, WILD_DRAW_FOUR
 from ._paint import GOLD, GREY, INK, NAVY, OVERSAMPLE, RED, UNO_COLOURS, WHITE, Colour, font
 
 # A card is 100 units wide. Its corner index lies within the first INDEX_WIDTH by INDEX_HEIGHT.
-HEIGHT, INDEX_WIDTH, INDEX_HEIGHT = 140, 44, 80
+HEIGHT = 140
+INDEX_WIDTH = 44
+INDEX_HEIGHT = 80
 _SMALL = 72  # pixels; a narrower card has a large index and one pip
 
 Points = list[tuple[float, float]]
@@ -44,7 +46,8 @@ def _circle(x: float, y: float, radius: float, start: int = 0, end: int = 360) -
 
 
 def _turned(points: Points, degrees: float) -> Points:
-    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    cos = math.cos(math.radians(degrees))
+    sin = math.sin(math.radians(degrees))
     return [(x * cos - y * sin, x * sin + y * cos) for x, y in points]
 
 
@@ -139,8 +142,10 @@ def _back(drawing: _Drawing) -> None:
 
 
 def _french_face(drawing: _Drawing, card: int, small: bool) -> None:
-    suit, rank = SUITS[card // 13], RANKS[card % 13]
-    pip, colour = _SUIT_SHAPES[suit], RED if suit in ("heart", "diamond") else INK
+    suit = SUITS[card // 13]
+    rank = RANKS[card % 13]
+    pip = _SUIT_SHAPES[suit]
+    colour = RED if suit in ("heart", "diamond") else INK
     index = rank if rank in _PIPS else rank[0]
     if small:
         drawing.label(index, 23, 25, 44, colour)

@@ -49,7 +49,8 @@ def gif(
     if isinstance(fps, bool) or not isinstance(fps, numbers.Real) or not 0.1 <= float(fps) <= 50:
         raise ValueError(f"fps must be a number from 0.1 to 50, not {fps!r}")
     width = whole_number("width", width, 160, WIDTH)
-    size, pause = (width, width * HEIGHT // WIDTH), round(100 / float(fps)) * 10
+    size = (width, width * HEIGHT // WIDTH)
+    pause = round(100 / float(fps)) * 10
 
     check_output(path, "a GIF", "GIF8")
     game = record.game_after(start)

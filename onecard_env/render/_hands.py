@@ -26,7 +26,7 @@ class Layout(NamedTuple):
 def layout(cards: int, width: int, height: int, counted: bool = False) -> Layout:
     """The largest cards that keep every corner index visible, or else as many small ones as fit."""
     for size in _WIDTHS:
-        row_step = size * INDEX_HEIGHT // 100 + _LIFT + _NOTE * counted
+        row_step = size * INDEX_HEIGHT // 100 + _LIFT + (_NOTE if counted else 0)
         columns = max(1, 1 + (width - size) * 100 // (size * INDEX_WIDTH + 100))
         spare = height - _LIFT - max(height_of(size), row_step)
         rows = 1 + spare // row_step
@@ -52,11 +52,13 @@ def draw_hand(canvas: Image.Image, box: Box, seat: Seat, game: str) -> None:
     plan = layout(len(piles), width, height)
     if _capacity(plan) < len(piles) and known:
         folded = list(Counter(cards).items())
-        tighter = layout(len(folded), width, height, True)
+        tighter = layout(len(folded), width, height, counted=True)
         if _capacity(tighter) < len(folded):
-            plan, tighter = (layout(seat.size, width, height - _NOTE, c) for c in (False, True))
+            plan = layout(seat.size, width, height - _NOTE)  # leave room to say what is left out
+            tighter = layout(seat.size, width, height - _NOTE, counted=True)
         if sum(copies for _, copies in folded[: _capacity(tighter)]) > _capacity(plan):
-            piles, plan = folded, tighter
+            piles = folded
+            plan = tighter
         if left_out := sum(copies for _, copies in piles[_capacity(plan) :]):
             at = (left + width // 2, top + height - 5)
             write(canvas, at, f"and {left_out:,} more", 13, PALE, 0.5)
@@ -69,7 +71,8 @@ def draw_hand(canvas: Image.Image, box: Box, seat: Seat, game: str) -> None:
     for index, (card, copies) in enumerate(piles[: _capacity(plan)]):
         row, column = divmod(index, plan.columns)
         playable = card in seat.playable
-        x, y = left + column * step, top + row * plan.row_step - _LIFT * playable
+        x = left + column * step
+        y = top + row * plan.row_step - (_LIFT if playable else 0)
         if playable:
             fill_rounded(canvas, (x, y, plan.width, card_height), GOLD, plan.width // 10, grow=2)
         dimmed = seat.on_turn and seat.hand is not None and not playable

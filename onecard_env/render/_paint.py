@@ -9,9 +9,15 @@ Colour = tuple[int, int, int]
 Box = tuple[int, int, int, int]  # left, top, width, height
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
-FELT, PANEL, NIGHT = (24, 104, 72), (16, 76, 54), (12, 36, 30)
-WHITE, PALE, GREY, INK = (255, 255, 255), (184, 216, 200), (176, 184, 180), (28, 28, 36)
-GOLD, NAVY = (255, 208, 72), (40, 64, 132)
+FELT = (24, 104, 72)
+PANEL = (16, 76, 54)
+NIGHT = (12, 36, 30)
+WHITE = (255, 255, 255)
+PALE = (184, 216, 200)
+GREY = (176, 184, 180)
+INK = (28, 28, 36)
+GOLD = (255, 208, 72)
+NAVY = (40, 64, 132)
 RED = (212, 40, 44)
 UNO_COLOURS = RED, (244, 184, 16), (56, 164, 64), (24, 108, 208)
 
@@ -42,7 +48,8 @@ def _installed_fonts() -> list[str]:
 
 @functools.lru_cache(maxsize=4096)
 def _has_glyph(file: str | None, character: str) -> bool:
-    shape, missing = (font(16, file).getmask(each) for each in (character, "\U0010ffff"))
+    shape = font(16, file).getmask(character)
+    missing = font(16, file).getmask("\U0010ffff")  # no font has this one
     return character.isascii() or (shape.size, bytes(shape)) != (missing.size, bytes(missing))
 
 

@@ -36,8 +36,11 @@ from ._paint import (
 )
 from ._scene import GameOrView, Seat, last_move_words, names_for, seats_of
 
-WIDTH, HEIGHT = 1280, 720
-_HEADER, _GAP, _SIDE = 44, 12, 232  # _SIDE is the height of the seats above, and of those below
+WIDTH = 1280
+HEIGHT = 720
+_HEADER = 44
+_GAP = 12
+_SIDE = 232  # the height of the seats above, and of those below
 _MIDDLE = (_HEADER + HEIGHT) // 2
 _PILE = 98  # the width of the top card
 
@@ -93,7 +96,8 @@ def seat_boxes(players: int) -> list[Box]:
 
 def _draw_header(canvas: Image.Image, game: GameOrView, names: Sequence[str]) -> None:
     canvas.paste(NIGHT, (0, 0, WIDTH, _HEADER))
-    y, rules = _HEADER // 2, game.rules
+    y = _HEADER // 2
+    rules = game.rules
     x = 36 + write(canvas, (20, y), rules.title, 24)
     settings = ", ".join([round_words(rules, game.round), *house_rules(rules)])
     x += write(canvas, (x, y + 1), settings, 18, PALE)
@@ -101,9 +105,11 @@ def _draw_header(canvas: Image.Image, game: GameOrView, names: Sequence[str]) ->
 
 
 def _draw_piles(canvas: Image.Image, game: GameOrView) -> None:
-    name, height = game.rules.game, height_of(_PILE)
+    name = game.rules.game
+    height = height_of(_PILE)
     top = _MIDDLE - height // 2 - 13
-    stock, discard = WIDTH // 2 - _PILE - 20, WIDTH // 2 + 20
+    stock = WIDTH // 2 - _PILE - 20
+    discard = WIDTH // 2 + 20
     fill_rounded(canvas, (stock, top, _PILE, height), PANEL)
     for depth in reversed(range(min(game.stock_size, 3))):
         paste_sprite(canvas, face(name, None, _PILE), stock - 3 * depth, top)
@@ -147,7 +153,8 @@ def _draw_seat(canvas: Image.Image, box: Box, seat: Seat, game: str) -> None:
     if marked:
         fill_rounded(canvas, box, GOLD, grow=3)
     fill_rounded(canvas, box, NIGHT if marked else PANEL)
-    facts, colour = f"{counted(seat.size)}, score {seat.score:,}", GOLD if marked else WHITE
+    facts = f"{counted(seat.size)}, score {seat.score:,}"
+    colour = GOLD if marked else WHITE
     if width >= 400:
         taken = write(canvas, (left + width - 14, top + 22), facts, 18, PALE, 1)
         write(canvas, (left + 14, top + 22), seat.name, 22, colour, room=width - taken - 40)

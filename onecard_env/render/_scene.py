@@ -33,12 +33,16 @@ def names_for(position: GameOrView, names: Iterable[str] | None) -> list[str]:
 
 def seats_of(position: GameOrView, names: Sequence[str]) -> list[Seat]:
     if isinstance(position, View):
-        hands, shown = {position.seat: position.hand}, position.shown_hands
+        hands = {position.seat: position.hand}
+        shown = position.shown_hands
     else:
-        hands, shown = {seat: position.hand(seat) for seat in range(len(names))}, {}
+        hands = {seat: position.hand(seat) for seat in range(len(names))}
+        shown = {}
     actions = [] if is_naming_colour(position) else position.legal_actions()
     playable = {card for card in map(action_card, actions) if card is not None}
-    sizes, scores, winners = position.hand_sizes, position.scores, position.winners
+    sizes = position.hand_sizes
+    scores = position.scores
+    winners = position.winners
     on_turn = None if position.is_over else position.current_player
     return [
         Seat(
@@ -63,7 +67,8 @@ def last_move_words(position: GameOrView, names: Sequence[str]) -> str:
     recent = position.history[-3:] if isinstance(position, View) else position.last_events
     events = [event for event in recent if event.kind not in ("cut", "turn_up", "reshuffle")]
     if is_view:  # only a challenge is one move of two events
-        events = events[-2:] if events[1:] and "challenge" in events[-2].kind else events[-1:]
+        is_challenge = len(events) > 1 and events[-2].kind.startswith("challenge")
+        events = events[-2:] if is_challenge else events[-1:]
     words = "; ".join(event_words(event, names, position.rules.game) for event in events)
     if is_view:
         return words

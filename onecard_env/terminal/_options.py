@@ -54,10 +54,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             others = [
                 name for name in ("seed", "bots", "record") if vars(options)[name] is not None
             ]
-            for name in [*given_rule_flags(options), *others]:
-                raise ValueError(
-                    f"{_flag(name)} does not go with --replay, which shows a past game"
-                )
+            if unfit := [*given_rule_flags(options), *others]:
+                flag = _flag(unfit[0])
+                raise ValueError(f"{flag} does not go with --replay, which shows a past game")
     except ValueError as error:
         parser.error(str(error))
     return options

@@ -79,12 +79,14 @@ class Screen:
         """Up to LF, CRLF or CR. Python's own reader would wait for the character after a CR."""
         line = ""
         while character := sys.stdin.read(1):
-            follows_cr, self._after_cr = self._after_cr, character == "\r"
+            follows_cr = self._after_cr
+            self._after_cr = character == "\r"
             if character == "\n" and follows_cr:
                 continue
             if character in "\r\n":
                 return line + "\n"
-            line += character * (len(line) < _MAX_LINE)
+            if len(line) < _MAX_LINE:
+                line += character
         return line
 
     def clear(self) -> None:

@@ -60,7 +60,8 @@ def replay(options: argparse.Namespace) -> None:
     check_names(given)
     saved = record.names or [""] * record.rules.players
     names = distinct([*given, *saved[len(given) :]])
-    game, screen = record.game_after(0), Screen()
+    game = record.game_after(0)
+    screen = Screen()
     log_path = _log_path(options.log or os.devnull, options.replay)
     with _log_at(log_path) as log, _ending_early(screen, log):
         turns = Turns(game, names, set(), screen, log, options)
@@ -68,7 +69,8 @@ def replay(options: argparse.Namespace) -> None:
         for action in record.actions:
             turns.show_move(action)
         if not game.is_over:
-            log([words := "The record ends here, before the end of the game"])
+            words = "The record ends here, before the end of the game"
+            log([words])
             screen.say(words)
 
 
@@ -105,7 +107,8 @@ def _ending_early(screen: Screen, log: Log) -> Iterator[None]:
     try:
         yield
     except Quit:
-        log([words := "The game was left unfinished"])
+        words = "The game was left unfinished"
+        log([words])
         screen.say(words)
     except EOFError:
         log(["The input ended before the game did"])
@@ -119,7 +122,8 @@ def _ask_names(
     screen: Screen, given: Sequence[str], bots: Sequence[Bot | None], is_demo: bool
 ) -> list[str]:
     """Ask for the names not given: of people, and in demo mode of everyone."""
-    names, has_input = list(given), True
+    names = list(given)
+    has_input = True
     for seat in range(len(given), len(bots)):
         name = ""
         try:

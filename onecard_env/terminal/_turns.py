@@ -32,10 +32,14 @@ class Turns:
         log: Log,
         options: argparse.Namespace,
     ) -> None:
-        self._game, self._people, self._screen, self._log = game, people, screen, log
+        self._game = game
+        self._people = people
+        self._screen = screen
+        self._log = log
         self._names = [printable(name) for name in names]
         self._narrator = Narrator(game, self._names)
-        self._show_hands, self._delay = options.show_hands, options.delay
+        self._show_hands = options.show_hands
+        self._delay = options.delay
         self._has_no_secrets = self._show_hands or not people
         self._is_shared = len(people) > 1 and screen.is_terminal and not self._show_hands
         self.hints = [0] * len(names)  # by seat, the moves for which it took a hint
@@ -52,7 +56,8 @@ class Turns:
         if bot is not None:
             self.show_move(bot.choose(self._game))
             return
-        game, seat = self._game, self._game.current_player
+        game = self._game
+        seat = self._game.current_player
         if self._is_shared and self._viewer != seat:
             self._ask(f"{self._names[seat]}, press Enter to see your hand.")
             self._viewer = seat
@@ -90,7 +95,8 @@ class Turns:
 
     def _choose(self) -> int:
         """Ask the person on turn, until the answer is a legal move."""
-        view, name = self._game.view(), self._names[self._game.current_player]
+        view = self._game.view()
+        name = self._names[self._game.current_player]
         earlier_hints = self.hints[view.seat]
         while True:
             answer = self._ask(f"{name}, {prompt.request(view)}:")
