@@ -136,7 +136,8 @@ def _sittings(record: Record) -> Iterator[Sitting]:
 
 def _opponents(sitting: Sitting) -> tuple[str, ...]:
     record = sitting.record
-    others = {each.agent for each in record.stand_ins or () if each.seat != sitting.seat}
+    stand_ins = [each for each in record.stand_ins or () if each.stop != each.start]
+    others = {each.agent for each in stand_ins if each.seat != sitting.seat}
     for seat, agent in enumerate(record.agents or ()):
         stayed_free = record.people is not None and not record.people[seat] and agent is None
         if seat != sitting.seat and not stayed_free:

@@ -3,8 +3,10 @@
 import contextlib
 import io
 import os
+import re
 import shutil
 import sys
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -23,11 +25,10 @@ CARD_STYLES = {
     "blue": "bright_white on dodger_blue3",
     "wild": "bright_white on purple4",
 }
-_RANK_PATTERNS = {
-    **dict.fromkeys(SUITS, f" (?:{'|'.join(RANKS)})"),
-    **dict.fromkeys(COLOURS, f" (?:{'|'.join(KINDS)})"),
-    "wild": "(?: draw four)?",
-}
+_CARD = (
+    rf"-(?:(?P<suit>{'|'.join(SUITS)}) (?:{'|'.join(RANKS)})"
+    rf"|(?P<colour>{'|'.join(COLOURS)}) (?:{'|'.join(KINDS)})|wild(?: draw four)?)\b"
+)
 
 
 class Screen:
@@ -36,6 +37,7 @@ class Screen:
             with contextlib.suppress(io.UnsupportedOperation):  # an earlier game has read from it
                 sys.stdin.reconfigure(encoding="utf-8", errors="replace", newline="\n")
         self._after_cr = False
+        self.names: Sequence[str] = ()  # of the players, in which nothing is a card
         self.is_terminal = sys.stdout.isatty()
         self.has_keyboard = sys.stdin is not None and sys.stdin.isatty()
         is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
@@ -55,11 +57,17 @@ class Screen:
             sys.stdout.write(f"{line}\n")
             return
         if isinstance(line, str):
-            line = Text(line)
-            for suit, ranks in _RANK_PATTERNS.items():
-                line.highlight_regex(rf"-{suit}{ranks}\b", CARD_STYLES[suit])
+            line = self._with_cards_coloured(line)
             line.highlight_regex(r"^.* WINS!$|^Round [\d,]+\b.*|^Final scores:$", "bold")
         self._console.print(line, soft_wrap=True)
+
+    def _with_cards_coloured(self, words: str) -> Text:
+        line = Text(words)
+        names = [re.escape(name) for name in self.names if re.search(_CARD, name)]
+        for match in re.finditer("|".join([*names, f"(?P<card>{_CARD})"]), line.plain):
+            if match["card"]:
+                line.stylize(CARD_STYLES[match["suit"] or match["colour"] or "wild"], *match.span())
+        return line
 
     def ask(self, prompt: str) -> str:
         """The next line of input, stripped. Raises EOFError at its end."""

@@ -37,6 +37,7 @@ class Turns:
         self._screen = screen
         self._log = log
         self._names = [printable(name) for name in names]
+        screen.names = self._names
         self._narrator = Narrator(game, self._names)
         self._show_hands = options.show_hands
         self._delay = options.delay

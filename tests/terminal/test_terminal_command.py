@@ -25,6 +25,7 @@ from onecard_env import (
 from onecard_env._table.narration import Narrator
 from onecard_env._table.prompt import legal_action
 from onecard_env.records import _format as record_format
+from onecard_env.terminal._screen import Screen
 from onecard_env.terminal.command import main
 
 LOG = Path("onecard.log")
@@ -405,3 +406,11 @@ def test_the_table_cannot_tell_a_kept_card_from_an_unplayable_one():
 
     assert told("red 9") == (2, ["A draws 1 card"])
     assert told("green 9") == (1, ["A draws 1 card"])
+
+
+def test_a_name_is_never_coloured_as_a_card():
+    screen = Screen()
+    screen.names = ["Mr -red 5", "5"]
+    line = screen._with_cards_coloured("Mr -red 5 plays -red 5, -wild draw four, -spade 10")
+    coloured = [(span.start, line.plain[span.start : span.end]) for span in line.spans]
+    assert coloured == [(16, "-red 5"), (24, "-wild draw four"), (41, "-spade 10")]

@@ -134,6 +134,22 @@ def test_a_friend_leaves_a_bot_plays_and_the_friend_returns_on_another_device(br
     assert stand_in.stop > stand_in.start
 
 
+def test_a_host_starts_with_a_bot_and_the_friend_comes_late(browser, tmp_path):
+    with (
+        in_background(tmp_path, f"{DUEL} -c 9") as (address, _),
+        tab(browser, PHONE, address) as host,
+        tab(browser, PHONE, address) as guest,
+    ):
+        invitation = invite(host, address)
+        assert not host.is_visible(".hand")
+        press(host, "text=Start with a bot")
+        host.wait_for_selector(ON_TURN)
+        make_any_move(host)
+        guest.goto(invitation)
+        give_name(guest, "Ben")
+        host.wait_for_selector(".seat:has(b:text-is('Ben')):not(:has-text('bot'))")
+
+
 def test_names_gives_one_table_and_a_hidden_tab_shows_its_turn(browser, tmp_path):
     flags = "--game uno -n 3 --names A,B --seed 5 --away-after 1"
     with (
