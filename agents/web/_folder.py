@@ -23,9 +23,9 @@ class Folder:
         self.visitors: dict[str, Visitor] = {}  # by id
         self.records = 0
         for file in path.glob("*.json"):
-            if name := re.fullmatch(r"([0-9a-f]+)-([1-9][0-9]*)", file.stem):
+            if game := re.fullmatch(r"([0-9a-f]+)-([1-9][0-9]*)", file.stem):
                 self.records += 1
-                self.last_numbers[name[1]] = max(self.last_numbers.get(name[1], 0), int(name[2]))
+                self.last_numbers[game[1]] = max(self.last_numbers.get(game[1], 0), int(game[2]))
         last_files = {series: self.file(self.last_game(series)) for series in self.last_numbers}
         for series, file in sorted(last_files.items(), key=lambda each: each[1].stat().st_mtime):
             with contextlib.suppress(OSError, ValueError):  # its table says why when it is opened
