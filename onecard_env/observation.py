@@ -66,7 +66,8 @@ def decode_observation(observation: Any) -> dict[str, Any]:
             f"an observation is a vector of {', '.join(sizes)} or {last} values, not {values.shape}"
         )
     kind, layout = forms[values.shape]
-    slices, (low, high) = _slices(kind, layout), _bounds(kind, layout)
+    slices = _slices(kind, layout)
+    low, high = _bounds(kind, layout)
     inside = (low <= values) & (values <= high)
     if not inside.all():
         name = next(name for name, where in slices.items() if not inside[where].all())
@@ -134,7 +135,8 @@ def _forms() -> list[tuple[str, str]]:
 
 
 def _slices(kind: str, layout: str) -> dict[str, slice]:
-    slices, start = {}, 0
+    slices = {}
+    start = 0
     for part in SLICES_OF[kind][layout]:
         slices[part.name] = slice(start, start := start + math.prod(part.shape))
     return slices

@@ -12,7 +12,8 @@ import numpy as np
 
 _LARGE_BYTES = 2**15  # malloc is as quick with smaller blocks
 _KEPT = 3
-_SLAB_BYTES, _MOST_IN_A_SLAB = 2**15, 64
+_SLAB_BYTES = 2**15
+_MOST_IN_A_SLAB = 64
 
 
 def whole_arrays(shape: tuple[int, ...], dtype: Any) -> Iterator[np.ndarray]:
@@ -64,5 +65,6 @@ class _Recycler:
         try:  # counted by `map`, as bytecode adds references that vary with Python's version
             index = operator.indexOf(map(sys.getrefcount, self._kept), self._references_when_free)
         except ValueError:
-            self._kept, index = [*self._kept[1 - _KEPT :], np.empty(*self._form)], -1
+            self._kept = [*self._kept[1 - _KEPT :], np.empty(*self._form)]
+            index = -1
         return self._kept[index].view()

@@ -36,13 +36,16 @@ def start_position(game: Any, rules: Rules, record: bool, has_log: bool) -> Star
         raise ValueError(f"the position has {game.rules}, but the environment has {rules}")
     if game.is_over:
         raise ValueError("the position's game is over, so no episode can start from it")
-    row, log = game._rows, game._logs[0]
+    row = game._rows
+    log = game._logs[0]
     state = fields_of(row, rules)
     if record and not state["keeps_whole_log"]:
         raise ValueError("record=True needs start positions from games that keep their record")
     if not record:
         log = log[state["round_start"] :] if has_log else log[:0]
-        state["keeps_whole_log"], state["round_start"], state["logged"] = False, 0, len(log)
+        state["keeps_whole_log"] = False
+        state["round_start"] = 0
+        state["logged"] = len(log)
     state["seats"]["paid"] = state["seats"]["score"]  # earlier rounds bring no reward
     state["unobserved"] = False
     return StartPosition(row, log, Origin(game._start, game._first_move if record else 0))

@@ -14,7 +14,8 @@ class SharedWork:
     """One call of `function` for each tuple of arguments. The caller's thread takes the first."""
 
     def __init__(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> None:
-        self._function, self._calls = function, calls
+        self._function = function
+        self._calls = calls
         self._stop = threading.Event()
         self._busy = [threading.Lock() for _ in calls]
         self._results: queue.SimpleQueue[Any] = queue.SimpleQueue()

@@ -129,12 +129,15 @@ class _CardVectorEnv(VectorBase):
             "illegal_action": illegal, "_illegal_action": present(),
         }  # fmt: skip
         if batch.plays_all:
-            infos["rewards"], infos["_rewards"] = rewards, present()
+            infos["rewards"] = rewards
+            infos["_rewards"] = present()
         if batch.pooled:
-            infos["opponents"], infos["_opponents"] = batch.pooled.opponents(batch), present()
+            infos["opponents"] = batch.pooled.opponents(batch)
+            infos["_opponents"] = present()
         if batch.show_hands:
             hands = out["hands"] if "hands" in out else batch.new.empty["hands"]()
-            infos["hands"], infos["_hands"] = batch.hands(batch.indices, seats, hands), present()
+            infos["hands"] = batch.hands(batch.indices, seats, hands)
+            infos["_hands"] = present()
         if batch.frames is not None:
             infos["real_actions"] = batch.real_actions(out.get("real_actions"))
             infos["_real_actions"] = present()

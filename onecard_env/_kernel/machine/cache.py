@@ -66,7 +66,8 @@ def _file_name(label: str, code: bytes, signature: Any, codegen: Any) -> str:
 def _read(name: str) -> bytes | None:
     with contextlib.suppress(OSError):
         content = (_folder() / name).read_bytes()
-        checksum, code = content[:32], content[32:]
+        checksum = content[:32]
+        code = content[32:]
         if checksum == hashlib.sha256(name.encode() + code).digest():
             return code
     return None

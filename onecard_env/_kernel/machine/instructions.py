@@ -36,7 +36,8 @@ def instruction(
             return signature(*kinds) if callable(signature) else signature, generate
 
         vars(define)["__signature__"] = inspect.signature(emit)
-        define.__name__, define.__doc__ = emit.__name__, emit.__doc__
+        define.__name__ = emit.__name__
+        define.__doc__ = emit.__doc__
         return intrinsic(prefer_literal=prefer_literal)(define)
 
     return decorate

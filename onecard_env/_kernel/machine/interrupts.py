@@ -39,7 +39,8 @@ _thread = _Thread()
 
 def run_cancellable(stop: threading.Event, work: Callable[..., _Result], *args: Any) -> _Result:
     """Call `work` so that setting `stop` ends its kernels. Signals reach only the main thread."""
-    outer, _thread.stop = _thread.stop, stop
+    outer = _thread.stop
+    _thread.stop = stop
     try:
         return work(*args)
     finally:
@@ -59,7 +60,8 @@ def came_from_interrupt(error: BaseException) -> bool:
 
 # Cached code cannot hold addresses, so kernels find these by their symbols.
 _VISITS = np.dtype([("function", "u8"), ("last", "i8", _SLOTS)])
-_visits, _visits_at = np.zeros(1, _VISITS), record_viewer(_VISITS)
+_visits = np.zeros(1, _VISITS)
+_visits_at = record_viewer(_VISITS)
 _visits["function"] = id(_visit_python)
 binding.add_symbol("onecard_visits", _visits.ctypes.data)
 _clock = getattr(ctypes.pythonapi, "PyTime_MonotonicRaw", None)  # Python 3.13 and later
@@ -102,7 +104,9 @@ def check_interrupts() -> None:
     """Let signal handlers and cancellation act. A call usually costs about 30 ns."""
     keep_out_of_line()
     now, thread, address = _clock_thread_and_visits()
-    visits, slot, mark = _visits_at(address), thread % _SLOTS, thread + (now >> _TICK_BITS)
+    visits = _visits_at(address)
+    slot = thread % _SLOTS
+    mark = thread + (now >> _TICK_BITS)
     if visits.last[slot] != mark:
         visits.last[slot] = mark
         call_python(visits.function, 0)

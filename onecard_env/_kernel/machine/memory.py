@@ -112,7 +112,8 @@ def copy_bytes(call: Call, target: Any, source: Any, count: Any) -> None:
 def clear(call: Call, value: Any) -> None:
     """Zero a record, or an array field of one."""
     context, builder, (kind,) = call
-    start, size = value, kind.size
+    start = value
+    size = kind.size
     if isinstance(kind, types.NestedArray):  # whose size is that of one item
         start = context.make_array(kind)(context, builder, value).data
         size *= kind.nitems
@@ -122,7 +123,8 @@ def clear(call: Call, value: Any) -> None:
 @instruction(void(int64, int64))
 def prefetch(call: Call, address: Any, count: Any) -> None:
     """Ask for the cache lines of `count` bytes, to be used soon. Any address is safe."""
-    builder, flag = call.builder, ir.IntType(32)
+    builder = call.builder
+    flag = ir.IntType(32)
     with cgutils.for_range_slice(builder, WORD(0), count, WORD(64)) as (offset, _):
         line = builder.inttoptr(builder.add(address, offset), _BYTES)
         call_symbol(builder, "llvm.prefetch.p0", ir.VoidType(), line, flag(1), flag(3), flag(1))
@@ -136,7 +138,9 @@ def keep_out_of_line(call: Call) -> None:
 
 def _call_by_address(call: Call, result_type: Any, address: Any, *values: Any) -> Any:
     """Emit a call of the kernel at `address`, which passes on what that raises."""
-    convention, builder, kinds = call.context.call_conv, call.builder, call.kinds[1:]
+    convention = call.context.call_conv
+    builder = call.builder
+    kinds = call.kinds[1:]
     function_type = convention.get_function_type(result_type, kinds)
     callee = builder.inttoptr(address, function_type.as_pointer())
     status, result = convention.call_function(builder, callee, result_type, kinds, values)

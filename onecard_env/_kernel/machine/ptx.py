@@ -191,7 +191,9 @@ def _as_call_by_number(call: re.Match[str]) -> str:
 
 def _in_short_pieces(call: re.Match[str]) -> str:
     """LLVM would clear or copy a longer block byte by byte, whatever its alignment."""
-    start, size, end = call[1], int(call[2]), call[3]
+    start = call[1]
+    size = int(call[2])
+    end = call[3]
     pointers = list(_POINTER.finditer(start))
     if size <= _SHORT_BLOCK or len(pointers) != start.count("ptr "):
         return call[0]

@@ -15,7 +15,8 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from .instructions import WORD, Call, call_symbol, instruction
 from .memory import check_index
 
-_FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
+_FLOAT = ir.FloatType()
+_INDEX = ir.IntType(32)
 
 
 class Lanes(types.Type):
@@ -61,7 +62,8 @@ def _flags(builder: Any, bits: Any, width: int, item_bits: int, start: int = 0) 
 
     A plain cast to a vector of bits goes one bit at a time on machines without AVX-512.
     """
-    item, whole = ir.IntType(item_bits), 1 << (width - 1).bit_length()
+    item = ir.IntType(item_bits)
+    whole = 1 << (width - 1).bit_length()
     parts = builder.bitcast(bits, ir.VectorType(item, 64 // item_bits))
     lanes = range(start, start + whole)
     spread = _pick(builder, parts, [lane // item_bits for lane in lanes])
@@ -71,8 +73,11 @@ def _flags(builder: Any, bits: Any, width: int, item_bits: int, start: int = 0) 
 
 def _pointer(call: Call, field: Any, start: Any = None, width: int = 0, argument: int = 0) -> Any:
     """A pointer to `width` items of an array field from index `start`, by default to all."""
-    context, builder, kind = call.context, call.builder, call.kinds[argument]
-    start, width = start or WORD(0), width or kind.nitems
+    context = call.context
+    builder = call.builder
+    kind = call.kinds[argument]
+    start = start or WORD(0)
+    width = width or kind.nitems
     check_index(context, builder, start, WORD(kind.nitems - width + 1))
     first = builder.gep(context.make_array(kind)(context, builder, field).data, [start])
     item = context.get_data_type(kind.dtype)
@@ -88,7 +93,8 @@ def _read(builder: Any, pointer: Any) -> Any:
 
 def _write(builder: Any, vector: Any, pointer: Any) -> None:
     """Store as many lanes as the pointer has room for, in pieces that are powers of two."""
-    count, item = pointer.type.pointee.count, vector.type.element
+    count = pointer.type.pointee.count
+    item = vector.type.element
     first = builder.bitcast(pointer, item.as_pointer())
     start = 0
     while start < count:
@@ -123,7 +129,9 @@ def load_at(call: Call, field: Any, start: Any, _width: Any) -> Any:
 @instruction(lambda field, lanes: void(field, lanes))
 def store(call: Call, field: Any, lanes: Any) -> None:
     """Fill a float32 or uint8 array field from the first lanes."""
-    builder, pointer, width = call.builder, _pointer(call, field), lanes.type.count
+    builder = call.builder
+    pointer = _pointer(call, field)
+    width = lanes.type.count
     if call.kinds[0].dtype != float32:
         whole = builder.fptosi(lanes, ir.VectorType(_INDEX, width))
         lanes = builder.trunc(whole, ir.VectorType(pointer.type.pointee.element, width))
@@ -140,7 +148,8 @@ def store_row(call: Call, field: Any, row: Any, lanes: Any) -> None:
 @instruction(lambda field, bits: void(field, int64))
 def store_bits(call: Call, field: Any, bits: Any) -> None:
     """Fill an array field with 1 for each member of `bits` and 0 elsewhere."""
-    builder, (width, starts) = call.builder, _pieces(call.kinds[0])
+    builder = call.builder
+    width, starts = _pieces(call.kinds[0])
     for start in starts:
         flags = _flags(builder, bits, width, call.kinds[0].dtype.bitwidth, start)
         pointer = _pointer(call, field, WORD(start), width)
@@ -160,7 +169,8 @@ def copy_field(call: Call, field: Any, source: Any) -> None:
 @instruction(lambda field, left, right: void(field, left, right))
 def store_difference(call: Call, field: Any, left: Any, right: Any) -> None:
     """Fill an array field from the first items of ``left - right``."""
-    builder, (width, starts) = call.builder, _pieces(call.kinds[0])
+    builder = call.builder
+    width, starts = _pieces(call.kinds[0])
     for start in map(WORD, starts):
         sources = _pointer(call, left, start, width, 1), _pointer(call, right, start, width, 2)
         values = builder.sub(*(builder.load(source, align=1) for source in sources))
@@ -170,7 +180,9 @@ def store_difference(call: Call, field: Any, left: Any, right: Any) -> None:
 @instruction(lambda field, bits, value: void(field, int64, field.dtype))
 def set_where(call: Call, field: Any, bits: Any, value: Any) -> None:
     """``field[i] = value`` for each member i of `bits`."""
-    builder, pointer, kind = call.builder, _pointer(call, field), call.kinds[0]
+    builder = call.builder
+    pointer = _pointer(call, field)
+    kind = call.kinds[0]
     chosen = _flags(builder, bits, kind.nitems, kind.dtype.bitwidth)
     values = repeat(builder, value, kind.nitems)
     builder.store(builder.select(chosen, values, builder.load(pointer, align=1)), pointer, align=1)
@@ -179,7 +191,8 @@ def set_where(call: Call, field: Any, bits: Any, value: Any) -> None:
 @instruction(lambda field, threshold: void(field, field.dtype))
 def lower_above(call: Call, field: Any, threshold: Any) -> None:
     """``field[field > threshold] -= 1`` for an unsigned array field."""
-    builder, pointer = call.builder, _pointer(call, field)
+    builder = call.builder
+    pointer = _pointer(call, field)
     values = builder.load(pointer, align=1)
     higher = builder.icmp_unsigned(">", values, repeat(builder, threshold, values.type.count))
     builder.store(builder.sub(values, builder.zext(higher, values.type)), pointer, align=1)
@@ -227,7 +240,8 @@ def _extreme(comparison: str) -> Any:
     return extreme
 
 
-maximum, minimum = _extreme(">"), _extreme("<")
+maximum = _extreme(">")
+minimum = _extreme("<")
 
 
 def _define_operator(symbol: Any, operation: str) -> None:

@@ -36,7 +36,8 @@ _SUITS_RULED_OUT = offset_of(SEAT, "ruled_out") + SUIT_LANE
 @inline
 def _store_score(field: Any, score: int) -> None:
     points = min(abs(score), 0xFFFF)
-    field[0], field[1] = points >> 8, points & 0xFF
+    field[0] = points >> 8
+    field[1] = points & 0xFF
 
 
 @inline
@@ -47,8 +48,10 @@ def _store_ruled_out(out: Any, row: int, seat: Seat) -> None:
 
 @inline
 def _encode_shared(out: Any, state: State, viewer: int) -> None:
-    own, index = seat_of(state, viewer), seat_after(state, viewer)
-    following, previous = seat_of(state, index), seat_of(state, seat_before(state, viewer))
+    own = seat_of(state, viewer)
+    index = seat_after(state, viewer)
+    following = seat_of(state, index)
+    previous = seat_of(state, seat_before(state, viewer))
     copy_field(out.hand, own.counts)
     store_difference(out.unseen, state.hidden, own.counts)
     out.top_card = state.top_card
@@ -63,12 +66,14 @@ def _encode_shared(out: Any, state: State, viewer: int) -> None:
     clear(out.ruled_out)
     _store_ruled_out(out, 0, following)
     _store_ruled_out(out, 1, previous)
-    best_other, out.hand_sizes[0] = following.score, min(following.size, MOST)
+    best_other = following.score
+    out.hand_sizes[0] = min(following.size, MOST)
     if state.players > 2:
         for row in range(1, min(state.players - 1, OPPONENTS)):
             index = next_listed(state, viewer, index, row)
             other = seat_of(state, index)
-            best_other, out.hand_sizes[row] = max(best_other, other.score), min(other.size, MOST)
+            best_other = max(best_other, other.score)
+            out.hand_sizes[row] = min(other.size, MOST)
             if row == 1 and len(out.ruled_out) > 2:
                 _store_ruled_out(out, 2, other)
     if state.players > OPPONENTS + 1:  # some seats are not listed

@@ -22,7 +22,8 @@ from ..rules.card_sets import ONE_SUIT, RANK_OF_CARD, SUIT_OF_ACTION
 from ..rules.effects import EFFECTS
 from ..rules.state import NONE, State, seat_of
 
-SUITS, RANKS = 4, 13
+SUITS = 4
+RANKS = 13
 NO_FRAME = 0  # no order gives this word
 _FIRST_SUIT_BIT = 4 * RANKS
 _FIRST_WILD_ACTION = DRAW + 1
@@ -129,7 +130,8 @@ def _order_suits(state: State, hand: Any, drawn: int, traits: Any, symmetry: Any
     """The suit in force comes first, and then the longest. `traits` tell the ranks apart."""
     keys = _new_keys().suits
     for suit in range(SUITS):
-        held, played = _by_rank(hand, suit), _played(state, suit)
+        held = _by_rank(hand, suit)
+        played = _played(state, suit)
         key = int64((suit == state.suit) & (not state.naming_colour))
         key = 2 * key + (suit == state.suit_before)
         key = 2 * key + (drawn // RANKS == suit)

@@ -71,7 +71,8 @@ def _plain_moves_writer(width: int) -> Any:
     return write
 
 
-_write_one, _write_several = _plain_moves_writer(1), _plain_moves_writer(_AT_ONCE)
+_write_one = _plain_moves_writer(1)
+_write_several = _plain_moves_writer(_AT_ONCE)
 
 
 @inline
@@ -93,7 +94,8 @@ def _relative(seat: int, viewer: int, players: int) -> int:
 def _put_rare_move(address: int, free: int, move: Any, viewer: int, players: int) -> int:
     """A move that is not just one play or one draw. Its events go in backwards."""
     keep_out_of_line()
-    action, none = int64(move.action), int64(0)
+    action = int64(move.action)
+    none = int64(0)
     if action in (DRAW, CHALLENGE) or move.drawn:
         drawer = _relative(int64(move.drawer), viewer, players)
         free = _put(address, free, int64(_DRAW), drawer, int64(DRAW), int64(move.drawn))
@@ -110,16 +112,22 @@ def _put_rare_move(address: int, free: int, move: Any, viewer: int, players: int
 @inline
 def encode_history(state: State, log: Any, viewer: int, address: int, rows: int) -> None:
     """Fill `rows` rows at `address`, from the last to the first."""
-    players, first, none = int64(state.players), state.round_start, int64(0)
-    free, position = rows, min(state.logged, len(log))
+    players = int64(state.players)
+    first = state.round_start
+    none = int64(0)
+    free = rows
+    position = min(state.logged, len(log))
     while (free > 0) & (position > first):
-        moves_end, rows_end = row_address(log, position - 1) + 8, address + 4 * free
+        moves_end = row_address(log, position - 1) + 8
+        rows_end = address + 4 * free
         if min(free, position - first) >= _AT_ONCE and _write_several(
             moves_end - 8 * _AT_ONCE, rows_end - 4 * _AT_ONCE, viewer, players
         ):
-            position, free = position - _AT_ONCE, free - _AT_ONCE
+            position -= _AT_ONCE
+            free -= _AT_ONCE
         elif _write_one(moves_end - 8, rows_end - 4, viewer, players):
-            position, free = position - 1, free - 1
+            position -= 1
+            free -= 1
         else:
             position -= 1
             free = _put_rare_move(address, free, log[position], viewer, players)

@@ -168,6 +168,7 @@ def encode(state: State, viewer: int, legal: int, address: int) -> None:
 @inline
 def encode_mask(masks: Any, row: int, legal: int) -> None:
     """Write a mask of 32 to 64 actions, as two halves that may overlap."""
-    address, second = row_address(masks, row), masks.shape[1] - _HALF_MASK
+    address = row_address(masks, row)
+    second = masks.shape[1] - _HALF_MASK
     store_bits(_half_mask_at(address).allowed, legal)
     store_bits(_half_mask_at(address + second).allowed, legal >> second)

@@ -10,7 +10,8 @@ OPPONENTS = 9  # detailed in the observation; at a larger table, seven ahead and
 BEHIND = 2
 NEIGHBOURS = 3  # the next player, the one after, and the previous one
 CARD_UNIT, STOCK_UNIT, PLAYER_UNIT, ROUND_UNIT = 8, 128, 8, 8  # powers of two divide exactly
-ONE_CARD_POINT_UNIT, UNO_POINT_UNIT = 16, 256
+ONE_CARD_POINT_UNIT = 16
+UNO_POINT_UNIT = 256
 CLIP = 8.0
 
 
