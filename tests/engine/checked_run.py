@@ -65,6 +65,7 @@ def play(rules, rng):
     lineup = [rng.choice([*COMPILED, lowest_card, LowestAction]) for _ in range(rules.players)]
     for opponents in (None, lineup[1:]):
         forms = rng.choice([{}, {"observation": "compact", "history": 20, "show_hands": True}])
+        forms["canonical"] = rng.random() < 0.5
         envs = gymnasium.make_vec(
             ENV_IDS[name], 3, opponents=opponents, autoreset_mode="same_step", **settings, **forms
         )

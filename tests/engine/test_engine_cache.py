@@ -3,6 +3,8 @@
 import errno
 import itertools
 import os
+import pickle
+import platform
 import shutil
 import subprocess
 import sys
@@ -18,7 +20,8 @@ from numba.core.bytecode import FunctionIdentity
 import onecard_agents
 import onecard_env
 from onecard_env._kernel.machine.compiler import inline, kernel
-from onecard_env._kernel.machine.memory import clear
+from onecard_env._kernel.machine.memory import clear, policy_address
+from onecard_env._kernel.rules.state import STATE
 
 RULE = "@kernel\ndef rule():\n    return {}\n"
 CALLER = "@kernel\ndef answer():\n    return callee.rule() + 100\n"
@@ -225,3 +228,19 @@ def test_nothing_is_written_beside_the_installed_package(tmp_path):
     assert done.stdout.startswith(f"1.0 {site}")
     assert sorted(site.rglob("*")) == installed
     assert list(home.rglob("exponential-*"))
+
+
+def test_only_kernels_get_machine_code_and_an_address(cache):
+    source = "@inline\ndef rule(state, number):\n    return number * 1234567891\n"
+    source += "@kernel\ndef answer(number):\n    return rule(0, number)\n"
+    assert [run(load(source).answer, 2) for _ in range(2)] == [
+        (2469135782, False),
+        (2469135782, True),
+    ]
+    in_machine_code = (1234567891).to_bytes(4, "little")
+    files = {path.name.partition("-")[0]: path.read_bytes() for path in cache.iterdir()}
+    objects = {name: pickle.loads(content[32:])[0][2][0] for name, content in files.items()}
+    assert in_machine_code not in objects["rule"]
+    assert platform.machine() != "x86_64" or in_machine_code in objects["answer"]
+    with pytest.raises(TypeError, match="make it a @kernel"):
+        policy_address(load(source).rule, STATE)

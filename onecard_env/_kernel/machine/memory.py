@@ -196,6 +196,8 @@ def kernel_at(address: int) -> Compiled:
 
 
 def _address_of_kernel(function: Any, result_type: Any, *arguments: Any) -> int:
+    if function.targetoptions.get("no_cpython_wrapper"):
+        raise TypeError(f"{function.__name__} has no address: make it a @kernel")
     compiled = compiled_for(function, *arguments)
     signature = compiled.result.signature
     if signature.return_type != result_type:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.core import compiler, compiler_machinery, ir, serialize, typed_passes
+from numba.core import codegen, compiler, compiler_machinery, ir, serialize, typed_passes
 from numba.core.caching import NullCache  # the methods that a dispatcher calls on its cache
 from numba.core.dispatcher import Dispatcher  # to tell a compiled function from other values
 from numba.core.registry import cpu_target
@@ -72,6 +72,20 @@ def _unsigned(index: Any) -> Any:
     return types.uintp if isinstance(index, types.Integer) else index
 
 
+class _LinkOnlyLibrary(codegen.JITCodeLibrary):
+    """For a function that only kernels call. Each of them links in its LLVM code, so machine code
+    for it, and for all that it calls, would be made at every level of calls and never run.
+    """
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True  # or else asking for the LLVM code would start this again
+        self._get_module_for_linking()  # keeps a copy
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
 def compiler_class(symbol_number: Callable[[tuple[Any, ...]], int], is_kernel: bool) -> type:
     """Numba's compiler, with our number for the argument types in each symbol.
 
@@ -82,6 +96,10 @@ def compiler_class(symbol_number: Callable[[tuple[Any, ...]], int], is_kernel: b
     class Compiler(compiler.CompilerBase):
         def define_pipelines(self) -> list[Any]:
             self.state.func_id.unique_id = symbol_number(tuple(self.state.args))
+            if self.state.flags.no_cpython_wrapper:
+                name = self.state.func_id.func_qualname
+                self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), name)
+                self.state.library.enable_object_caching()
             passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
             if is_kernel:
                 passes.add_pass_after(_UnsignedIndices, typed_passes.NopythonTypeInference)
