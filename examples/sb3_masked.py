@@ -54,6 +54,7 @@ callback = MaskableEvalCallback(
     n_eval_episodes=args.games,
     eval_freq=max(args.steps // envs // 4, 1),  # it counts steps of the whole batch
     best_model_save_path=args.out,
+    log_path=args.out,
 )
 
 model = MaskablePPO(
