@@ -24,7 +24,7 @@ CASES = {
     "state": {"network": f"{NETWORKS}:WithMemory", "opponents": "self"},
 }
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+pytestmark = pytest.mark.gpu
 
 
 @pytest.fixture

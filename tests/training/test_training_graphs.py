@@ -8,6 +8,7 @@ import pytest
 import torch
 from networks import Recurrent, Small, WithMemory
 from runs import DUEL
+from simulated_gpu import simulated_gpu
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -123,3 +124,19 @@ def test_a_restored_soap_has_all_its_state_on_the_weights_device():
     saved, restored = (Soap(each.parameters(), 0.1, 0, 1e-8) for each in (here, there))
     restore_optimisers(there, [restored], optimiser_state(here, [saved]))
     assert {each.device.type for each in restored.state[there.weight].values()} == {"meta"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("opponents", ["self", "league"])
+def test_the_gpus_games_teach_what_the_cpus_games_teach(opponents, monkeypatch):
+    def trained():
+        learner = learner_for(MLP, opponents=opponents, rollout_steps=8, eager=True)
+        learner.reset_envs()
+        results = [learner.update(0).results for _ in range(3)]
+        return type(learner.games_in_play._envs._engine).__name__, results, learner.state()
+
+    _, *expected = trained()
+    with simulated_gpu(monkeypatch):
+        engine, *found = trained()
+    assert engine == "GpuEngine"
+    np.testing.assert_equal(found, expected)
