@@ -35,6 +35,7 @@ _ACCESS = re.compile(
     r"^  (?:%\S+ = load|store) .*, ptr ([%@][-\w.]+), align (\d+).*$", re.MULTILINE
 )
 _BLOCK = re.compile(r"^  (?:tail )?call void @llvm\.mem.*$", re.MULTILINE)
+_SHIFT = re.compile(r"^  (%\S+) = (shl|lshr|ashr) [a-z ]*?i(32|64) (\S+), (%[-\w.]+)$", re.M)
 # The threads of a grid in turn. It counts the accesses that a GPU would find misaligned.
 _GRID = """
 @faults = internal global i64 0
@@ -84,6 +85,19 @@ def _with_checks(call):
     return "".join(checks) + call[0]
 
 
+def _as_on_a_gpu(shift):
+    """A shift by the whole width or more moves all bits out, where x86 would wrap the count."""
+    name, operation, bits, value, count = shift.groups()
+    kind, at = f"i{bits}", shift.start()
+    beyond = f"ashr {kind} {value}, {int(bits) - 1}" if operation == "ashr" else f"or {kind} 0, 0"
+    return (
+        f"  %within.{at} = {operation} {kind} {value}, {count}\n"
+        f"  %beyond.{at} = {beyond}\n"
+        f"  %fits.{at} = icmp ult {kind} {count}, {bits}\n"
+        f"  {name} = select i1 %fits.{at}, {kind} %within.{at}, {kind} %beyond.{at}"
+    )
+
+
 @functools.cache
 def _grid_function(work, callees):
     code = str(ptx.linked_module(work, callees))
@@ -92,7 +106,8 @@ def _grid_function(work, callees):
         lambda found: f"  call void @check(ptr {found[1]}, i64 {int(found[2]) - 1})\n{found[0]}",
         code,
     )
-    code = _BLOCK.sub(_with_checks, code)
+    code, shifts = _SHIFT.subn(_as_on_a_gpu, _BLOCK.sub(_with_checks, code))
+    assert shifts
     for register, name in (("ctaid", "block"), ("ntid", "size"), ("tid", "thread")):
         reading = rf"= (tail )?call [^@\n]*@llvm\.nvvm\.read\.ptx\.sreg\.{register}\.x.*"
         code = re.sub(reading, f"= load i32, ptr @{name}", code)

@@ -30,18 +30,20 @@ IS_THOROUGH = "ONECARD_ALL_PTX" in os.environ
 
 def variants():
     """Each entry, and each kernel that can be linked into one. If thorough, their combinations."""
-    yield "step_game", None, None, ()
-    yield "suggest_action", "uno", None, ("champion",)
-    yield "suggest_action", "uno", None, ("champion-v2",)
-    yield "step_episode", "UnoOfficial-v0", "compact", RULE_BASED
-    yield "step_episode", "uno", "vector", ("heuristic",)
+    yield "step_game", None, None, False, ()
+    yield "suggest_action", "uno", None, False, ("champion",)
+    yield "suggest_action", "uno", None, False, ("champion-v2",)
+    yield "step_episode", "UnoOfficial-v0", "compact", True, RULE_BASED
+    yield "step_episode", "uno", "vector", False, ("heuristic",)
     for form in FORMS:
-        yield "observe_game", *form, ()
-    if IS_THOROUGH:
-        for form, agent in itertools.product(FORMS, (None, *RULE_BASED, "champion", "best")):
-            yield "step_episode", *form, (agent,) if agent else ()
-        for game, agent in itertools.product(GAMES[1:], RULE_BASED):
-            yield "suggest_action", game, None, (agent,)
+        yield "observe_game", *form, True, ()
+    for form in FORMS if IS_THOROUGH else ():
+        yield "observe_game", *form, False, ()
+        yield "step_episode", *form, False, ()
+        yield "step_episode", *form, True, ()
+        for agent in (*RULE_BASED, "champion", "best"):
+            yield "step_episode", *form, True, (agent,)
+            yield "suggest_action", form[0], None, False, (agent,)
 
 
 def ptxas():
@@ -52,9 +54,9 @@ def ptxas():
     return found
 
 
-@pytest.mark.parametrize("canonical", [True, False][: 1 + IS_THOROUGH])
-@pytest.mark.parametrize(("entry", "game", "kind", "agents"), dict.fromkeys(variants()), ids=str)
-def test_the_ptx_assembles_and_needs_nothing_else(tmp_path, entry, game, kind, agents, canonical):
+@pytest.mark.parametrize("variant", dict.fromkeys(variants()), ids=str)
+def test_the_ptx_assembles_and_needs_nothing_else(tmp_path, variant):
+    entry, game, kind, canonical, agents = variant
     callees = {make_agent(name)._address(make_rules(game)) for name in agents}
     if kind:
         callees |= callees_of(ObservationEncoder(make_rules(game), kind, canonical=canonical))

@@ -27,8 +27,8 @@ from .memory import Compiled, compiled_for, kernel_at
 from .numba_internals import llvm_code_of
 
 ENTRY = "run"
-_TRIPLE = "nvptx64-nvidia-cuda"
 OLDEST_GPU = (7, 5)  # compute capability; the driver compiles the PTX for any later one
+_TRIPLE = "nvptx64-nvidia-cuda"
 _VERSION = 2  # raise it when a change here changes the PTX
 _CALL_BY_ADDRESS = re.compile(r'call i32 (%[-\w.$]+|%"[^"]*")\((.*)')
 _FIXED_BLOCK = re.compile(r"^ +(?:tail )?(call void @llvm\.mem(?:set|cpy).*, i64 )(\d+)(,.*)", re.M)
@@ -172,6 +172,7 @@ def _module_of(code: str) -> Any:
 
 
 def _retargeted(code: str) -> str:
+    """A kernel's LLVM code, without what holds only for the CPU."""
     if "vscale" in code:
         raise ValueError("a GPU cannot use this CPU's vectors: set NUMBA_CPU_NAME=generic")
     code = re.sub(r'"target-(cpu|features)"="[^"]*"', "", code)
@@ -186,7 +187,8 @@ def _retargeted(code: str) -> str:
 
 def _as_call_by_number(call: re.Match[str]) -> str:
     callee, arguments = call.groups()
-    return f"call i32 @call_by_number.{arguments.count(', i64 ')}(ptr {callee}, {arguments}"
+    words = arguments.count(", i64 ")
+    return f"call i32 @call_by_number.{words}(ptr {callee}, {arguments}"
 
 
 def _in_short_pieces(call: re.Match[str]) -> str:
