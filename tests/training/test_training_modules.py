@@ -82,6 +82,11 @@ def with_attention():
     return Holder(attend, encoder=nn.TransformerEncoder(block, 1), padding=padding)
 
 
+class KeptFrozen(nn.BatchNorm1d):
+    def train(self, mode=True):
+        return super().train(False)
+
+
 ODD_LAYERS = {
     "dropout": lambda: nn.Dropout(0.5),
     "batch norm": lambda: nn.BatchNorm1d(WIDTH),
@@ -160,6 +165,11 @@ def test_the_ratio_is_1_until_the_weights_move_and_each_part_keeps_its_mode(live
     assert (dropout.training, learning.training, frozen.training) == (True, True, False)
     assert (learning.num_batches_tracked, frozen.num_batches_tracked) == (2, 0)
     assert recurrent.gru.dropout == 0.5
+
+
+def test_a_class_that_keeps_itself_in_eval_mode_keeps_its_statistics():
+    run = tiny(with_body(lambda n: nn.Sequential(nn.Linear(n, WIDTH), KeptFrozen(WIDTH))), steps=1)
+    assert not run.agent.network.body[1].running_mean.any()
 
 
 def test_a_module_may_write_into_its_inputs():
@@ -314,9 +324,13 @@ class Net(torch.nn.Module):
         super().__init__()
         self.heads = make(observation_space.shape[0], width(), action_space.n + 1)
 
+    @functools.cached_property
+    def scale(self):
+        return 2
+
     def forward(self, observations, masks):
         import sizes as late
-        outputs = self.heads(observations / late.WIDTH)
+        outputs = self.heads(observations / late.WIDTH / self.scale)
         return outputs[:, 1:], outputs[:, 0]
 """
 

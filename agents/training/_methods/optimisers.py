@@ -23,15 +23,13 @@ class Optimisers(list[torch.optim.Optimizer]):
         dtype: torch.dtype,
         has_graphs: bool,
     ) -> None:
-        self._weights = [each for each in networks.parameters() if each.requires_grad]
+        self._weights = _floats(networks)
         self._rate = torch.tensor(settings.learning_rate, device=networks.device)
         self._peak = settings.learning_rate
         self._users_groups: list[float] = []  # the highest rate of each
         ours = self._weights
         if users is not None:
-            self._add_users(
-                users, [each for each in networks.network.parameters() if each.requires_grad]
-            )
+            self._add_users(users, _floats(networks.network))
             ours = list(networks.critic.parameters()) if networks.critic else []
         matrices = set() if settings.optimiser == "adam" else _matrices(networks)
         if chosen := [each for each in ours if each in matrices]:
@@ -71,6 +69,11 @@ class Optimisers(list[torch.optim.Optimizer]):
         with blamed("the optimiser"):
             for optimiser in self:
                 optimiser.step()
+
+
+def _floats(module: nn.Module) -> list[nn.Parameter]:
+    """Frozen weights too, which a callback may set free."""
+    return [each for each in module.parameters() if each.is_floating_point()]
 
 
 def _matrices(networks: UsersNetwork) -> set[nn.Parameter]:

@@ -59,17 +59,21 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(thing, types.ModuleType) and _is_users(thing):
             names = {name: each for name, each in vars(thing).items() if name[:2] != "__"}
             return _module, (thing.__name__,), names
-        if (
-            isinstance(thing, _CACHED)
-            and super().reducer_override(thing.__wrapped__) is not NotImplemented
-        ):
+        if isinstance(thing, _CACHED) and self._goes_by_value(thing.__wrapped__):
             return _cached, (thing.__wrapped__, thing.cache_parameters())
+        if isinstance(thing, functools.cached_property):  # it holds a lock in Python 3.11
+            return functools.cached_property, (thing.func,), {"attrname": thing.attrname}
         if isinstance(thing, types.FunctionType):
             return self._reduced_function(thing)
         reduced = super().reducer_override(thing)
         if reduced is not NotImplemented and reduced[0].__name__ in _TRACKED:
             return reduced[0], _untracked(reduced[1]), *reduced[2:]
         return reduced
+
+    def _goes_by_value(self, function: Any) -> bool:
+        """cloudpickle cannot tell for a wrapped function, whose name finds the wrapper."""
+        module = sys.modules.get(function.__module__)
+        return module is None or module.__name__ == "__main__" or _is_users(module)
 
     def _reduced_function(self, function: types.FunctionType) -> Any:
         if hasattr(function, "_torchdynamo_orig_callable"):  # under @torch.compile

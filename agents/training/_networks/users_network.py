@@ -71,6 +71,10 @@ class UsersNetwork(ActorCritic):
         self._mixes = mixes
         built = factory.build(network)
         self.network: Any = uncompiled(built)
+        frozen = [part for part in built.modules() if not part.training]
+        built.train()  # a class may override this to keep a part in eval mode
+        for part in frozen:
+            part.training = False
         self.critic = None
         self._call = built.__call__
         self.live = agent_of(factory, self.network, mixes)

@@ -31,20 +31,17 @@ def load_checkpoint(path: Path, game: str, like: Mapping[str, np.ndarray]) -> Te
     if version < CHECKPOINTS.checked_since:
         _require_possible(path, tensors)
     like = {name: like[name] for name in like if not name.startswith(LEAGUE)}
+    if version < 3:
+        like.pop(FINGERPRINT, None)
     tensors = _upgraded(tensors, version, like)
-    grown = {name for name in tensors if name.startswith((LEAGUE, OPTIMISER))} - like.keys()
-    if odd := (tensors.keys() - grown) ^ {
-        name for name in like if name != FINGERPRINT or name in tensors
-    }:
+    gained = {name for name in tensors.keys() - like if name.startswith((LEAGUE, OPTIMISER))}
+    if odd := (tensors.keys() - gained) ^ like.keys():
         raise ValueError(f"{path} does not fit the run's settings in tensor {min(odd)!r}")
-    for name in like.keys() & tensors.keys():
-        tensor = tensors[name]
-        model = like[name]
+    for name, model in like.items():
         first = 1 if name == _CURVE else 0
-        is_number = name.endswith(NUMBER)  # which may begin as 0 and go on as a fraction
-        if tensor.shape[first:] != model.shape[first:] or not (
-            is_number or tensor.dtype == model.dtype
-        ):
+        has_shape = tensors[name].shape[first:] == model.shape[first:]
+        has_type = tensors[name].dtype == model.dtype or name.endswith(NUMBER)  # 0 may become 0.5
+        if not (has_shape and has_type):
             raise ValueError(f"{path}: {name} must be {model.dtype} of shape {model.shape}")
     return tensors
 
