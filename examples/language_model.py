@@ -46,7 +46,7 @@ entrants = {args.model or "script": agent}
 rules = UnoRules(players=2)
 # For a slow agent, the advantage estimator gives the same precision from far fewer games.
 options = {"games": args.games, "seed": args.seed, "estimator": "advantage"}
-# With one worker the games stay in this process, and so do the agent's counts.
+# A local model is large, so it stays in this one process.
 print(compare(entrants, "heuristic", rules=rules, workers=1, **options))
 print(
     f"\n{agent.decisions} decisions, {agent.bad_replies} bad replies, {agent.fallbacks} fallbacks"
