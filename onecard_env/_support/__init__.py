@@ -1,3 +1,3 @@
 """Files, command lines, validation and seeding. Nothing here knows about cards."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
