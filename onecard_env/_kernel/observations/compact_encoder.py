@@ -77,9 +77,10 @@ def _encode_shared(out: Any, state: State, viewer: int) -> None:
             if row == 1 and len(out.ruled_out) > 2:
                 _store_ruled_out(out, 2, other)
     if state.players > OPPONENTS + 1:  # some seats are not listed
-        for index in range(state.players):
-            if index != viewer:
-                best_other = max(best_other, seat_of(state, index).score)
+        index = viewer
+        for _ in range(state.players - 1):  # by seat number, it would overflow a GPU's registers
+            index = seat_after(state, index)
+            best_other = max(best_other, seat_of(state, index).score)
     clear(out.score)
     clear(out.best_other_score)
     if own.score | best_other:
