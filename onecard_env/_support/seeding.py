@@ -8,7 +8,7 @@ import numpy as np
 from .validation import whole_number
 
 # A purpose's place here is part of its stream: only ever append.
-_PURPOSES = ("arena", "training", "tuning", "evaluation", "advice", "vector", "sample")
+_PURPOSES = ("arena", "training", "tuning", "evaluation", "advice", "vector", "sample", "benchmark")
 _TAG = 0x1CA2D  # keeps these apart from the children that `SeedSequence(seed).spawn` gives
 _WORD = 2**32
 
