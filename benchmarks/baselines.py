@@ -98,7 +98,7 @@ def make_run(task, method, seed, folder, args):
         train_stock(task, args.budget, seed, folder, STOCK[method], args.device)
     else:
         keywords = {"task": task, "budget": args.budget, "seed": seed, "device": args.device}
-        train(out=folder, **keywords, **OURS[method])
+        train(out=folder, eval_games=100, **keywords, **OURS[method])  # the task has its own games
     scores = load_run(folder / FILE).curve[-1].scores
     figures = ", ".join(f"{name} {score.value:.2%}" for name, score in scores.items())
     print(f"{folder}: {figures}, in {time.process_time() - started:.0f} CPU s", flush=True)
@@ -115,6 +115,7 @@ def main():
     parser.add_argument("--into", type=Path, default=BASELINES, help="where the results go")
     args = parser.parse_args()
     torch.set_num_threads(1)
+    torch.distributions.Distribution.set_default_validate_args(False)  # it only takes time
 
     for task, method in itertools.product(args.tasks, args.methods):
         name = Path(f"{task}-{args.budget}", method)

@@ -31,7 +31,7 @@ class Score(NamedTuple):
 
 
 class Task(NamedTuple):
-    """`measures` are the opponents, each for `games` games, or else the exploitability alone."""
+    """`measures` are opponents, each for `games` games, or the exploitability. The first leads."""
 
     rules: Rules
     measures: tuple[str, ...]
@@ -42,7 +42,7 @@ TASKS = {
     "onecard-4-v0": Task(OneCardRules(players=4), ("heuristic", "champion"), 80_000),
     "uno-2-v0": Task(UnoRules(players=2), ("heuristic", "champion-v2"), 40_000),
     "uno-official-2-v0": Task(UnoRules.official(players=2), ("heuristic", "champion-v2"), 20_000),
-    "uno-small-v0": Task(make_rules("UnoSmall-v0"), (EXPLOITABILITY,), 0),
+    "uno-small-v0": Task(make_rules("UnoSmall-v0"), (EXPLOITABILITY, "heuristic"), 0),
 }
 
 
@@ -53,9 +53,8 @@ def derived_seed(seed: int, *parts: int) -> int:
 
 def measure(agent: Any, task: Task, budget: str, seed: int, *, is_last: bool) -> dict[str, Score]:
     """The curve's points share their deals. The score has others, and each seed has its own."""
-    if task.measures == (EXPLOITABILITY,):
-        gap = max(_tree_of(task.rules).exploitability(agent), 0.0)
-        return {EXPLOITABILITY: Score(gap, gap, gap, 0)}
+    if EXPLOITABILITY in task.measures:
+        return _exact_scores(agent, task.rules)
     games = task.games * _MORE_GAMES[budget] // (1 if is_last else _FEWER_FOR_CURVE)
     deals = derived_seed(seed, _SCORE if is_last else _CURVE)
     scores = {}
@@ -73,6 +72,15 @@ def measure(agent: Any, task: Task, budget: str, seed: int, *, is_last: bool) ->
     return scores
 
 
+def _exact_scores(agent: Any, rules: Rules) -> dict[str, Score]:
+    tree, heuristic = _tree_with_heuristic(rules)
+    plans = tree._plans(agent)
+    gap = max(tree.exploitability(plans), 0.0)
+    rate = tree.win_rate(plans, heuristic)
+    return {EXPLOITABILITY: Score(gap, gap, gap, 0), "heuristic": Score(rate, rate, rate, 0)}
+
+
 @functools.cache
-def _tree_of(rules: Rules) -> GameTree:
-    return GameTree(rules, progress=False)
+def _tree_with_heuristic(rules: Rules) -> tuple[GameTree, Any]:
+    tree = GameTree(rules, progress=False)
+    return tree, tree._plans(BundledName("heuristic"))

@@ -18,6 +18,7 @@ from onecard_env._words.rule_flags import declarations, rules_from_flags
 from onecard_env.rules import Rules
 
 from .._network.shipped import champion_name
+from ..benchmark._tasks import TASKS
 from . import _opponent_flags
 from ._descriptions import (
     absolute,
@@ -127,6 +128,10 @@ class Keywords:
                 "recent_moves": recipe.recent_moves,
             }
             given = preset | given
+        if "task" in given:
+            given.setdefault("steps", None)
+            if self._rules is None:
+                rules = self._rules_over(TASKS[given["task"]].rules.to_dict())
         if given.get("network") == "mlp":
             given["network_arguments"] = _bundled_sizes() | given.get("network_arguments", {})
         defaults = _defaults(given)

@@ -7,6 +7,7 @@ new default for new runs goes into one of the tables below the class.
 
 import dataclasses
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 from onecard_env import Pool
 from onecard_env.rules import OneCardRules, Rules
 
+from ..benchmark._tasks import BUDGETS, TASKS
 from ._recipes import RECIPES
 from ._values import Arguments, Code, Kind, Listed, Real, Switch, Text, Whole, Word
 
@@ -52,6 +54,11 @@ def _setting(
     return dataclasses.field(default=default, metadata={"declaration": declaration})
 
 
+_FIXED_BY_TASK = ("steps", "minutes", "init", "exploit", "curriculum", "wrapper", "curve_games")
+_INCIDENTAL = (
+    *("seed", "device", "threads", "eager"),
+    *("eval_games", "curve_games", "checkpoint_seconds", "snapshot_steps"),
+)
 _SHARE = Real(0, 1)
 _STEPS = Whole(1, 10**15)
 _GAMES = Whole(1, 10**9)
@@ -76,6 +83,12 @@ class Settings:
     steps: int | None = _setting(None, _STEPS, RUN, "decisions in all, as in 5e6 or 5M", free=True)
     minutes: float | None = _setting(
         None, Real(0.001, 1e6), RUN, "train for this long instead", free=True
+    )
+    task: str | None = _setting(
+        None, Word(tuple(TASKS)), RUN, f"run a benchmark's task: {', '.join(TASKS)}", since=4
+    )
+    budget: str | None = _setting(
+        None, Word(tuple(BUDGETS)), RUN, "the task's budget: small (default) or large", since=4
     )
     seed: int = _setting(0, Whole(0, 2**64 - 1), RUN, "decides the first weights and all deals")
     init: str | None = _setting(
@@ -169,11 +182,25 @@ class Settings:
             value = getattr(self, name)
             if value is not None or getattr(Settings, name) is not None:
                 object.__setattr__(self, name, declaration.kind.checked(name, value))
-        if self.steps is None and self.minutes is None:
+        if self.steps is None and self.minutes is None and not self.task:
             object.__setattr__(self, "steps", DEFAULT_STEPS)
+        self._check_task()
         self._check_sizes()
         self._check_opponents()
         self._check_method()
+
+    def _check_task(self) -> None:
+        if not self.task:
+            if self.budget:
+                raise ValueError("budget is that of a task: add --task, or give --steps instead")
+            return
+        object.__setattr__(self, "budget", self.budget or "small")
+        if self.rules != TASKS[self.task].rules:
+            raise ValueError(f"the task {self.task} has its own rules")
+        if self.method == "champion":
+            raise ValueError("a task cannot count the playouts of the champion's method")
+        for name in (name for name in _FIXED_BY_TASK if getattr(self, name)):
+            raise ValueError(f"a task does not let you set {name}")
 
     def _check_sizes(self) -> None:
         rollout = self.envs * self.rollout_steps
@@ -230,6 +257,13 @@ class Settings:
     def writes_model(self) -> bool:
         """Whether the run saves a model for Stable-Baselines3."""
         return not self.network and self.method != "champion"
+
+    def experiment(self) -> dict[str, Any]:
+        """The settings in which the seeds of one experiment agree."""
+        facts = {name: getattr(self, name) for name in DECLARATIONS if name not in _INCIDENTAL}
+        facts |= {name: os.path.basename(facts[name]) for name in CODE if facts[name]}
+        facts["init"] = bool(self.init)  # each seed may go on from a run of its own
+        return facts
 
     def share_done(self, steps: int, seconds: float) -> float:
         """How much of the budget is spent, from 0 to 1."""

@@ -112,7 +112,8 @@ def _begin(
     is_remote: bool,
 ) -> tuple[Path, Runs]:
     """Write each run's first checkpoint. Whatever can be refused is, before a file is touched."""
-    from ._runs.training import Training, own_torch_state
+    from ._runs.task import training_for
+    from ._runs.training import own_torch_state
 
     all_settings = [dataclasses.replace(first, seed=first.seed + n) for n in range(seeds or 1)]
     names = [f"seed-{settings.seed}" if seeds else "" for settings in all_settings]
@@ -124,13 +125,13 @@ def _begin(
         here = dataclasses.replace(settings, device="cpu") if is_remote else settings
         with own_torch_state(settings.threads):
             try:
-                training = Training(here, objects)
+                training = training_for(here, objects)
             except TypeError as error:  # what make_agent raises for something that is no agent
                 raise ValueError(str(error)) from error
             training.prepare()
             out = out or files.numbered(Path("runs"), settings.rules.game)
             with files.locked(out / name):
-                files.require_room(out / name, overwrite, settings.writes_model)
+                files.require_room(out / name, overwrite, settings)
                 for path in files.own_files(out / name):
                     path.unlink()
                 training.begin(out / name, settings)
@@ -141,7 +142,7 @@ def _begin(
 
 def _check_out(out: Path, folders: list[Path], overwrite: bool, settings: Settings) -> None:
     for folder in folders:
-        files.require_room(folder, overwrite, settings.writes_model)
+        files.require_room(folder, overwrite, settings)
     doomed = {path.resolve() for folder in folders for path in files.own_files(folder)}
     opponents = [name for name in settings.opponents if name not in SELF_PLAY]
     inputs = {f"its opponent {name}": AgentSpec.parse(name).files for name in opponents}

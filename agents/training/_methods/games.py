@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import torch
 from onecard_env._players.runner import runner_of
 from onecard_env.envs.vector import VectorEnvFor
 
+from ...benchmark._counting import CountedEnvs, Meter
 from .._blame import blamed
 from .._networks.users_network import Inputs
 from .._settings import Objects, Settings
@@ -58,6 +59,7 @@ class TrainingGames:
         options: Mapping[str, Any],
     ) -> None:
         self._device = device
+        self._opponents = opponents
         self._unit = 1 if settings.reward == "win" else _POINTS_UNIT[settings.rules.game]
         self.players = settings.rules.players if opponents is None else 1
         self._is_wrapped = objects.wrapper is not None
@@ -84,6 +86,13 @@ class TrainingGames:
                 warnings.warn(f"the games stay on the CPU: {error}", stacklevel=1)
         if self._envs is None:
             self._envs = make(device="cpu")
+
+    def step_cost(self, meter: Meter) -> int:
+        """What a task would charge for a step. It refuses opponents that a task does not allow."""
+        return CountedEnvs(self._envs, self._opponents, meter).cost
+
+    def count_by(self, counted: Callable[[Any, Any], CountedEnvs]) -> None:
+        self._envs = counted(self._envs, self._opponents)
 
     def _wrap(self, wrapper: Any) -> None:
         inner = self._envs

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from onecard_env._players.saved_files import FILE_IN_RUN as AGENT
 
+from ...benchmark._file import FILE as BENCHMARK
+from .._settings import Settings
 from .._settings_file import load_settings
 
 SETTINGS = "settings.json"
@@ -48,7 +50,7 @@ def own_files(folder: Path) -> list[Path]:
     """Those that the run in this folder wrote, with its settings last."""
     if not holds_run(folder):
         return []
-    names = [*_OF_EVERY_RUN, *([MODEL] if _writes_model(folder) else []), SETTINGS]
+    names = [*_OF_EVERY_RUN, *_stored_extras(folder), SETTINGS]
     inner = [
         path
         for name, pattern in _IN_FOLDERS.items()
@@ -58,14 +60,20 @@ def own_files(folder: Path) -> list[Path]:
     return [path for path in (*inner, *(folder / name for name in names)) if path.is_file()]
 
 
-def _writes_model(folder: Path) -> bool:
+def _extras(settings: Settings) -> list[str]:
+    """The files that only some runs write."""
+    writes = {MODEL: settings.writes_model, BENCHMARK: settings.task}
+    return [name for name in writes if writes[name]]
+
+
+def _stored_extras(folder: Path) -> list[str]:
     try:
-        return load_settings(folder / SETTINGS).writes_model
+        return _extras(load_settings(folder / SETTINGS))
     except (OSError, ValueError):
-        return False
+        return []
 
 
-def require_room(folder: Path, overwrite: bool, writes_model: bool) -> None:
+def require_room(folder: Path, overwrite: bool, settings: Settings) -> None:
     """Refuse a folder in which a new run would replace a file, other than those of an old run."""
     own = own_files(folder)
     if own and not overwrite:
@@ -73,7 +81,7 @@ def require_room(folder: Path, overwrite: bool, writes_model: bool) -> None:
             f"{folder} already holds a run: choose another --out, go on with "
             f"--resume {folder}, or replace that run with --overwrite"
         )
-    for name in (SETTINGS, *_OF_EVERY_RUN, *([MODEL] if writes_model else [])):
+    for name in (SETTINGS, *_OF_EVERY_RUN, *_extras(settings)):
         if (folder / name).exists() and folder / name not in own:
             raise ValueError(f"{folder / name} is no file of a training run; choose another --out")
 

@@ -23,7 +23,8 @@ from .._networks.stored_code import loaded, stored
 from .._settings import Objects, Settings
 from . import folder as files
 from .stopping import Stopped, deferring_signals
-from .training import Training, own_torch_state
+from .task import training_for
+from .training import own_torch_state
 
 Runs = Sequence[tuple[Path, Settings]]
 _LOOK_SECONDS = 0.1
@@ -36,7 +37,7 @@ _MAIN = (
 
 def finish_run(folder: Path, settings: Settings, objects: Objects, label: str = "") -> None:
     with files.locked(folder), own_torch_state(settings.threads):
-        training = Training(settings, objects, label)
+        training = training_for(settings, objects, label)
         training.resume(folder)
         training.finish(str(folder))
 
@@ -72,7 +73,7 @@ def finish_on_cores(group: Path, runs: Runs, objects: Objects, workers: int) -> 
                 with contextlib.suppress(OSError):
                     process.stdin.close()
     if signals:
-        raise Stopped(signals[0], "the runs are saved", str(group))
+        raise Stopped(signals[0], "the runs are saved", None if runs[0][1].task else str(group))
     if failed := [
         str(run[0]) for run, status in zip(runs, statuses, strict=True) if status.result()
     ]:

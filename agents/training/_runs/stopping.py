@@ -11,8 +11,10 @@ from time import monotonic
 class Stopped(KeyboardInterrupt):
     """A signal has ended the run, which is saved. `status` is for the command to exit with."""
 
-    def __init__(self, number: int, saved: str, folder: str) -> None:
-        super().__init__(f"{saved}; go on with --resume {shlex.quote(folder)}")
+    def __init__(self, number: int, saved: str, folder: str | None) -> None:
+        """There is no `folder` to resume if the run was of a task."""
+        advice = f"go on with --resume {shlex.quote(folder)}" if folder else "the task is cut short"
+        super().__init__(f"{saved}; {advice}")
         self.status = 128 + number
 
 

@@ -83,7 +83,8 @@ class Training:
         self.seconds = 0.0
         self.points: list[Point] = []
         self._figures: Mapping[str, float] = {}  # of the last update
-        self._tree = None if self.learner.networks.is_recurrent else evaluation.tree_for(settings)
+        has_tree = not (self.learner.networks.is_recurrent or settings.task)
+        self._tree = evaluation.tree_for(settings) if has_tree else None
 
     def prepare(self) -> None:
         """Take the first weights, and fail now if an opponent cannot play."""
@@ -126,11 +127,13 @@ class Training:
                 self._add_point()  # the curve ends with the saved agent, whatever the budget was
             self._checkpoint()
             learner.save_model(folder / files.MODEL)
-            against = None if self._tree else evaluation.curve_opponent(settings)
+            is_exact = any(point.exploitability is not None for point in self.points)
+            against = None if is_exact else evaluation.curve_opponent(settings)
             curves = {"win rate" if against else settings.method: curve.columns_of(self.points)}
             curve.save_picture(folder / files.CURVE_PICTURE, curves, settings.rules, against)
         if signals:
-            raise Stopped(signals[0], f"saved at step {learner.steps:,}", name)
+            saved = f"saved at step {learner.steps:,}"
+            raise Stopped(signals[0], saved, None if settings.task else name)
         self._say(f"Trained for {learner.steps:,} steps in {self.seconds:,.0f} s. Evaluating")
         agent = learner.frozen_agent()
         results = evaluation.measure_finally(agent, settings, self._objects, learner.games)
@@ -151,11 +154,7 @@ class Training:
                 self.seconds += monotonic() - started
                 figures = self._figures = update.figures
                 figures["time/fps"] = learner.steps / self.seconds
-                if steps_before == 0:  # only now is the run's pace known, and so the curve's size
-                    self.points.append(self._measure(untrained, 0, 0))
-                is_due = any(share_before < share <= self._share_done() for share in curve.SHARES)
-                if is_due:
-                    self._add_point()
+                if is_due := self._follow_curve(share_before, untrained):
                     figures["eval/win_rate"] = self.points[-1].win_rate
                 self._keep_snapshot(steps_before)
                 self._call_back(update)
@@ -166,6 +165,15 @@ class Training:
                     saved_at = monotonic()
                 text = f"{learner.steps:,} steps, {figures['time/fps']:,.0f} a second"
                 bar.update(task, completed=self._share_done(), description=text)
+
+    def _follow_curve(self, share_before: float, untrained: Any) -> bool:
+        """After an update, add the point that is due. Returns whether there was one."""
+        if untrained is not None and not self.points:  # only now is the curve's size known
+            self.points.append(self._measure(untrained, 0, 0))
+        is_due = any(share_before < share <= self._share_done() for share in curve.SHARES)
+        if is_due:
+            self._add_point()
+        return is_due
 
     def _progress_bar(self) -> Progress:
         console = Console(stderr=True, markup=False, emoji=False, highlight=False)
