@@ -26,7 +26,7 @@ from onecard_agents.training import train
 SEEDS = range(5)
 STOCK = {"maskable-ppo": False, "maskable-ppo-canonical": True}  # whether it has the frame
 OURS = {
-    "card-network": {},
+    "default-network": {},
     "mlp-ppo": {"network": "mlp"},
     "mlp-mmd": {"network": "mlp", "method": "mmd"},
 }

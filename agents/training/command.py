@@ -50,7 +50,7 @@ def _train_and_report(argv: Sequence[str] | None) -> int:
     runs = done if isinstance(done, list) else [done]
     first = runs[0]
     folder = printable(str(first.folder.parent if runs is done else first.folder))
-    print(compare_runs({folder: runs}) if runs[1:] else first)
+    print(compare_runs({folder: runs}) if runs[1:] or first._settings.task else first)
     name = f"torch:{first.folder}" if first._settings.network else name_for_path(first.folder)
     print(f"Saved in {folder}. Give {printable(name)} wherever an agent is asked for.")
     return 0

@@ -19,6 +19,12 @@ def printable(text: str) -> str:
     )
 
 
+def spreadsheet_text(words: str) -> str:
+    """The words in a form that no spreadsheet takes for a formula."""
+    text = printable(words)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def visible(text: str) -> str:
     """`text` without what cannot be seen, so that two names that look the same are equal."""
     normal = unicodedata.normalize("NFKC", text)

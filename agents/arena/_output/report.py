@@ -7,7 +7,7 @@ from typing import Any
 
 import onecard_env
 from onecard_env._support.extras import require_extra
-from onecard_env._support.text import printable
+from onecard_env._support.text import spreadsheet_text
 
 from .._statistics.results import Conduct, Findings
 from .text import counted_events, markdown
@@ -117,11 +117,5 @@ def _cells(row: dict[str, Any]) -> dict[str, Any]:
             cells[f"{key}_low"], cells[f"{key}_high"] = value or (None, None)
         else:
             plain = "; ".join(value) if isinstance(value, tuple | list) else value
-            cells[key] = _as_text(plain) if isinstance(plain, str) else plain
+            cells[key] = spreadsheet_text(plain) if isinstance(plain, str) else plain
     return cells
-
-
-def _as_text(words: str) -> str:
-    """The words in a form that no spreadsheet takes for a formula."""
-    text = printable(words)
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

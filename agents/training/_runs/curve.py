@@ -1,9 +1,9 @@
 """The learning curve: where its points lie, its CSV file, and its picture."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from onecard_env.rules import Rules
 # A point follows each of these shares of the budget. Most of the gain comes early.
 SHARES = (*(2.0**-power for power in range(8, 3, -1)), *(eighth / 8 for eighth in range(1, 9)))
 _FORMS = ".0f", ".1f", ".0f", ".5f", ".5f", ".5f", ".7f", ".6g", ".6g", ".6g"  # of a point's fields
-_LATE = 1 / 20  # the share of the steps from which the picture's second half begins
+LATE = 1 / 20  # the share of the steps from which the picture's second half begins
 
 
 class Point(NamedTuple):
@@ -85,36 +85,51 @@ def load_csv(path: Path) -> list[Point]:
 
 
 def save_picture(
-    path: Path, curves: Mapping[str, np.ndarray], rules: Rules, against: str | None
+    path: Path,
+    curves: Mapping[str, np.ndarray],
+    rules: Rules,
+    against: str | None,
+    task: str | None = None,
+    dashed: Collection[str] = (),
 ) -> None:
     """The whole of each curve, and beside it the late part, in which the gains are small.
 
     Curves are as from `columns_of`. They are `against` nobody if they show exploitability.
     """
     from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter, PercentFormatter
 
     figure = Figure(figsize=(9, 4), dpi=120, layout="constrained")
     whole, late = figure.subplots(1, 2)
     level, meaning = (1 / rules.players, "chance") if against else (0, "equilibrium")
     whole.axhline(level, color="grey", linestyle="--", linewidth=1, label=meaning)
-    for name, columns in curves.items():
-        for axes, first in ((whole, 0), (late, _LATE * columns[0].max(initial=0))):
-            steps, win_rate, low, high = columns[:, columns[0] >= first]
-            label = printable(name).replace("$", r"\$") if axes is whole else None
-            axes.plot(steps, win_rate, marker=".", label=label and f" {label}")
-            axes.fill_between(steps, low, high, alpha=0.2, linewidth=0)
-    for axes, title in ((whole, "steps of training"), (late, "the same, without the first 5%")):
-        axes.set_xlabel(title)
-        axes.locator_params(axis="x", nbins=5)
-        axes.xaxis.set_major_formatter(EngFormatter())
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.spines[["top", "right"]].set_visible(False)
+    draw_curves(whole, curves, 0, dashed)
+    draw_curves(late, curves, LATE, dashed)
+    whole.set_xlabel("decisions of training" if task else "steps of training")
+    late.set_xlabel("the same, without the first 5%")
     whole.set_ylabel("win rate, with its 95% interval" if against else "exact exploitability")
     title = f"{rules.title} with {rules.pack_size} cards: what a best response wins above one half"
     if against:
         title = f"{rules.title}: one seat against {rules.players - 1} × {printable(against)[-40:]}"
-    figure.suptitle(title, parse_math=False)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    figure.suptitle(f"{task}. {title}" if task else title, parse_math=False)
+    legend = whole.get_legend_handles_labels()
+    figure.legend(*legend, loc="outside lower center", ncols=3, frameon=False)
     with replacing(path) as scratch:
         figure.savefig(scratch)
+
+
+def draw_curves(
+    axes: Any, curves: Mapping[str, np.ndarray], start: float, dashed: Collection[str] = ()
+) -> None:
+    """Each with its interval, from the share `start` of its steps on."""
+    from matplotlib.ticker import EngFormatter, PercentFormatter
+
+    for name, columns in curves.items():
+        steps, figure, low, high = columns[:, columns[0] >= start * columns[0].max(initial=0)]
+        label = printable(name).replace("$", r"\$")
+        style = {"linestyle": "--", "linewidth": 1} if name in dashed else {}
+        axes.plot(steps, figure, marker=".", label=f" {label}", **style)  # "_" would hide it
+        axes.fill_between(steps, low, high, alpha=0.2, linewidth=0)
+    axes.locator_params(axis="x", nbins=5)
+    axes.xaxis.set_major_formatter(EngFormatter())
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
