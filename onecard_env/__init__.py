@@ -125,3 +125,8 @@ for _name in ("OneCard", "Uno", "UnoOfficial"):  # for learners without masks
         vector_entry_point=gymnasium.spec(f"{_name}-v0").vector_entry_point,
         kwargs={"illegal_action": "nearest", "skip_forced": True},
     )
+
+for _name in ("OneCard", "Uno"):  # for language models
+    gymnasium.register(
+        f"{_name}Text-v0", "onecard_agents.bridges:TextEnv", kwargs={"rules": _name.lower()}
+    )

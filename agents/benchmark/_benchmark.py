@@ -6,7 +6,6 @@ import json
 import os
 import platform
 import re
-import sys
 import time
 import warnings
 from collections.abc import Iterator, Mapping
@@ -22,7 +21,7 @@ from onecard_env._support.files import PathLike, check_output
 from onecard_env._support.validation import boolean, choice, suggestion, whole_number
 from onecard_env.envs.vector import VectorEnvFor
 
-from ._counting import BudgetSpent, CountedEnvs, Meter
+from ._counting import BudgetSpent, CountedEnvs, Meter, cuda_in_use
 from ._file import FILE, FORMAT, MAX_BYTES, Point, TaskRun, save_run
 from ._tasks import BUDGETS, CURVE_SHARES, TASKS, WHOLE_SHARE, Score, measure
 
@@ -91,7 +90,7 @@ class Benchmark:
 
     @property
     def is_done(self) -> bool:
-        """Whether the budget has no room for another step of the environments."""
+        """Whether the budget has no room for another step of the largest environment."""
         return self._meter.is_spent
 
     @property
@@ -214,14 +213,9 @@ def _checked_settings(settings: Any) -> dict[str, Any]:
     return dict(json.loads(text))
 
 
-def _cuda_in_use() -> Any:
-    cuda = getattr(sys.modules.get("torch"), "cuda", None)
-    return cuda if cuda and cuda.is_initialized() else None
-
-
 def _clocks() -> tuple[float, float]:
     """The wall's and the process's. Work that a GPU has not finished belongs before them."""
-    if cuda := _cuda_in_use():
+    if cuda := cuda_in_use():
         cuda.synchronize()
     return time.monotonic(), time.process_time()
 
@@ -231,7 +225,7 @@ def _hardware() -> dict[str, Any]:
     if os.path.exists("/proc/cpuinfo"):  # on Linux, `platform` knows only the architecture
         names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         processor = names[0] if names else processor
-    cuda = _cuda_in_use()
+    cuda = cuda_in_use()
     return {
         "processor": processor,
         "cores": loky.cpu_count(),

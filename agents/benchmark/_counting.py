@@ -3,6 +3,7 @@
 A step's cost follows from its shape, so counting never reads a tensor or waits for a GPU.
 """
 
+import itertools
 import sys
 import threading
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from onecard_env._players.pool import Pool, given_specs
 from onecard_env._players.registry import AGENTS, BUNDLED
 from onecard_env._players.spec import AgentSpec
 from onecard_env._support.validation import whole_number
+from onecard_env.envs._vector_base import VectorBase
 
 from ._tasks import TRAINING, UNSEEDED, derived_seed
 
@@ -33,20 +35,20 @@ class Meter:
         self.budget = budget
         self.seed = seed
         self.decisions = 0
-        self.envs: list[CountedEnvs] = []
+        self.largest_step = 1
+        self.env_numbers = itertools.count()
         self.opponents: set[str] = set()
         self.is_closed = False
         self._lock = threading.Lock()
 
     @property
     def is_spent(self) -> bool:
-        """Whether one of the open environments can take no further step."""
-        costs = [envs.cost for envs in self.envs if not envs.closed]
-        return self.decisions + max(costs, default=1) > self.budget
+        """Whether there is no room for a step of the largest environment."""
+        return self.decisions + self.largest_step > self.budget
 
     def charged(self, cost: int, step: Callable[[], Any]) -> Any:
         """Take the step if it fits. One that raises has cost its decisions too."""
-        if _is_capturing():
+        if (cuda := cuda_in_use()) and cuda.is_current_stream_capturing():
             raise ValueError("a CUDA graph would repeat this step uncounted: step outside of it")
         with self._lock:
             if self.is_closed:
@@ -60,9 +62,10 @@ class Meter:
         return step()
 
 
-def _is_capturing() -> bool:
+def cuda_in_use() -> Any:
+    """``torch.cuda`` if this process has used a GPU, or else None."""
     cuda = getattr(sys.modules.get("torch"), "cuda", None)
-    return bool(cuda and cuda.is_initialized() and cuda.is_current_stream_capturing())
+    return cuda if cuda and cuda.is_initialized() else None
 
 
 def allowed_name(agent: Any) -> str:
@@ -89,7 +92,7 @@ class CountedEnvs(VectorEnv[Any, Any, Any]):
         self._opponents = opponents
         self._members: list[Any] | None = None
         self._seats = 1
-        self._first_seed: int | None = derived_seed(meter.seed, UNSEEDED, len(meter.envs))
+        self._first_seed: int | None = derived_seed(meter.seed, UNSEEDED, next(meter.env_numbers))
         self.rules = envs.rules
         self.device = getattr(envs, "device", None)
         self.num_envs = envs.num_envs
@@ -102,9 +105,6 @@ class CountedEnvs(VectorEnv[Any, Any, Any]):
         self.single_action_space = envs.single_action_space
         self.action_masks = envs.action_masks
         self._check_opponents()
-        if self.cost > (left := meter.budget - meter.decisions):
-            raise ValueError(f"one step would cost {self.cost:,} decisions, and {left:,} are left")
-        meter.envs.append(self)
 
     @property
     def cost(self) -> int:
@@ -127,7 +127,11 @@ class CountedEnvs(VectorEnv[Any, Any, Any]):
             self._seats = 1 + names.count(OWN)
         elif OWN in names and opponents is not None:
             self._seats = self.rules.players
-        self._meter.opponents.update(names)
+        meter = self._meter
+        if self.cost > meter.budget:
+            raise ValueError(f"one step would cost {self.cost:,} decisions, more than the budget")
+        meter.largest_step = max(meter.largest_step, self.cost)
+        meter.opponents.update(names)
         self._members = members
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
@@ -153,8 +157,6 @@ class CountedEnvs(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any, *, out: Any = None) -> Any:
         self._check_opponents()
-        if self.closed:
-            raise ValueError("these environments are closed")
         return self._meter.charged(self.cost, lambda: self._envs.step(actions, out=out))
 
     def suggest(self, agent: Any) -> Any:
@@ -167,6 +169,9 @@ class CountedEnvs(VectorEnv[Any, Any, Any]):
 
     def game(self, index: int) -> NoReturn:
         raise ValueError("a Game would play uncounted: use envs.games()[index], which counts")
+
+    call = VectorBase.call
+    get_attr = VectorBase.get_attr
 
     def render(self) -> Any:
         return self._envs.render()

@@ -10,6 +10,3 @@ class CountedVecEnv(CardVecEnv):
     def __init__(self, count: Callable[[Any], Any], **keywords: Any) -> None:
         super().__init__(**keywords)
         self._envs: Any = count(self._envs)
-
-    def close(self) -> None:
-        self._envs.close()

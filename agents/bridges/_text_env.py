@@ -35,7 +35,7 @@ class TextEnv(gymnasium.Env[str, str]):
     """Observations are prompts, and actions are replies. Forced moves are played without asking.
 
     Args:
-        rules: any rules.
+        rules: any rules; or "onecard" or "uno", and then the rules' settings are keywords.
         opponents: as for the other environments, which also get the further `settings`.
         reward: "win" pays the share of the win. "regret" pays for each move minus the chance of
             winning that it gave up, as `advise` estimates it on `deals` deals.
@@ -46,7 +46,7 @@ class TextEnv(gymnasium.Env[str, str]):
 
     def __init__(
         self,
-        rules: Rules,
+        rules: Rules | str,
         opponents: Any = _HEURISTIC,
         *,
         reward: str = "win",
@@ -57,15 +57,20 @@ class TextEnv(gymnasium.Env[str, str]):
     ) -> None:
         if not callable(prompt):
             raise TypeError("prompt must be a function from a View to the text of a prompt")
-        self.rules = checked_rules(rules)
+        if isinstance(rules, str):
+            game = choice("game", rules, ["onecard", "uno"])
+        else:
+            game = checked_rules(rules).game
+            settings["rules"] = rules
+        maker = UnoEnv if game == "uno" else OneCardEnv
+        self._env = maker(opponents=opponents, skip_forced=True, **settings)
+        self.rules = self._env.rules
         self._prompt = prompt
         self._pays_regret = choice("reward", reward, ["win", "regret"]) == "regret"
         if self._pays_regret:
-            require_short_game(rules, 1, "reward='regret' plays each move out")
+            require_short_game(self.rules, 1, "reward='regret' plays each move out")
         self._deals = whole_number("deals", deals, MIN_DEALS, MAX_DEALS)
         self._retries = whole_number("retries", retries, 0, 100)
-        maker = UnoEnv if rules.game == "uno" else OneCardEnv
-        self._env = maker(rules=rules, opponents=opponents, skip_forced=True, **settings)
         self.observation_space = AnyText()
         self.action_space = AnyText()
         self._view: View | None = None  # what the next reply answers; None outside an episode

@@ -78,7 +78,9 @@ class Findings:
     def _result(self, group: str, against: str) -> GroupResult:
         runs = self.groups[group]
         games = sum(run.scores[against].games for run in runs)
-        return GroupResult(group, against, len(runs), games, *mean_of(self._figures(group, against)))
+        return GroupResult(
+            group, against, len(runs), games, *mean_of(self._figures(group, against))
+        )
 
     def _differences(self, measures: Sequence[str]) -> list[GroupDifference]:
         """Two baselines are not set against each other, which would widen every interval."""

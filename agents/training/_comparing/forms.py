@@ -136,7 +136,9 @@ def as_latex(found: Findings) -> str:
     for name, runs in found.groups.items():
         cut = len(found.cut_short[name])
         cells = [_latex_cell(*each[name]) if name in each else "" for each in columns.values()]
-        rows.append([_escaped(name), f"{len(runs)}" + (f" ({cut} cut short)" if cut else ""), *cells])
+        rows.append(
+            [_escaped(name), f"{len(runs)}" + (f" ({cut} cut short)" if cut else ""), *cells]
+        )
     head, *body = (" & ".join(row) + r" \\" for row in rows)
     task = f"{found.task}, {found.budget} budget: " if found.task else ""
     lines = [
