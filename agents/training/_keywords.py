@@ -130,8 +130,8 @@ class Keywords:
             given = preset | given
         if "task" in given:
             given.setdefault("steps", None)
-            if self._rules is None:
-                rules = self._rules_over(TASKS[given["task"]].rules.to_dict())
+            if self._rules is None and not self._rule_flags:
+                rules = TASKS[given["task"]].rules
         if given.get("network") == "mlp":
             given["network_arguments"] = _bundled_sizes() | given.get("network_arguments", {})
         defaults = _defaults(given)

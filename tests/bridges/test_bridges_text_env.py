@@ -148,3 +148,20 @@ def test_regret_is_the_chance_that_a_move_gave_up():
 def test_misuse_is_named(rules, keywords, message):
     with pytest.raises((TypeError, ValueError), match=message):
         TextEnv(rules, **keywords)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "keywords", "rules"),
+    [
+        ("UnoText-v0", {"players": 2}, DUEL),
+        ("UnoText-v0", {"rules": UnoRules.official()}, UnoRules.official()),
+        ("OneCardText-v0", {}, OneCardRules()),
+    ],
+)
+def test_the_ids_give_the_same_games(name, keywords, rules):
+    env = gymnasium.make(f"onecard_env:{name}", **keywords)
+    direct = TextEnv(rules)
+    prompt, _ = env.reset(seed=3)
+    assert prompt == direct.reset(seed=3)[0]
+    assert env.step(first_move(prompt))[:4] == direct.step(first_move(prompt))[:4]

@@ -10,7 +10,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from tiny_tasks import shrink_tasks
 
+from onecard_agents.training import compare_runs
 from onecard_env import Game, UnoRules, card_id, observation_slices
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -246,3 +248,11 @@ def test_the_one_ply_search_takes_the_move_that_its_network_values_most(run):
     for kept, played in [("red 1", "red 7"), ("red 7", "red 1")]:
         at = observation_slices(rules)["hand"].start + card_id(kept)
         assert search(lambda seen, at=at: seen[:, [at]], [view]).tolist() == [card_id(played)]
+
+
+def test_ppo_in_one_file_makes_whole_runs_of_a_task(run, monkeypatch):
+    shrink_tasks(monkeypatch, budget=50_000, games=2000)
+    run("benchmark_ppo.py", "--seeds", 2, "--num-envs", 128, "--minibatch-size", 256)
+    result = compare_runs("runs/ppo").results[0]
+    assert result.runs == 2
+    assert result.win_rate > 0.31  # random play wins 28%

@@ -54,6 +54,7 @@ def check_the_files():
     assert tops == {"..", "onecard_agents", "onecard_env"}, tops  # ".." leads to the commands
     for folder, package in (("onecard_env", "onecard_env"), ("agents", "onecard_agents")):
         sources = [*(CLONE / folder).rglob("*.py"), *(CLONE / folder).glob("weights/*")]
+        sources += (CLONE / folder).glob("benchmark/baselines/**/*.json")
         names = ["py.typed", *(path.relative_to(CLONE / folder) for path in sources)]
         missing = {f"{package}/{name}" for name in names} - installed
         assert not missing, f"the wheel lacks {sorted(missing)}"
