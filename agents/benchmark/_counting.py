@@ -16,7 +16,6 @@ from onecard_env._players.pool import Pool, given_specs
 from onecard_env._players.registry import AGENTS, BUNDLED
 from onecard_env._players.spec import AgentSpec
 from onecard_env._support.validation import whole_number
-from onecard_env.envs._vector_base import VectorBase
 
 from ._tasks import TRAINING, UNSEEDED, derived_seed
 
@@ -169,9 +168,6 @@ class CountedEnvs(VectorEnv[Any, Any, Any]):
 
     def game(self, index: int) -> NoReturn:
         raise ValueError("a Game would play uncounted: use envs.games()[index], which counts")
-
-    call = VectorBase.call
-    get_attr = VectorBase.get_attr
 
     def render(self) -> Any:
         return self._envs.render()

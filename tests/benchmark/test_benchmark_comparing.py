@@ -134,7 +134,7 @@ def test_other_bad_input(baselines, capsys):
     write_group("mine", [0.5, 0.52])
     write_group("large", [0.5, 0.52], budget="large")
     for seed in (0, 1):
-        trained = Path(shutil.copytree(DATA / "training" / "run-v4", f"trained/seed-{seed}"))
+        trained = Path(shutil.copytree(DATA / "training" / "run-v3", f"trained/seed-{seed}"))
         settings = json.loads((trained / "settings.json").read_text())
         (trained / "settings.json").write_text(json.dumps(settings | {"seed": seed}))
     Path("half.json").write_text(STORED.read_text()[:300])

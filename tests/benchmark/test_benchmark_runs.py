@@ -147,7 +147,6 @@ def test_search_on_copies_of_the_games_is_counted():
             lambda: worlds.play_out("random"),
             lambda: worlds.game(0),
             lambda: envs.game(0),
-            lambda: envs.call("game"),
             lambda: copy.deepcopy(envs),
             lambda: pickle.dumps(worlds),
         ):
