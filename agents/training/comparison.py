@@ -16,9 +16,9 @@ from onecard_env._support.validation import boolean, choice
 from ..arena._output.saving import checked_plot
 from ..benchmark._tasks import EXPLOITABILITY, TASKS
 from ._comparing import forms
-from ._comparing.entries import baseline_groups, entries_of
 from ._comparing.findings import Findings
 from ._runs.curve import save_picture
+from ._runs.entries import baseline_groups, entries_of
 
 __all__ = ["Comparison", "compare_runs", "main"]
 

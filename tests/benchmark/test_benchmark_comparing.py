@@ -9,7 +9,7 @@ import pytest
 
 from onecard_agents.benchmark._file import load_run
 from onecard_agents.training import compare_runs
-from onecard_agents.training._comparing import entries
+from onecard_agents.training._runs import entries
 from onecard_agents.training.comparison import main
 
 DATA = Path(__file__).parents[1] / "data"

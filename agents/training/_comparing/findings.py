@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...benchmark._tasks import EXPLOITABILITY
-from .entries import Entry
+from .._runs.entries import Entry
 from .intervals import Interval, lead_of, mean_curve, mean_of
 
 

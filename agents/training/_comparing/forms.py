@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ KINDS = {
 _INTERVAL = "95% interval over runs"
 _LATEX = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
-    **{character: f"{{{character}}}" for character in "[]*-`'!?"},  # no ligatures, and no options
+    **{character: f"{{{character}}}" for character in "[]*"},  # or else options of the row before
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
@@ -151,7 +152,8 @@ def as_latex(found: Findings) -> str:
 
 
 def _escaped(text: str) -> str:
-    return printable(text).translate(str.maketrans(_LATEX))
+    escaped = printable(text).translate(str.maketrans(_LATEX))
+    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would become a dash
 
 
 def _latex_cell(mean: float, interval: Interval | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...benchmark import Benchmark
+from ...benchmark import Benchmark, BudgetSpent
 from ...benchmark._counting import Meter
 from ...benchmark._file import FILE, load_run
 from ...benchmark._tasks import BUDGETS, EXPLOITABILITY, WHOLE_SHARE
@@ -60,7 +60,8 @@ class TaskTraining(Training):
             self._games.count_by(run._counted)
             learner.reset_envs()
             self._follow_curve(0, None)
-            super()._learn(must_stop)
+            with contextlib.suppress(BudgetSpent):  # a callback has made the pool's steps dearer
+                super()._learn(must_stop)
             if must_stop():
                 raise _CutShort
             run.report(learner.frozen_agent())
@@ -83,6 +84,7 @@ class TaskTraining(Training):
         rate, low, high, games = scores["heuristic"]
         gap = scores[EXPLOITABILITY].value if EXPLOITABILITY in scores else None
         point = Point(self.learner.steps, self.seconds, games, rate, low, high, gap)
-        self.points.append(with_losses(point, self._figures))
+        earlier = [each for each in self.points if each.steps < point.steps]
+        self.points = [*earlier, with_losses(point, self._figures)]
         figures = ", ".join(f"{name} {score.value:.2%}" for name, score in scores.items())
         self._say(f"{self._run.decisions:>12,} decisions {self.seconds:5.0f} s  {figures}")

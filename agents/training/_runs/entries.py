@@ -13,10 +13,10 @@ from onecard_env.rules import Rules
 
 from ...benchmark._file import BASELINES, load_run
 from ...benchmark._tasks import EXPLOITABILITY, TASKS, Score
-from .._runs import folder as files
-from .._runs.curve import columns_of
-from .._runs.evaluation import curve_opponent
-from .._runs.finished import Run
+from . import folder as files
+from .curve import columns_of
+from .evaluation import curve_opponent
+from .finished import Run
 
 _COPIES = "seed-*.json"  # files of task runs that were gathered in one folder
 
