@@ -58,13 +58,19 @@ def save_run(path: Path, run: TaskRun) -> None:
 def load_run(path: Path) -> TaskRun:
     text = read_text(path, MAX_BYTES)
     try:
-        return _run_of(json.loads(text))
+        return _run_of(json.loads(text, parse_float=_whole_if_so))
     except json.JSONDecodeError as error:
         raise ValueError(f"{path}, line {error.lineno}: not JSON: {error.msg}") from None
     except KeyError as error:
         raise ValueError(f"{path} lacks {error}") from None
     except (TypeError, ValueError, RecursionError, OverflowError) as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def _whole_if_so(text: str) -> float:
+    """Some tools write 3 as 3.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _run_of(content: Any) -> TaskRun:

@@ -162,7 +162,12 @@ def test_runs_are_found_as_people_keep_them(no_plot):
     Path("sent").mkdir()
     for seed, encoding in enumerate(["utf-8-sig", "utf-16"]):
         content = json.loads(Path(f"mine/seed-{seed}/benchmark.json").read_text())
-        text = json.dumps(content | {"note": "é"}, indent=4, sort_keys=True, ensure_ascii=False)
+        text = json.dumps(
+            content | {"note": "é", "seed": float(seed)},
+            indent=4,
+            sort_keys=True,
+            ensure_ascii=False,
+        )
         Path(f"sent/seed-{seed}.json").write_text(text, encoding, newline="\r\n")
     for group in ("mine/", "mine/seed-*", "mine/*/benchmark.json", "sent", "sent/*.json"):
         assert compare_runs({"a": group}).results == expected
