@@ -210,7 +210,7 @@ def test_the_estimator_is_unbiased_against_a_batched_policy(policy):
 
 
 def test_the_estimator_gives_a_batched_policy_the_figure_of_its_compiled_twin():
-    rules = OneCardRules(players=2, initial_cards=3, free_draw=True)
+    rules = OneCardRules(players=2, initial_cards=3, free_draw=True, max_turns=30)
     runner = Runner(rules, 12, ["random", "first"], record=True)
     seeds, seats = np.arange(12, dtype=np.uint64), np.arange(12) % 2
     runner.play(seeds, seats)
