@@ -4,6 +4,8 @@ It runs whole commands, one at a time. Finished runs stay in ``--out``, and are 
 """
 
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -19,15 +21,29 @@ from onecard_env import OneCardRules, UnoRules, make_agent
 from onecard_env._support.commands import Parser
 from onecard_env.rules import Rules
 
-from .learning import TRAIN, cpu_seconds
-
+_TRAIN = ["-P", "-c", "from onecard_agents.training.command import main; raise SystemExit(main())"]
 _SB3 = [str(Path(__file__).parents[1] / "examples" / "sb3_masked.py"), "--policy", "mlp"]
 _DUEL = UnoRules(players=2)
-_SELF_PLAY = [*TRAIN, "--game", "uno", "--players", "2", "--opponents", "self"]
+_SELF_PLAY = [*_TRAIN, "--game", "uno", "--players", "2", "--opponents", "self"]
 _ON_GPU = [*_SELF_PLAY, "--network", "mlp", "--device", "cuda", "--envs", "32768"]
 _ON_GPU += ["--network-arguments", "width=640", "--critic-width", "640"]
 _FIRST_SEED = 100  # the defaults were chosen on lower ones
 _UNSEEN = 2027  # the seed of the last evaluations
+
+
+def cpu_seconds(arguments: list[str]) -> float:
+    """Of one command of Python, with its imports and evaluations."""
+    with subprocess.Popen(
+        [sys.executable, *arguments],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        said = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(said)
+    return usage.ru_utime + usage.ru_stime
 
 
 class Ordinary(torch.nn.Module):
@@ -66,7 +82,9 @@ ROWS = {
         _DUEL,
         [*_SB3, "--game", "uno", "--against", "heuristic", "--steps", "7000000"],
     ),
-    "onecard": Row("--network mlp", OneCardRules(), [*TRAIN, "--network", "mlp", "--steps", "25M"]),
+    "onecard": Row(
+        "--network mlp", OneCardRules(), [*_TRAIN, "--network", "mlp", "--steps", "25M"]
+    ),
     "gpu": Row("ten seconds on a GPU", _DUEL, [*_ON_GPU, "--minutes", "0.167"], "champion-v2"),
 }
 
