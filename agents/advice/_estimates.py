@@ -46,7 +46,7 @@ def advise(
 ) -> list[Advice]:
     """The legal moves of the seat on turn, best first.
 
-    After the move, `agent` plays every seat: a bundled agent, saved weights or a `@strategy`.
+    After the move, `agent` plays every seat: a compiled agent or a batched policy.
     With `opponents`, the hidden hands are inferred from this round's moves, as in `View.sample`.
     """
     require_turn(view)

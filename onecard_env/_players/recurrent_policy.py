@@ -8,9 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from .._support.seeding import seed_word
-from .batched import BatchedAgent, MixedPlay
-from .torch_policy import TorchPolicy, evaluating, tensors_on
+from .torch_policy import ModulePlay, TorchPolicy, evaluating, tensors_on
 
 
 def is_recurrent(network: nn.Module) -> bool:
@@ -39,7 +37,7 @@ class _WithState(nn.Module):
         return logits
 
 
-class RecurrentPolicy(BatchedAgent, MixedPlay):
+class RecurrentPolicy(ModulePlay):
     """A `TorchPolicy` that keeps a state for each seat of each game.
 
     The module has ``initial_state(batch)``, and is called as ``network(observations, masks,
@@ -47,11 +45,7 @@ class RecurrentPolicy(BatchedAgent, MixedPlay):
     """
 
     def __init__(self, network: nn.Module, mixes: bool = True, seed: int | None = None) -> None:
-        self.network = network
-        self.mixes = mixes
-        self.observation_options = getattr(network, "observation_options", None)
-        self.__name__ = type(network).__name__
-        self._rng = np.random.default_rng(int(seed_word(seed)))
+        super().__init__(network, mixes, seed)
         self._states: dict[tuple[int, int], np.ndarray] = {}  # by game and seat
 
     @torch.no_grad()

@@ -15,7 +15,18 @@ from .batched import BatchedAgent, MixedPlay
 _switching_modes = threading.RLock()  # threads may share a module
 
 
-class TorchPolicy(BatchedAgent, MixedPlay):
+class ModulePlay(BatchedAgent, MixedPlay):
+    """What the agents of plain and of recurrent modules share."""
+
+    def __init__(self, network: nn.Module, mixes: bool = True, seed: int | None = None) -> None:
+        self.network = network
+        self.mixes = mixes
+        self.observation_options = getattr(network, "observation_options", None)
+        self.__name__ = type(network).__name__
+        self._rng = np.random.default_rng(int(seed_word(seed)))
+
+
+class TorchPolicy(ModulePlay):
     """Plays by the softmax of a module's legal logits, or unless it `mixes`, by the highest.
 
     The module is called as ``network(observations, masks)``. It returns logits of shape
@@ -24,13 +35,6 @@ class TorchPolicy(BatchedAgent, MixedPlay):
     """
 
     _skips_forced = True
-
-    def __init__(self, network: nn.Module, mixes: bool = True, seed: int | None = None) -> None:
-        self.network = network
-        self.mixes = mixes
-        self.observation_options = getattr(network, "observation_options", None)
-        self.__name__ = type(network).__name__
-        self._rng = np.random.default_rng(int(seed_word(seed)))
 
     def logits(self, observations: Any, masks: torch.Tensor) -> torch.Tensor:
         """``[batch, actions]``, and minus infinity for illegal actions. It never waits for a GPU.
