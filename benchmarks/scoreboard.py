@@ -42,13 +42,15 @@ def scoreboard(findings):
 
 
 def draw(findings):
+    from matplotlib import color_sequences
     from matplotlib.figure import Figure
 
+    colours = color_sequences["tab10"]
     figure = Figure(figsize=(9, 6), dpi=110, layout="constrained")
     for number, (task, found) in enumerate(findings.items(), 1):
         axes = figure.add_subplot(2, 2, number)
         curves = found.curves()
-        axes.set_prop_cycle(color=[f"C{METHODS.index(name)}" for name in curves])
+        axes.set_prop_cycle(color=[colours[METHODS.index(name)] for name in curves])
         draw_curves(axes, curves, LATE)
         axes.set_title(task, fontsize=11)
         axes.set_xlabel("decisions")

@@ -26,19 +26,15 @@ class Args:
     minibatch_size: int = 1024
     update_epochs: int = 1
     learning_rate: float = 3e-3  # it falls linearly to 0
-    gae_lambda: float = 0.6
+    gae_lambda: float = 0.8
     clip_coef: float = 0.2
-    ent_coef: float = 0.005
+    ent_coef: float = 0.02
     vf_coef: float = 0.5
     max_grad_norm: float = 0.5
     width: int = 128
 
 
 class Agent(nn.Module):
-    """A module that gives logits is an agent as it is. It plays by their softmax."""
-
-    observation_options = {"canonical": True}  # noqa: RUF012
-
     def __init__(self, inputs, actions, width):
         super().__init__()
         self.body = nn.Sequential(nn.Linear(inputs, width), nn.ReLU())
@@ -48,6 +44,22 @@ class Agent(nn.Module):
     def forward(self, observations, masks):
         hidden = self.body(observations)
         return self.actor(hidden).masked_fill(masks == 0, -1e8), self.critic(hidden)[:, 0]
+
+
+class BestMove:
+    """What is measured. The module could be reported as it is, and would then sample its moves."""
+
+    observation_options = {"canonical": True}  # noqa: RUF012
+
+    def __init__(self, agent, device):
+        self.agent = agent
+        self.device = device
+
+    @torch.no_grad()
+    def probabilities_batch(self, observations, masks):
+        inputs = (torch.tensor(each, device=self.device) for each in (observations, masks))
+        best = self.agent(*inputs)[0].argmax(1)
+        return torch.eye(masks.shape[1])[best.cpu()].numpy()
 
 
 def train(args, run, seed):
@@ -60,7 +72,7 @@ def train(args, run, seed):
     updates = run.total_decisions // batch_size
 
     observation, info = envs.reset()
-    run.report(agent)
+    run.report(BestMove(agent, args.device))
     for update in range(updates):
         optimiser.param_groups[0]["lr"] = args.learning_rate * (1 - update / updates)
 
@@ -106,7 +118,7 @@ def train(args, run, seed):
                 loss.mean().backward()
                 nn.utils.clip_grad_norm_(agent.parameters(), args.max_grad_norm)
                 optimiser.step()
-        run.report(agent)
+        run.report(BestMove(agent, args.device))
 
 
 if __name__ == "__main__":

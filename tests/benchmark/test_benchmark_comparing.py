@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.scoreboard import findings_by_task, scoreboard
 from onecard_agents.benchmark._file import load_run
+from onecard_agents.benchmark._tasks import TASKS
 from onecard_agents.training import compare_runs
 from onecard_agents.training._runs import entries
 from onecard_agents.training.comparison import main
@@ -185,3 +187,14 @@ def test_a_groups_name_stays_text():
         .splitlines()[5]
         .startswith(r"=a\textbar{}b\_\textbackslash{}input\{x\}\$\%\textbackslash{}x1b{[}2J & 2")
     )
+
+
+def test_the_scoreboard_is_that_of_the_shipped_baselines():
+    findings = findings_by_task()
+    assert list(findings) == list(TASKS)
+    for task, found in findings.items():
+        assert (found.task, found.budget) == (task, "small")
+        for runs in found.groups.values():
+            assert [run.seed for run in runs] == [0, 1, 2, 3, 4]
+    page = Path(__file__).parents[2] / "docs" / "benchmark.md"
+    assert scoreboard(findings) in page.read_text("utf-8")
