@@ -88,11 +88,14 @@ class Keywords:
         for name in CODE.keys() & given.keys():
             value = given[name]
             if isinstance(value, str) and value.strip().lower() in CODE[name].bundled:
+                given[name] = value.strip().lower()
                 continue
             self._code[name] = _callable(name, value)
             given[name] = describe_code(value)
             if name in _WITHOUT_ARGUMENTS and isinstance(value, functools.partial):
                 given[name] = agent_label(value.func)
+            if given[name] in CODE[name].bundled:  # the user's own, by the name of one of ours
+                given[name] += "()"
         if arguments := arguments_of(self._code.get("network")) | describe(self._arguments):
             given["network_arguments"] = arguments
 
@@ -261,7 +264,7 @@ def _same(name: str, value: Any, before: Any) -> bool:
 
 def _own_name(code: str) -> str:
     """That of the class or function, without its file, which may have moved."""
-    return code.rpartition(":")[2].rpartition(".")[2]
+    return code.rpartition(":")[2].rpartition(".")[2].removesuffix("()")
 
 
 def _is_name_of_code(text: Any) -> bool:

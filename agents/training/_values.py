@@ -91,8 +91,7 @@ class Code:
     metavar: str = "FILE.py:f"
 
     def checked(self, name: str, value: Any) -> str:
-        word = Text(self.metavar).checked(name, value).strip().lower()
-        return word if word in self.bundled else str(value)
+        return Text(self.metavar).checked(name, value)
 
     def flag(self) -> dict[str, Any]:
         return Text(self.metavar).flag()

@@ -4,16 +4,14 @@ An agent may play in many processes, and inside another agent. So it counts here
 it takes the counts right after.
 """
 
-from collections import Counter
-
-_counts = Counter[str]()
+_counts: dict[str, int] = {}
 
 
 def count(event: str, times: int) -> None:
-    _counts[event] += times
+    _counts[event] = _counts.get(event, 0) + times
 
 
-def take_counts() -> Counter[str]:
+def take_counts() -> dict[str, int]:
     """What was counted in this process since the last call."""
     taken = _counts.copy()
     _counts.clear()

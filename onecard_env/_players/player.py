@@ -22,6 +22,7 @@ from .making import is_factory, is_reseeded, make_agent
 from .requests import Info, Interface, Request, interface_of, probabilities_method, rows_of_info
 from .spec import AgentSpec
 
+_ANY_ACTION = 64  # above every action's number
 _VIEWS_AT_ONCE = 64  # so that they stay in the processor's cache
 
 
@@ -180,13 +181,14 @@ class Player:
         """The action of an agent that is not batched."""
         is_shared = self.interface.method == "function"
         agent = self.agent if is_shared else self._instance(request, row)
-        view = self._view(request.seen[row])
+        view = unpack_view(self.rules, request.seen[row], _make_game)
         action = agent.act(view)
-        if type(action) is not int:
-            action = action_number(action)
+        if type(action) is int and 0 <= action < _ANY_ACTION:
+            return action
+        action = action_number(action)
         if action.bit_length() > 32:  # it would not fit an array
             raise refusal(view, action)
-        return int(action)
+        return action
 
     def answer_together(self, request: Request) -> list[int]:
         """The actions of a batched agent."""

@@ -223,7 +223,7 @@ class Runner:
     def answer_pauses(self) -> np.ndarray:
         """Give every paused game what it waits for. Returns ``[games]`` actions to resume with."""
         pauses = self.episodes["pause"].copy()
-        if batch.NEEDS_LOG in pauses:
+        if (pauses == batch.NEEDS_LOG).any():
             self.reserve_log(self.logs.shape[1] + 1)
         waiting = (pauses == batch.NEEDS_AGENT).nonzero()[0]
         if len(self.members) == 1:

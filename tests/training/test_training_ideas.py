@@ -164,3 +164,12 @@ def test_each_seat_of_each_game_has_its_own_state_in_training():
             choices[place] += len(legal) > 1
             choices[game] *= not rollout.ended[step, game]
     assert learner.games > 8
+
+
+@pytest.mark.parametrize("name", ["MLP", "mlp"])
+def test_a_network_of_ones_own_may_have_the_name_of_ours(name, tmp_path):
+    own = type(name, (Small,), {})
+    run = tiny(own, out=tmp_path / "own")
+    assert run.agent.network.state_dict().keys() == tiny(Small).agent.network.state_dict().keys()
+    with pytest.raises(ValueError, match="give them to train again"):
+        train(resume=tmp_path / "own", steps=10**4)

@@ -67,7 +67,7 @@ class Answers(NamedTuple):
     seconds: float
     fault: str | None = None
     is_stall: bool = False  # a timeout or a dead process, which costs the run time
-    counts: Counter[str] | None = None
+    counts: dict[str, int] | None = None
 
 
 class RemotePlayer(Player):
@@ -215,7 +215,8 @@ class Referee(Runner):
             self._generators.hand_to(number)
             take_counts()  # those of play outside this run
             chosen = super().ask(number, indices)
-            self._fault_logs[number].counts.update(take_counts())
+            if counts := take_counts():
+                self._fault_logs[number].counts.update(counts)
             return chosen
         at_once = MAX_ROWS
         if member.interface.is_batched:
