@@ -138,7 +138,8 @@ def test_regret_is_the_chance_that_a_move_gave_up():
 @pytest.mark.parametrize(
     ("rules", "keywords", "message"),
     [
-        ("uno", {}, "rules"),
+        (2, {}, "rules must be"),
+        ("poker", {}, "unknown game"),
         (DUEL, {"reward": "score"}, "unknown reward"),
         (DUEL, {"prompt": "Play!"}, "prompt must be a function"),
         (DUEL, {"oponents": "random"}, "did you mean 'opponents'"),

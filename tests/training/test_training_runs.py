@@ -97,7 +97,9 @@ def stop_at_update_3(status):
         os.kill(os.getpid(), signal.SIGHUP)
 
 
-def test_a_run_that_is_hung_up_on_saves_and_reports_the_saved_agent():
+def test_a_run_that_is_hung_up_on_saves_and_reports_the_saved_agent(request):
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup would have it ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGHUP, inherited))
     rules = make_rules("UnoTiny-v0")
     with pytest.raises(KeyboardInterrupt) as stop:
         tiny(rules=rules, steps=10**6, callback=stop_at_update_3, out="run")
