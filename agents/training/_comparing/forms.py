@@ -161,6 +161,3 @@ def _latex_cell(mean: float, interval: Interval | None) -> str:
         return f"${100 * mean:.2f}$"
     margin = max(mean - interval[0], interval[1] - mean)  # one end may be cut off at 0 or 1
     return rf"${100 * mean:.2f} \pm {100 * margin:.2f}$"
-
-
-WRITERS = {"json": as_json, "csv": as_csv, "latex": as_latex}
