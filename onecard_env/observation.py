@@ -16,7 +16,8 @@ from .rules import Rules, make_rules
 
 __all__ = ["HISTORY_KINDS", "decode_observation", "observation_slices", "observation_space"]
 
-_SHARES = ("turns_used", "lacks_suit", "lacks_rank")
+_SHARES = ("turns_used", "lacks_suit", "lacks_rank", "own_lacks_suit", "own_lacks_rank")
+_ONE_HOT_ROWS = ("move_kind", "move_suit", "move_rank", "suit_met", "rank_met")
 _HISTORY_HIGH = (len(HISTORY_KINDS) - 1, 31, CHALLENGE, 255)
 
 
@@ -76,7 +77,9 @@ def decode_observation(observation: Any) -> dict[str, Any]:
         part.name: values[slices[part.name]].reshape(part.shape) * part.unit
         for part in SLICES_OF[kind][layout]
     }
-    decoded = _decode_vector(parts) if kind == "vector" else _decode_compact(parts, layout)
+    decoded = _decode_compact(parts, layout) if kind == "compact" else _decode_vector(parts)
+    if "direction" in decoded:
+        decoded["direction"] = 1 if decoded["direction"] else -1
     for name in ("hand", "unseen"):
         decoded[name] = _repeated(decoded[name])
     for name in decoded.keys() & ("hand_sizes", "score_gaps", "lacks_suit"):
@@ -96,6 +99,8 @@ def _decode_vector(parts: dict[str, np.ndarray]) -> dict[str, Any]:
     for name in decoded.keys() & ("suit", "colour_before", "attack_rank"):
         first = 2 if name == "attack_rank" else 0
         decoded[name] = first + int(parts[name].argmax()) if parts[name].any() else None
+    for name in decoded.keys() & _ONE_HOT_ROWS:
+        decoded[name] = [int(row.argmax()) if row.any() else None for row in parts[name]]
     for name in ("free_draw", "stacking"):
         decoded[name] = bool(decoded[name])
     decoded["top_rank"] = rank = int(parts["top_rank"].argmax())
@@ -105,7 +110,6 @@ def _decode_vector(parts: dict[str, np.ndarray]) -> dict[str, Any]:
 
 def _decode_compact(parts: dict[str, np.ndarray], layout: str) -> dict[str, Any]:
     decoded: dict[str, Any] = {name: part.astype(int).tolist() for name, part in parts.items()}
-    decoded["direction"] = 1 if decoded["direction"] else -1
     for name in ("score", "best_other_score"):
         high, low = decoded[name]
         decoded[name] = (256 * high + low) * (-1 if layout == "onecard" else 1)

@@ -24,11 +24,11 @@ from .machine.compiler import inline, kernel, subroutine
 from .machine.memory import address_of, array_viewer, call_encoder, record_maker, record_viewer
 from .machine.simd import copy_field, store_bits
 from .machine.wide_copy import copy_out
+from .observations.extended_layout import LARGEST_BYTES
 from .observations.frame import NO_FRAME, SYMMETRY, find_frame, inverse, map_action
 from .observations.history_encoder import encode_history
 from .observations.relabelling import list_real_actions, relabel_hand, relabel_history, relabel_mask
 from .observations.vector_encoder import mask_bits
-from .observations.vector_layout import SIZE
 from .rules.moves import log_move, step
 from .rules.playout import is_legal
 from .rules.state import LANES, MOVE, NONE, State, seat_of, state_at, state_in
@@ -97,7 +97,7 @@ _words_at = array_viewer(np.int64, 1)
 _word_rows_at = array_viewer(np.int64, 2)
 # A thread's own memory is interleaved with its neighbours', so small writes to it are cheap.
 # `copy_out` reads up to 16 bytes beyond what it copies.
-_new_buffer = record_maker(np.dtype([("bytes", "u1", 4 * max(SIZE.values()) + 16)]))
+_new_buffer = record_maker(np.dtype([("bytes", "u1", LARGEST_BYTES + 16)]))
 _lanes_at = record_viewer(np.dtype([("bytes", "u1", LANES)]))
 
 

@@ -9,14 +9,17 @@ from .._kernel import canonical, observe
 from .._kernel.machine.memory import encoder_address
 from .._kernel.observations import compact_encoder, relabelling, vector_encoder
 from .._kernel.observations.compact_layout import COMPACT, COMPACT_SLICES
+from .._kernel.observations.extended_encoder import extended_encoder
+from .._kernel.observations.extended_layout import EXTENDED, EXTENDED_SLICES
 from .._kernel.observations.frame import symmetry_of
-from .._kernel.observations.vector_layout import SIZE, SLICES
+from .._kernel.observations.vector_layout import OBSERVATION, SLICES
 from .._kernel.rules.state import STATE
 from .._support.validation import choice, whole_number
 from ..rules import Rules
 
 MAX_HISTORY = 4096
-SLICES_OF = {"vector": SLICES, "compact": COMPACT_SLICES}
+SLICES_OF = {"vector": SLICES, "compact": COMPACT_SLICES, "extended": EXTENDED_SLICES}
+RECORDS_OF = {"vector": OBSERVATION, "compact": COMPACT, "extended": EXTENDED}
 OPTIONS = ("observation", "history", "canonical")  # what `observation_options` may hold
 ONE_GAME = np.zeros(1, np.int64)  # the indices of a batch of one
 
@@ -28,6 +31,14 @@ KERNELS = {
     ("compact", "onecard"): (compact_encoder.encode_one_card, relabelling.compact_one_card),
     ("compact", "uno"): (compact_encoder.encode_uno, relabelling.compact_uno),
     ("compact", "uno-challenge"): (compact_encoder.encode_challenge, relabelling.compact_challenge),
+}
+KERNELS |= {
+    ("extended", layout): (
+        extended_encoder(encoder, layout),
+        relabelling.extended_relabeller(relabeller, layout),
+    )
+    for (kind, layout), (encoder, relabeller) in KERNELS.items()
+    if kind == "vector"
 }
 
 
@@ -64,7 +75,7 @@ def _symmetries(rules: Rules, frame_kind: bool | str) -> np.ndarray:
 
 
 class ObservationEncoder:
-    """One form of observation: "vector" or "compact", with or without a history and a frame.
+    """One form of observation: a kind of `SLICES_OF`, with or without a history and a frame.
 
     Its methods take a batch's `rows` and `logs`, and ``[n]`` `indices` of games and `seats`.
     They give a row for each of those.
@@ -82,9 +93,8 @@ class ObservationEncoder:
         self.history = whole_number("history", history, 0, MAX_HISTORY)
         self.canonical = _frame_kind(canonical)
         self.num_actions = rules.num_actions
-        is_compact = self.kind == "compact"
-        self.size = COMPACT[self.layout].itemsize if is_compact else SIZE[self.layout]
-        self.dtype = np.dtype(np.uint8 if is_compact else np.float32)
+        self.dtype = np.dtype(np.uint8 if self.kind == "compact" else np.float32)
+        self.size = RECORDS_OF[self.kind][self.layout].itemsize // self.dtype.itemsize
         self._rules = rules
 
     @property

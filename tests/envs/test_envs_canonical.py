@@ -30,6 +30,8 @@ RULES = {
 }
 BY_CARD = ("hand", "unseen", "shown_hands")
 BY_SUIT = ("suit", "lacks_suit", "colour_before", "proved_colours", "ruled_out")
+BY_SUIT += ("own_lacks_suit", "move_suit", "suit_met")
+BY_RANK = ("top_rank", "lacks_rank", "own_lacks_rank", "move_rank", "rank_met")
 
 
 def make(rules, games=16, **settings):
@@ -60,7 +62,7 @@ def renamed(usual, rules, kind, real_actions):
             part = part.reshape(-1, 4)[:, suits]
         elif name in BY_CARD:
             part = part.reshape(-1, len(rules.pack))[:, cards[: len(rules.pack)]]
-        elif name in ("top_rank", "lacks_rank"):
+        elif name in BY_RANK:
             order = np.r_[ranks, 13, 14] if rules.game == "uno" else ranks
             part = part.reshape(-1, len(order))[:, order]
         elif name == "legal":
@@ -89,7 +91,7 @@ def assert_renamed(rules, kind, usual, usual_info, seen, info, index):
     assert (info["hands"][index] == usual_info["hands"][index][:, cards]).all()
 
 
-@pytest.mark.parametrize("kind", ["vector", "compact"])
+@pytest.mark.parametrize("kind", ["vector", "compact", "extended"])
 @pytest.mark.parametrize("name", RULES)
 def test_a_canonical_env_plays_the_games_of_the_usual_one(name, kind):
     rules, games = RULES[name], 4

@@ -129,7 +129,7 @@ def test_every_kind_of_event_and_every_seat(name):
 
 
 @both_games
-@pytest.mark.parametrize("form", ["vector", "compact"])
+@pytest.mark.parametrize("form", ["vector", "compact", "extended"])
 def test_hidden_cards_change_only_the_hands(name, form):
     changed = 0
     for seed, game in enumerate(positions(name, games=12, every=23, limit=150)):
@@ -145,7 +145,7 @@ def test_hidden_cards_change_only_the_hands(name, form):
 
 
 @pytest.mark.parametrize("env_id", ALL_IDS)
-@pytest.mark.parametrize("form", ["vector", "compact"])
+@pytest.mark.parametrize("form", ["vector", "compact", "extended"])
 @pytest.mark.parametrize("more", [{}, {"history": 8, "show_hands": True}])
 def test_the_libraries_checkers(env_id, form, more):
     settings = {"observation": form, "illegal_action": "first", **more}

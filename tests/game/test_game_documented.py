@@ -32,12 +32,14 @@ def slice_table(form):
     names = list(parts["uno-challenge"])
     names.insert(names.index("pending_draw") + 1, "attack_rank")
     assert set(names) == {name for layout in parts.values() for name in layout}
+    if form == "extended":  # only what it adds
+        names = names[names.index("direction") :]
     heads = [
         "part",
         "One Card",
         "UNO",
         "with `challenge`",
-        *["unit"] * (form == "vector"),
+        *["unit"] * (form != "compact"),
         "meaning",
     ]
     yield f"| {' | '.join(heads)} |"
@@ -46,7 +48,7 @@ def slice_table(form):
         first, *_, last = [layout[name] for layout in parts.values() if name in layout] * 2
         unit = str(first.unit) + f" (UNO: {last.unit})" * (last.unit != first.unit)
         cells = [f"`{name}`", *(place(layout, name) for layout in layouts)]
-        yield f"| {' | '.join([*cells, *[unit] * (form == 'vector'), first.meaning])} |"
+        yield f"| {' | '.join([*cells, *[unit] * (form != 'compact'), first.meaning])} |"
 
 
 @pytest.mark.parametrize("form", SLICES_OF)

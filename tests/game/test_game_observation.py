@@ -4,13 +4,17 @@ import random
 
 import numpy as np
 import pytest
-from playing import GAMES, midgame, play, random_action
+from playing import GAMES, midgame, play, random_action, random_rules
 
 from onecard_env import (
+    CHALLENGE,
     DRAW,
+    KEEP,
     Game,
     OneCardRules,
     UnoRules,
+    action_card,
+    action_suit,
     decode_observation,
     make_rules,
     observation_slices,
@@ -133,3 +137,53 @@ def test_the_decoder_refuses_what_is_no_observation(name):
         observation[3] = value
         with pytest.raises(ValueError, match="hand is out of bounds"):
             decode_observation(observation)
+
+
+def described(game, action):
+    """A move as a row of the extended observation. The game is as it was before the move."""
+    view = game.view()
+    card, is_drawn = action_card(action), view.drawn_card is not None
+    return {
+        "move_kind": {DRAW: 2, CHALLENGE: 3}.get(action, int(is_drawn)),
+        "move_suit": action_suit(action),
+        "move_rank": None if card is None else card % 13 if card < 52 else card - 39,
+        "suit_met": decode_observation(view.observation())["suit"],
+        "rank_met": None
+        if view.pending_draw
+        else decode_observation(view.observation())["top_rank"],
+        "cards_held": 0 if is_drawn else min(len(view.hand), 15),
+    }
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_the_extended_observation_adds_the_recent_moves(name):
+    rng, kinds = random.Random(0), set()
+    for seed in range(30):
+        game = Game(random_rules(name, rng, rounds=1), seed)
+        players, space = game.rules.players, observation_space(game.rules, "extended")
+        moves = [[] for _ in range(players)]  # of each seat, the newest first
+        while not game.is_over and game.round == 1 and game.turns < 40:
+            view = game.view(seat := rng.randrange(players))
+            values, usual = view.observation("extended"), view.observation()
+            assert space.contains(values)
+            assert np.array_equal(values[: len(usual)], usual)
+            following, previous = ((seat + step * view.direction) % players for step in (1, -1))
+            decoded = decode_observation(values)
+            seen_by_others = decode_observation(game.view(previous).observation())
+            assert decoded["direction"] == view.direction
+            assert decoded["own_lacks_suit"] == seen_by_others["lacks_suit"][0]
+            assert decoded["own_lacks_rank"] == seen_by_others["lacks_rank"][0]
+            lists = moves[following], moves[previous] if players > 2 else [], moves[seat]
+            rows = [
+                row
+                for each, n in zip(lists, (6, 2, 2), strict=True)
+                for row in (each + [{}] * n)[:n]
+            ]
+            for part in ("move_kind", "move_suit", "move_rank", "suit_met", "rank_met"):
+                assert decoded[part] == [row.get(part) for row in rows], part
+            assert decoded["cards_held"] == [row.get("cards_held", 0) for row in rows]
+            kinds.update(decoded["move_kind"])
+            if (action := random_action(game, rng)) != KEEP:
+                moves[game.current_player].insert(0, described(game, action))
+            game.step(action)
+    assert kinds == ({None, 0, 1, 2, 3} if name == "uno" else {None, 0, 2})

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from onecard_env._state.observers import ObservationEncoder, layout_of
+from onecard_env._state.observers import SLICES_OF, ObservationEncoder, layout_of
 from onecard_env.rules import OneCardRules, UnoRules
 
 RULES = {layout_of(rules): rules for rules in (OneCardRules(), UnoRules(), UnoRules.official())}
@@ -29,7 +29,7 @@ def encoder_of(observations: spaces.Space, actions: spaces.Space) -> Observation
         observations = parts["observation"]
         history = parts["history"].shape[0]
     for rules in RULES.values():
-        for kind in ("vector", "compact"):
+        for kind in SLICES_OF:
             encoder = ObservationEncoder(rules, kind, history, frame)
             if observations.shape == (encoder.size,) and actions == spaces.Discrete(
                 rules.num_actions

@@ -14,10 +14,11 @@ from ..machine.compiler import inline, kernel, subroutine
 from ..machine.memory import record_viewer, stack_copy
 from ..rules.state import State
 from .compact_layout import COMPACT, NO_SUIT
+from .extended_layout import EXTENSION, MOVES
 from .frame import RANKS, SUITS, map_action, map_card, map_rank, map_suit
 from .history_encoder import CUT, RESHUFFLE, TURN_UP
 from .vector_encoder import challenge_observation_at, one_card_observation_at, uno_observation_at
-from .vector_layout import OPPONENTS
+from .vector_layout import OBSERVATION, OPPONENTS
 
 _compact_one_card_at = record_viewer(COMPACT["onecard"])
 _compact_uno_at = record_viewer(COMPACT["uno"])
@@ -91,6 +92,27 @@ def vector_challenge(state: State, frame: int, _places: int, address: int) -> No
     for row in range(2 if state.was_challenged else 0):
         _move_suits(out.proved_colours[row], usual.proved_colours[row], frame)
         _move_cards(out.shown_hands[row], usual.shown_hands[row], frame)
+
+
+def extended_relabeller(relabel_vector: Any, layout: str) -> Any:
+    """The kernel for this layout, from that of its vector observation."""
+    extension_at = record_viewer(EXTENSION[layout])
+    start = OBSERVATION[layout].itemsize
+
+    @kernel
+    def relabel_extended(state: State, frame: int, places: int, address: int) -> None:
+        relabel_vector(state, frame, places, address)
+        out = extension_at(address + start)
+        usual = stack_copy(out)
+        _move_suits(out.own_lacks_suit, usual.own_lacks_suit, frame)
+        _move_ranks(out.own_lacks_rank, usual.own_lacks_rank, frame)
+        for row in range(MOVES):
+            _move_suits(out.move_suit[row], usual.move_suit[row], frame)
+            _move_ranks(out.move_rank[row], usual.move_rank[row], frame)
+            _move_suits(out.suit_met[row], usual.suit_met[row], frame)
+            _move_ranks(out.rank_met[row], usual.rank_met[row], frame)
+
+    return relabel_extended
 
 
 @inline

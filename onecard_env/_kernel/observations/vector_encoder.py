@@ -61,8 +61,14 @@ def _per_card(seat: Seat) -> Any:
 
 
 @inline
-def _encode_neighbour(lacks_rank: Any, row: int, seat: Seat) -> None:
-    store_row(lacks_rank, row, minimum(load(seat.lacks_rank, 16) * _per_card(seat), 1))
+def lacking_suits(seat: Seat) -> Any:
+    """A lane for each suit: the estimated share of the hand that is not of it."""
+    return minimum(load(seat.lacks_suit, 4) * _per_card(seat), 1)
+
+
+@inline
+def lacking_ranks(seat: Seat) -> Any:
+    return minimum(load(seat.lacks_rank, 16) * _per_card(seat), 1)
 
 
 @inline
@@ -97,16 +103,15 @@ def _encode_shared(out: Any, state: State, viewer: int, legal: int, is_uno: bool
         other = seat_of(state, index)
         out.hand_sizes[row] = float32(other.size) / float32(CARD_UNIT)
         out.score_gaps[row] = _clipped(float32(other.score - own.score) * per_point)
-        shares = load(other.lacks_suit, 4) * _per_card(other)
-        store_row(out.lacks_suit, row, minimum(shares, 1))
+        store_row(out.lacks_suit, row, lacking_suits(other))
 
     following = seat_after(state, viewer)
-    _encode_neighbour(out.lacks_rank, 0, seat_of(state, following))
+    store_row(out.lacks_rank, 0, lacking_ranks(seat_of(state, following)))
     if state.players > 2:
-        _encode_neighbour(out.lacks_rank, 1, seat_of(state, seat_after(state, following)))
+        store_row(out.lacks_rank, 1, lacking_ranks(seat_of(state, seat_after(state, following))))
     else:
         store_row(out.lacks_rank, 1, hand * 0)
-    _encode_neighbour(out.lacks_rank, 2, seat_of(state, previous))
+    store_row(out.lacks_rank, 2, lacking_ranks(seat_of(state, previous)))
 
 
 @inline
