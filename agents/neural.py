@@ -1,5 +1,6 @@
 """Agents that play a trained network, compiled and without torch."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,48 +16,50 @@ from onecard_env._support.files import PathLike
 from onecard_env.rules import Rules
 from onecard_env.view import View
 
-from ._network.features import ACTIONS, score_observations, score_view
-from ._network.inference import play_network, play_without_history, weigh_actions
-from ._network.shipped import champion_network, require_game
+from ._network.compiled_scorer import CompiledScorer
+from ._network.features import ACTIONS
+from ._network.scores import score_view, weigh_actions
+from ._network.shipped import CompiledNetwork, champion_network, load_compiled, require_game
 from ._network.situation import LAYOUTS
-from ._network.weights_file import load_network
 
 __all__ = ["BestAgent", "ChampionAgent", "ChampionV1Agent", "ChampionV2Agent", "NetworkAgent"]
 
-_PREFERENCE_TEMPERATURE = 2.0  # as champion-v2 mixes between two players
-
 
 class _Network(CompiledAgent):
-    def _network_for(self, layout: str) -> np.ndarray:
+    def _network_for(self, layout: str) -> CompiledNetwork:
         raise NotImplementedError
 
     def _parameters(self, rules: Rules) -> np.ndarray:
-        return self._network_for(layout_of(rules))
+        return self._network_for(layout_of(rules)).parameters(rules)
 
     def _address(self, rules: Rules) -> int:
-        reads_history = self._parameters(rules)["reads_history"][0]
-        return policy_address(play_network if reads_history else play_without_history, STATE)
+        return policy_address(self._network_for(layout_of(rules)).policy, STATE)
+
+    def _scoring(self, rules: Rules) -> tuple[int, int]:
+        """The addresses of its scorer and of its parameters, which live as long as it does."""
+        network = self._network_for(layout_of(rules))
+        return policy_address(network.scorer, STATE), network.parameters(rules).ctypes.data
 
     def _probabilities(self, rules: Rules, rows: np.ndarray, indices: np.ndarray) -> np.ndarray:
         return self._softmax(rules, rows, indices, 0.0)
 
     def _preferences(self, rules: Rules, rows: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        return self._softmax(rules, rows, indices, _PREFERENCE_TEMPERATURE)
+        network = self._network_for(layout_of(rules))
+        return self._softmax(rules, rows, indices, network.search_temperature)
 
     def _softmax(
         self, rules: Rules, rows: np.ndarray, indices: np.ndarray, least_temperature: float
     ) -> np.ndarray:
         weights = np.zeros((len(indices), rules.num_actions))
-        weigh_actions(
-            rows, indices, self._parameters(rules).ctypes.data, least_temperature, weights
-        )
+        weigh_actions(rows, indices, *self._scoring(rules), least_temperature, weights)
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def scores(self, observations: Any) -> np.ndarray:
         """The network's score for every action, as float32, with -inf for the illegal ones.
 
         `observations` is an array of vector observations, with the batch in its first dimensions,
-        or a list of views of the seat on turn. A network that reads recent moves needs views.
+        or a list of views of the seat on turn. An MLP, and a network that reads recent moves, need
+        views.
         The scores are logits: only their differences within one decision have a meaning.
         """
         if isinstance(observations, View):
@@ -77,40 +80,36 @@ class _Network(CompiledAgent):
             raise ValueError(f"vector observations have {sizes} values, not shape {values.shape}")
         if not np.isfinite(values).all():
             raise ValueError("the observations have values that are not finite")
-        network = self._network_for(layout)
-        if network["reads_history"][0]:
-            raise ValueError(
-                "this network reads the recent moves, which observations lack: give it views"
-            )
         rows = values.reshape(-1, SIZE[layout])
-        scores = np.full((len(rows), ACTIONS[layout]), -np.inf, np.float32)
-        score_observations(rows, LAYOUTS.index(layout), network.ctypes.data, scores)
+        scores = self._network_for(layout).score_observations(rows, layout)
         return scores.reshape(*values.shape[:-1], ACTIONS[layout])
 
     def _score_views(self, views: Sequence[View]) -> np.ndarray:
         layout = layout_of(views[0].rules)
-        network = self._network_for(layout)
+        scoring = functools.cache(self._scoring)
         scores = np.full((len(views), ACTIONS[layout]), -np.inf, np.float32)
         for view, row in zip(views, scores, strict=True):
             require_turn(view)
             if layout_of(view.rules) != layout:
                 raise ValueError("the views must be of one game, with one set of actions")
-            score_view(rows_of(view), network.ctypes.data, row)
+            score_view(rows_of(view), *scoring(view.rules), row)
         return scores
 
 
 class NetworkAgent(_Network):
     """Plays by the scores of saved weights. `path` is a file or a run's folder.
 
-    The weights serve any settings of the game that they were trained for, which is `game`.
+    They are those of our own network or of ``--network mlp``, and serve any settings of the
+    game that they were trained for, which is `game`.
     """
 
     def __init__(self, path: PathLike, seed: int | None = None) -> None:
         super().__init__(seed)
-        self.game, self._network = load_network(path)
+        self._network = load_compiled(path)
+        self.game = self._network.game
         self._source = str(path)
 
-    def _network_for(self, layout: str) -> np.ndarray:
+    def _network_for(self, layout: str) -> CompiledNetwork:
         require_game(self._source, self.game, layout)
         return self._network
 
@@ -120,7 +119,7 @@ def agent_of(game: str, network: np.ndarray) -> NetworkAgent:
     agent = object.__new__(NetworkAgent)
     CompiledAgent.__init__(agent, 0)
     agent.game = game
-    agent._network = network
+    agent._network = CompiledScorer(game, network)
     agent._source = "the trained network"
     return agent
 
@@ -130,7 +129,7 @@ class ChampionAgent(_Network):
 
     _name = "champion"
 
-    def _network_for(self, layout: str) -> np.ndarray:
+    def _network_for(self, layout: str) -> CompiledNetwork:
         return champion_network(self._name, layout)
 
 

@@ -1,6 +1,7 @@
 """Comparing an environment on tensors with the one on arrays, on any device."""
 
 import pickle
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 
 from onecard_env import GameBatch, IllegalAction, Pool
 
+COMPILED_MLP = str(Path(__file__).parent / "data" / "training" / "run-v5")
 _EVERYTHING = {"history": 6, "show_hands": True, "canonical": True}
 CASES = {
     "default": {"env_id": "OneCard-v0"},
@@ -22,6 +24,8 @@ CASES = {
     | {"opponents": ["first", "aggressive", "random"], "initial_cards": 2, **_EVERYTHING},
     "pool": {"env_id": "Uno-v0", "players": 3, "opponents": Pool(["random", "heuristic"])}
     | {"observation": "compact", "max_episode_steps": 20, "illegal_action": "first", **_EVERYTHING},
+    "extended": {"env_id": "UnoOfficial-v0", "players": 3, "observation": "extended"}
+    | {"opponents": None, "initial_cards": 2, **_EVERYTHING},
     "over at once": {"env_id": "OneCard-v0", "players": 11, "initial_cards": 1, **_EVERYTHING},
     "tiny": {"env_id": "UnoTiny-v0", "opponents": None, "history": 3},
 }

@@ -9,7 +9,6 @@ from onecard_env._kernel.machine.bits import count_bits, lowest_bit, without_low
 from onecard_env._kernel.machine.compiler import inline, kernel
 from onecard_env._kernel.machine.memory import address_of, copy_bytes, row_address
 from onecard_env._kernel.observations.vector_layout import SIZE
-from onecard_env._kernel.rules.state import state_in
 from onecard_env.cards import CHALLENGE, DRAW, KEEP
 
 from .challenge_features import describe_challenge
@@ -19,8 +18,6 @@ from .inference import (
     inputs_at,
     network_at,
     new_activations,
-    new_scores,
-    score_actions,
     take_context,
 )
 from .move_features import CONTEXT, WIDTH, describe_context, describe_move
@@ -106,15 +103,3 @@ def score_observations(observations: Any, layout: int, parameters: int, scores: 
             describe_challenge(inputs.challenge, situation, action)
             scores[index, action] = finish_score(network, activations)
             actions = without_lowest(actions)
-
-
-@kernel
-def score_view(rows: Any, parameters: int, scores: Any) -> None:
-    """Set ``scores[action]`` for the legal actions of the view in ``rows[0]``."""
-    state = state_in(rows, 0)
-    found = new_scores()
-    score_actions(state, parameters, found)
-    actions = state.legal
-    while actions:
-        scores[lowest_bit(actions)] = found.of[lowest_bit(actions)]
-        actions = without_lowest(actions)

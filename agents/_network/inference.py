@@ -1,6 +1,5 @@
 """The small network that scores one move, and the compiled policy that plays by its scores."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from numba import float32, int64
 from onecard_env._kernel.machine.bits import has_bit, lowest_bit, without_lowest
 from onecard_env._kernel.machine.compiler import inline, kernel, subroutine
 from onecard_env._kernel.machine.memory import address_of, record_maker, record_viewer
-from onecard_env._kernel.machine.rng import random_fraction
 from onecard_env._kernel.machine.simd import (
     above,
     load,
@@ -22,7 +20,7 @@ from onecard_env._kernel.machine.simd import (
 from onecard_env._kernel.observations.vector_encoder import encode, encode_challenge
 from onecard_env._kernel.observations.vector_layout import SIZE
 from onecard_env._kernel.rules.card_sets import cards_of_suit
-from onecard_env._kernel.rules.state import LANES, State, seat_of, state_in
+from onecard_env._kernel.rules.state import LANES, State, seat_of
 from onecard_env._state.rows import aligned_zeros
 from onecard_env.cards import CHALLENGE, WILD_DRAW_FOUR, action_card
 
@@ -32,6 +30,7 @@ from .challenge_features import CHALLENGE_FEATURES, CHALLENGE_WIDTH, describe_ch
 from .hand_features import floats
 from .history_features import HISTORY, HISTORY_WIDTH, describe_history
 from .move_features import CONTEXT, CONTEXT_WIDTH, MOVE, WIDTH, describe_context, describe_move
+from .scores import choose, new_scores, scores_at
 from .situation import ONE_CARD, UNO, UNO_CHALLENGE, new_situation, read_observation
 
 HIDDEN = 96
@@ -87,7 +86,6 @@ new_activations = record_maker(
     np.dtype([("inputs", "f4", FULL_WIDTH), ("context", "f4", (3, 32)), ("hidden", "f4", (3, 32))])
 )
 _new_observation = record_maker(np.dtype([("values", "f4", max(SIZE.values()))]))
-new_scores = record_maker(np.dtype([("of", "f4", LANES)]))  # by action
 
 
 def blank_networks(count: int = 1) -> np.ndarray:
@@ -228,31 +226,10 @@ def temperature_for(network: Any, state: State) -> float:
     return float(network.temperatures[0]) if (state.players == 2) | network.explores else 0.0
 
 
-@subroutine
-def _sample(state: State, scores: Any, best: int, temperature: float) -> int:
-    """Draw a legal action from the softmax, with the seat's own random numbers."""
-    top = float(scores.of[best])
-    whole = 0.0
-    actions = state.legal
-    while actions:
-        action = lowest_bit(actions)
-        scores.of[action] = math.exp((scores.of[action] - top) / temperature)
-        whole += scores.of[action]
-        actions = without_lowest(actions)
-    actions = state.legal
-    draw = random_fraction(seat_of(state, state.current_player))
-    while actions:
-        draw -= float32(scores.of[lowest_bit(actions)] / whole)
-        if draw < 0:
-            return lowest_bit(actions)
-        actions = without_lowest(actions)
-    return best
-
-
 @inline
 def _choose(state: State, parameters: int, scores: Any, best: int) -> int:
-    temperature = temperature_for(network_at(parameters), state)
-    return _sample(state, scores, best, temperature) if temperature > 0 else best
+    scores.temperature = temperature_for(network_at(parameters), state)
+    return choose(state, scores, best)
 
 
 @kernel
@@ -269,19 +246,7 @@ def play_without_history(state: State, parameters: int) -> int:
 
 
 @kernel
-def weigh_actions(rows: Any, indices: Any, parameters: int, least: float, weights: Any) -> None:
-    """Set ``[n, actions]`` weights in proportion to the probabilities with which it plays.
-
-    Its temperature is raised to `least`, wherever it is lower.
-    """
-    scores = new_scores()
-    for entry in range(len(indices)):
-        state = state_in(rows, indices[entry])
-        best = score_actions(state, parameters, scores)
-        weights[entry, best] = 1.0
-        temperature = max(temperature_for(network_at(parameters), state), least)
-        actions = state.legal if temperature else 0
-        while actions:
-            action = lowest_bit(actions)
-            weights[entry, action] = math.exp((scores.of[action] - scores.of[best]) / temperature)
-            actions = without_lowest(actions)
+def score_by_network(state: State, address: int) -> int:
+    scores = scores_at(address)
+    scores.temperature = temperature_for(network_at(scores.parameters), state)
+    return score_actions(state, scores.parameters, scores)

@@ -166,3 +166,7 @@ def read_observation(situation: Any, address: int, layout: int) -> None:
         situation.target_gap = 0
         attack_rank = THREE if one_card.attack_rank[1] > 0.5 else TWO
         situation.attack_rank = attack_rank if situation.pending_draw else NONE
+
+
+def game_of_layout(layout: str) -> str:
+    return layout.partition("-")[0]

@@ -1,9 +1,10 @@
 """Our safetensors files: numbers and nothing that can run, with a label and a checksum."""
 
+import contextlib
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors
@@ -49,16 +50,9 @@ class TensorFormat(NamedTuple):
         write_atomically(path, safetensors.numpy.save(arrays, metadata))
 
     def load(self, path: Path) -> TensorFile:
-        if (size := path.stat().st_size) == 0 or not path.is_file():
-            raise ValueError(f"{path} is damaged, or no safetensors file")
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                entries = (file.metadata() or {}).get(_KEY, "").split()
-                facts = dict(entry.partition("=")[::2] for entry in entries)
-                self._check_kind(path, facts.pop("format", ""), size)
-                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        except (safetensors.SafetensorError, TypeError) as error:
-            raise ValueError(f"{path} is damaged, or no safetensors file: {error}") from None
+        with _opened(path) as (file, facts):
+            self._check_kind(path, facts.pop("format", ""))
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         game, version, checksum = (facts.pop(name, "") for name in ("game", "version", "sha256"))
         if version not in map(str, range(1, self.version + 1)):
             raise ValueError(
@@ -72,7 +66,7 @@ class TensorFormat(NamedTuple):
             raise ValueError(f"{path} is damaged: its content does not fit its checksum")
         return TensorFile(game, int(version), tensors, facts)
 
-    def _check_kind(self, path: Path, stated: str, size: int) -> None:
+    def _check_kind(self, path: Path, stated: str) -> None:
         if stated == f"onecard-{MODULE_KIND}" and self.kind != MODULE_KIND:
             raise ValueError(
                 f"{path} holds a torch network, and playing it runs its code; "
@@ -80,8 +74,26 @@ class TensorFormat(NamedTuple):
             )
         if stated != f"onecard-{self.kind}":
             raise ValueError(f"{path} holds no onecard-env {self.kind}")
-        if size > (self.max_mib + 1) * 2**20:  # with room for the header
+        if path.stat().st_size > (self.max_mib + 1) * 2**20:  # with room for the header
             raise ValueError(f"{path} is larger than the limit of {self.max_mib:,} MiB")
+
+
+def label_of(path: Path) -> dict[str, str]:
+    """It is not checked, and no tensor is read."""
+    with _opened(path) as (_, label):
+        return label
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, str]]]:
+    if path.stat().st_size == 0 or not path.is_file():
+        raise ValueError(f"{path} is damaged, or no safetensors file")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            entries = (file.metadata() or {}).get(_KEY, "").split()
+            yield file, dict(entry.partition("=")[::2] for entry in entries)
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise ValueError(f"{path} is damaged, or no safetensors file: {error}") from None
 
 
 def _checksum(game: str, tensors: Tensors, facts: dict[str, str]) -> str:

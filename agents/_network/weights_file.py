@@ -1,11 +1,10 @@
 """A network's weights as a file."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 
-from onecard_env._players.saved_files import FILE_IN_RUN
+from onecard_env._players.saved_files import weights_file
 from onecard_env._support.files import PathLike
 
 from .belief import BELIEF_TENSORS, CARD_TENSORS
@@ -59,7 +58,7 @@ def _names(network: np.ndarray, version: int) -> list[str]:
 
 def load_network(path: PathLike) -> tuple[str, np.ndarray]:
     """The game and the weights in a file, or in a training run's folder."""
-    path = Path(path) / FILE_IN_RUN if os.path.isdir(path) else Path(path)
+    path = Path(weights_file(path))
     game, version, tensors, _ = _FORMAT.load(path)
     network = blank_networks()
     network["explores"] = tensors.pop("explores", None) is not None
@@ -68,12 +67,19 @@ def load_network(path: PathLike) -> tuple[str, np.ndarray]:
     network["reads_history"] |= network["reads_cards"]
     if tensors.keys() != set(names := _names(network, version)):
         raise ValueError(f"{path} must hold exactly the tensors {', '.join(names)}")
-    for name, tensor in tensors.items():
-        if (tensor.dtype, tensor.shape) != (np.float32, shape := NETWORK[name].shape):
-            raise ValueError(f"{path}: {name} must be float32 of shape {shape}")
-        if not (np.abs(tensor) <= MAX_WEIGHT).all():
-            raise ValueError(f"{path}: {name} has values that are not finite or are huge")
-        network[name] = tensor
+    for name in tensors:
+        network[name] = require_tensor(path, tensors, name, NETWORK[name].shape)
     if (network["temperatures"] < 0).any():
         raise ValueError(f"{path}: temperatures must not be negative")
     return game, network
+
+
+def require_tensor(
+    path: PathLike, tensors: Tensors, name: str, shape: tuple[int, ...]
+) -> np.ndarray:
+    tensor = tensors.get(name)
+    if tensor is None or (tensor.dtype, tensor.shape) != (np.float32, shape):
+        raise ValueError(f"{path}: {name} must be float32 of shape {shape}")
+    if not (np.abs(tensor) <= MAX_WEIGHT).all():
+        raise ValueError(f"{path}: {name} has values that are not finite or are huge")
+    return tensor

@@ -16,7 +16,7 @@ from onecard_env._kernel.rules.playout import policy_action
 from onecard_env._kernel.rules.state import State, copy_into, seat_of, stack_game_buffer
 
 from .._heuristic.scoring import score_move
-from .._network.inference import new_scores, score_actions
+from .._network.scores import ask_scorer, new_scores
 
 NETWORK, HEURISTIC, OWN_MOVE = range(3)  # what gives a search its prior
 TRIAL = np.dtype(
@@ -24,6 +24,7 @@ TRIAL = np.dtype(
         ("dealer", "i8", 2),  # as from a `Chain`; zero for deals that agree with what is certain
         ("players", PLAYERS),
         ("prior", "i8"),
+        ("scorer", "i8"),  # that of a network
         ("base", "i8"),  # the address of the network, or of the heuristic's weights
         ("prior_wins", "f8"),  # what a point of the prior counts for, in simulated wins
         ("simulations", "i8"),
@@ -55,7 +56,7 @@ def _try_moves(view: State, actions: int, trial: Any, seed: Any, wins: Any) -> N
 def _start_from_prior(wins: Any, view: State, trial: Any) -> None:
     clear(wins)
     if trial.prior == NETWORK:
-        score_actions(view, trial.base, wins)
+        ask_scorer(trial.scorer, trial.base, view, wins)
     elif trial.prior == OWN_MOVE:
         wins.of[policy_action(view, trial.players.player[0], trial.players.player[1])] = 1
     actions = view.legal

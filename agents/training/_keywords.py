@@ -20,6 +20,7 @@ from onecard_env.rules import Rules
 from .._network.shipped import champion_name
 from ..benchmark._tasks import TASKS
 from . import _opponent_flags
+from ._champion_schedules import schedule_for
 from ._descriptions import (
     absolute,
     arguments_of,
@@ -29,7 +30,7 @@ from ._descriptions import (
     is_object,
     runs_code,
 )
-from ._recipes import MIXED_OPPONENTS, RECIPES, schedule_for
+from ._recipes import RECIPES, champions_pool, refuse_retired
 from ._settings import (
     CODE,
     DECLARATIONS,
@@ -121,31 +122,25 @@ class Keywords:
         """The keywords, over the defaults of the recipe, the method and the network."""
         given = dict(self.given)
         rules = self._rules_over({})
-        if recipe := RECIPES.get(given.get("recipe", "")):
+        if "recipe" in given:
+            refuse_retired(given["recipe"])
+            recipe = RECIPES[given["recipe"]]
             if self._rules is None and not self._rule_flags:
                 rules = recipe.main_rules
-            preset = {
-                "method": "champion",
-                "steps": recipe.steps,
-                "init": recipe.init,
-                "recent_moves": recipe.recent_moves,
-            }
-            given = preset | given
+            given = _over_recipe(recipe.settings, given)
         if "task" in given:
             given.setdefault("steps", None)
             if self._rules is None and not self._rule_flags:
                 rules = TASKS[given["task"]].rules
         if given.get("network") == "mlp":
             given["network_arguments"] = _bundled_sizes() | given.get("network_arguments", {})
-        defaults = _defaults(given)
-        for name in given.keys() & _REFINED_BY:
-            defaults.pop(_REFINED_BY[name], None)
-        return Settings(rules, **defaults | given)
+        return Settings(rules, **_unrefined(_defaults(given), given) | given)
 
     def repeated_settings(self, stored: Settings) -> Settings:
         """The keywords, over the settings of another run."""
         self._require_code(stored)
         given = dict(self.given)
+        refuse_retired(given.get("recipe", stored.recipe))
         if _same("network", given.get("network", stored.network), stored.network):
             arguments = {**(stored.network_arguments or {}), **given.get("network_arguments", {})}
             given["network_arguments"] = arguments or None
@@ -220,11 +215,28 @@ class Keywords:
             raise ValueError(f"the run loads code; if you trust it, add {shlex.join(flags)}")
 
 
+def _unrefined(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    replaced = {_REFINED_BY[name] for name in given.keys() & _REFINED_BY}
+    return {name: value for name, value in defaults.items() if name not in replaced}
+
+
+def _over_recipe(preset: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    preset = _unrefined(preset, given)
+    if given.get("exploit"):  # a best response needs neither
+        preset.pop("self_play", None)
+        preset.pop("temperature", None)
+    arguments = preset.pop("network_arguments", {})
+    settings = preset | dict(given)
+    if arguments and settings["network"] == preset["network"]:
+        settings["network_arguments"] = arguments | given.get("network_arguments", {})
+    return settings
+
+
 def _defaults(given: Mapping[str, Any]) -> dict[str, Any]:
     """Where those of a new run differ from the declared ones."""
     method = given.get("method")
     if method == "champion":
-        pool = RECIPES[given["recipe"]].pool if "recipe" in given else MIXED_OPPONENTS
+        pool = champions_pool(given.get("recipe"))
         schedule = schedule_for(given.get("init"), given.get("recent_moves", False))
         return {
             "opponents": tuple(pool),

@@ -16,7 +16,7 @@ from onecard_env import Pool
 from onecard_env.rules import OneCardRules, Rules
 
 from ..benchmark._tasks import BUDGETS, TASKS
-from ._recipes import RECIPES
+from ._recipes import RECIPES, RETIRED, ChampionRecipe, recipe_named
 from ._values import Arguments, Code, Kind, Listed, Real, Switch, Text, Whole, Word
 
 METHODS = ("ppo", "mmd", "champion")
@@ -54,7 +54,10 @@ def _setting(
     return dataclasses.field(default=default, metadata={"declaration": declaration})
 
 
-_FIXED_BY_TASK = ("steps", "minutes", "init", "exploit", "curriculum", "wrapper", "curve_games")
+_FIXED_BY_TASK = (
+    *("steps", "minutes", "init", "exploit", "curriculum", "wrapper", "curve_games"),
+    *("recipe", "self_play", "max_episode_steps"),
+)
 _INCIDENTAL = (
     *("seed", "device", "threads", "eager"),
     *("eval_games", "curve_games", "checkpoint_seconds", "snapshot_steps"),
@@ -62,6 +65,7 @@ _INCIDENTAL = (
 _SHARE = Real(0, 1)
 _STEPS = Whole(1, 10**15)
 _GAMES = Whole(1, 10**9)
+_RECIPE = Word(tuple(RECIPES), unlisted=tuple(RETIRED))
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,7 @@ class Settings:
         "ppo", Word(METHODS), LEARNING, "ppo; mmd, for mixed play; or champion", since=2
     )
     recipe: str | None = _setting(
-        None, Word(tuple(RECIPES)), LEARNING, f"train a champion: {', '.join(RECIPES)}", since=2
+        None, _RECIPE, LEARNING, f"train a champion: {', '.join(RECIPES)}", since=2
     )
     recent_moves: bool = _setting(
         False, Switch(), LEARNING, "champion, in UNO: also read the recent moves", since=2
@@ -135,6 +139,9 @@ class Settings:
     )
     envs: int = _setting(2048, Whole(2, 2**17), PPO, "games played at once")
     rollout_steps: int = _setting(16, Whole(1, 1024), PPO, "decisions in each game for an update")
+    max_episode_steps: int | None = _setting(
+        None, _STEPS, PPO, "decisions after which a training game ends with no winner", since=5
+    )
     epochs: int = _setting(1, Whole(1, 100), PPO, "passes over each rollout", since=3)
     gamma: float = _setting(1.0, _SHARE, PPO, "the discount for each decision", since=3)
     gae_lambda: float = _setting(0.6, _SHARE, PPO, "the advantage estimate's lambda")
@@ -149,6 +156,12 @@ class Settings:
 
     network_arguments: Mapping[str, Any] | None = _setting(
         None, Arguments(), NETWORK, "keywords for its class, as in width=256", since=4
+    )
+    self_play: float = _setting(
+        0.0, _SHARE, NETWORK, "the share of the games in which it plays every seat", since=5
+    )
+    temperature: float | None = _setting(
+        None, _SHARE, NETWORK, "of the saved agent's softmax (default 0; 1 with mmd)", since=5
     )
     minibatch: int | None = _setting(
         None, Whole(1, MAX_ROLLOUT), NETWORK, "decisions in a minibatch (default --envs)", since=4
@@ -188,6 +201,9 @@ class Settings:
         self._check_sizes()
         self._check_opponents()
         self._check_method()
+        self._check_tables()
+        if self.recent_moves and self.rules.game != "uno":
+            raise ValueError("only a network for UNO can read the recent moves")
 
     def _check_task(self) -> None:
         if not self.task:
@@ -234,14 +250,29 @@ class Settings:
             self._refuse_changes(PPO, "the methods 'ppo' and 'mmd' only")
         if not self.network:
             self._refuse_changes(NETWORK, "runs with --network only")
-        if not is_champion and (self.recipe or self.recent_moves):
-            raise ValueError("a recipe and recent moves need the method 'champion'")
-        if self.recipe and self.rules != RECIPES[self.recipe].main_rules:
-            raise ValueError(f"the recipe {self.recipe!r} has its own rules")
+        if self.recent_moves and not is_champion:
+            raise ValueError(
+                "recent moves need the method 'champion'; "
+                "mlp reads them with --network-arguments observation=extended"
+            )
         if is_champion and len(self.opponents) > 1 and self.weights is None:
             raise ValueError("the champion's method takes one opponent or a pool, for all seats")
-        if self.recent_moves and self.rules.game != "uno":
-            raise ValueError("only a network for UNO can read the recent moves")
+
+    def _check_tables(self) -> None:
+        if self.exploit and self.self_play:
+            raise ValueError("a best response meets only its opponent, so leave out self_play")
+        if (self.recipe or self.self_play) and (self.wrapper or self.curriculum):
+            raise ValueError("a wrapper or a curriculum does not go with a recipe or self_play")
+        if (recipe := recipe_named(self.recipe)) is None:
+            return
+        if isinstance(recipe, ChampionRecipe) and self.method != "champion":
+            raise ValueError(f"the recipe {self.recipe!r} needs the method 'champion'")
+        if not isinstance(recipe, ChampionRecipe) and not self.network:
+            raise ValueError(f"the recipe {self.recipe!r} needs a network")
+        if self.rules != recipe.main_rules:
+            raise ValueError(f"the recipe {self.recipe!r} has its own rules")
+        if len(self.opponents) > 1 and self.weights is None:
+            raise ValueError("a recipe takes one opponent or a pool, for tables of every size")
 
     def _refuse_changes(self, group: str, owner: str) -> None:
         for name, declaration in DECLARATIONS.items():
@@ -252,6 +283,12 @@ class Settings:
     def fixed_opponents(self) -> tuple[str, ...]:
         """Those that the last evaluation plays against too."""
         return tuple(name for name in self.opponents if name not in SELF_PLAY and not self.weights)
+
+    @property
+    def rule_shares(self) -> Mapping[Rules, float]:
+        """What it trains on. A best response needs only the rules that it is measured on."""
+        recipe = recipe_named(self.recipe)
+        return recipe.rules if recipe and not self.exploit else {self.rules: 1.0}
 
     @property
     def writes_model(self) -> bool:

@@ -9,11 +9,11 @@ from onecard_env._support.files import PathLike, read_text, write_atomically
 from onecard_env._support.validation import refuse_unknown, whole_number
 from onecard_env.rules import make_rules
 
-from ._recipes import MIXED_OPPONENTS, RECIPES
+from ._recipes import champions_pool
 from ._settings import DECLARATIONS, LEAGUE, Settings
 
 FORMAT = "onecard-run"
-VERSION = 4
+VERSION = 5
 MAX_BYTES = 2**22
 
 
@@ -69,8 +69,9 @@ def _from_content(content: Any) -> Settings:
     if not isinstance(content["rules"], dict):
         raise ValueError('rules must be an object, such as {"game": "uno"}')
     content["rules"] = make_rules(**_plain(content["rules"]))
+    if content.get("network") == "mlp" and isinstance(content.get("network_arguments"), dict):
+        content["network_arguments"] = _plain(content["network_arguments"])
     if version == 2 and (content["method"], content["opponents"]) == ("champion", [LEAGUE]):
-        recipe = RECIPES.get(content["recipe"])  # there, "league" stood for a fixed mix
-        pool = recipe.pool if recipe else MIXED_OPPONENTS
+        pool = champions_pool(content["recipe"])  # there, "league" stood for a fixed mix
         content |= {"opponents": list(pool), "weights": list(pool.values())}
     return Settings(**content)

@@ -62,8 +62,11 @@ class Switch:
 @dataclass(frozen=True)
 class Word:
     words: tuple[str, ...]
+    unlisted: tuple[str, ...] = ()  # stored runs may have these, but no message offers them
 
     def checked(self, name: str, value: Any) -> str:
+        if isinstance(value, str) and value.strip().lower() in self.unlisted:
+            return value.strip().lower()
         return choice(name, value, self.words)
 
     def flag(self) -> dict[str, Any]:

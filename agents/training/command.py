@@ -12,6 +12,8 @@ from onecard_env._support.text import printable
 from onecard_env._words.rule_flags import add_rule_flags
 from onecard_env.agent import agent_names
 
+from .._network.shipped import load_compiled
+from ._runs.finished import Run
 from ._runs.stopping import Stopped
 from ._settings import (
     DECLARATIONS,
@@ -51,9 +53,17 @@ def _train_and_report(argv: Sequence[str] | None) -> int:
     first = runs[0]
     folder = printable(str(first.folder.parent if runs is done else first.folder))
     print(compare_runs({folder: runs}) if runs[1:] or first._settings.task else first)
-    name = f"torch:{first.folder}" if first._settings.network else name_for_path(first.folder)
-    print(f"Saved in {folder}. Give {printable(name)} wherever an agent is asked for.")
+    print(f"Saved in {folder}. Give {printable(_name_of(first))} wherever an agent is asked for.")
     return 0
+
+
+def _name_of(run: Run) -> str:
+    """The one under which it plays compiled, if it can."""
+    try:
+        load_compiled(run.folder)
+    except ValueError:
+        return f"torch:{run.folder}"
+    return name_for_path(run.folder)
 
 
 def _parser() -> Parser:

@@ -1,6 +1,7 @@
 """``--network mlp``: a plain network, written to be read and copied."""
 
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any
 
 import torch
 from gymnasium import spaces
@@ -18,10 +19,13 @@ SIZES = 8  # up to this size, which is also their unit in the observation
 
 
 class MLP(nn.Module):
-    """A layer of `width` units, and then `blocks` residual blocks of two such layers each."""
+    """A layer of `width` units, and then `blocks` residual blocks of two such layers each.
+
+    With ``observation="extended"`` it also reads the recent moves.
+    """
 
     # With the suits and ranks in a fixed order, what is learned about one card holds for its like.
-    observation_options: ClassVar[dict[str, Any]] = {"canonical": True}
+    observation_options: Mapping[str, Any] = {"canonical": True}
 
     def __init__(
         self,
@@ -29,8 +33,12 @@ class MLP(nn.Module):
         action_space: spaces.Discrete,
         width: int = 128,
         blocks: int = 1,
+        observation: str = "vector",
     ) -> None:
         super().__init__()
+        if observation not in ("vector", "extended"):
+            raise ValueError(f"observation must be 'vector' or 'extended', not {observation!r}")
+        self.observation_options = {"observation": observation, **self.observation_options}
         self.parts = observation_slices(GAMES[int(action_space.n)])
         inputs = observation_space.shape[0] + SUITS + RANKS + SEATS * SIZES
         self.padding = -inputs % 8  # a GPU multiplies such rows far quicker

@@ -17,7 +17,7 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 
-from .._network.shipped import game_of_layout
+from .._network.situation import game_of_layout
 from .._network.weights_file import save_network
 from ._networks.choices import Choices
 from ._networks.our_network import without_history

@@ -44,8 +44,10 @@ class RecurrentPolicy(ModulePlay):
     state)``. It returns its logits, its values and the next state, which is ``[batch, ...]``.
     """
 
-    def __init__(self, network: nn.Module, mixes: bool = True, seed: int | None = None) -> None:
-        super().__init__(network, mixes, seed)
+    def __init__(
+        self, network: nn.Module, temperature: float = 1.0, seed: int | None = None
+    ) -> None:
+        super().__init__(network, temperature, seed)
         self._states: dict[tuple[int, int], np.ndarray] = {}  # by game and seat
 
     @torch.no_grad()
@@ -59,7 +61,7 @@ class RecurrentPolicy(ModulePlay):
             states[row] = self._states.get(keys[row], states[row])
         device = next(self.network.parameters()).device
         once = _WithState(self.network, tensors_on(device, states))
-        policy = TorchPolicy(once, self.mixes, int(self._rng.integers(2**63)))
+        policy = TorchPolicy(once, self.temperature, int(self._rng.integers(2**63)))
         policy.__name__ = self.__name__
         actions = policy.act_batch(observations, masks)
         self._states.update(zip(keys, map(np.copy, once.state.cpu().numpy()), strict=True))

@@ -18,16 +18,18 @@ _switching_modes = threading.RLock()  # threads may share a module
 class ModulePlay(BatchedAgent, MixedPlay):
     """What the agents of plain and of recurrent modules share."""
 
-    def __init__(self, network: nn.Module, mixes: bool = True, seed: int | None = None) -> None:
+    def __init__(
+        self, network: nn.Module, temperature: float = 1.0, seed: int | None = None
+    ) -> None:
         self.network = network
-        self.mixes = mixes
+        self.temperature = temperature
         self.observation_options = getattr(network, "observation_options", None)
         self.__name__ = type(network).__name__
         self._rng = np.random.default_rng(int(seed_word(seed)))
 
 
 class TorchPolicy(ModulePlay):
-    """Plays by the softmax of a module's legal logits, or unless it `mixes`, by the highest.
+    """Plays by the softmax of a module's legal logits over `temperature`, or at 0 by the highest.
 
     The module is called as ``network(observations, masks)``. It returns logits of shape
     ``[batch, actions]``, or a tuple that begins with them. Its ``observation_options`` choose what
@@ -55,27 +57,28 @@ class TorchPolicy(ModulePlay):
     def act_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
         """``[batch]`` actions, for NumPy observations and ``[batch, actions]`` masks."""
         logits = self._finite_logits(observations, masks).numpy()
-        if self.mixes:  # the highest of these is a sample of the softmax
-            logits[masks != 0] += self._rng.gumbel(size=np.count_nonzero(masks))
+        if self.temperature:  # the highest of these is a sample of the softmax
+            logits[masks != 0] += self._rng.gumbel(0, self.temperature, np.count_nonzero(masks))
         return np.asarray(logits.argmax(axis=1))
 
     def act_on_tensors(self, observations: Any, masks: torch.Tensor) -> torch.Tensor:
         """`act_batch` on the module's device, which also draws the random numbers."""
         logits = self._if_finite(self.logits(observations, masks))
-        if not self.mixes:
+        if not self.temperature:
             return logits.argmax(1)
         generator = torch.Generator(logits.device).manual_seed(int(self._rng.integers(2**63)))
-        return torch.multinomial(logits.softmax(1), 1, generator=generator)[:, 0]
+        probabilities = (logits / self.temperature).softmax(1)
+        return torch.multinomial(probabilities, 1, generator=generator)[:, 0]
 
     def probabilities_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
         """``[batch, actions]``: those with which `act_batch` takes each action."""
         logits = self._finite_logits(observations, masks)
-        if self.mixes:
-            return logits.double().softmax(1).numpy()
+        if self.temperature:
+            return (logits.double() / self.temperature).softmax(1).numpy()
         return np.eye(masks.shape[1]).take(logits.numpy().argmax(axis=1), axis=0)
 
     def preferences_batch(self, observations: Any, masks: np.ndarray) -> np.ndarray:
-        """``[batch, actions]``: the softmax, also if it does not mix. Search starts from it."""
+        """``[batch, actions]``: the softmax at a temperature of 1. Search starts from it."""
         return self._finite_logits(observations, masks).softmax(1).numpy()
 
     def __deepcopy__(self, _memo: Any) -> "TorchPolicy":

@@ -21,7 +21,7 @@ from onecard_agents._network.belief import (
 )
 from onecard_agents._network.inference import network_at, read_turn
 from onecard_agents._network.runs import winning_starts
-from onecard_agents._network.shipped import champion_network
+from onecard_agents._network.shipped import network_for
 from onecard_agents._network.situation import new_situation
 from onecard_agents._network.weights_file import load_network, save_network
 from onecard_agents.arena import compare
@@ -108,14 +108,14 @@ def test_it_remembers_the_hand_that_its_challenge_showed():
     play(game, "wild draw four yellow", "challenge", "draw")
     if game.current_player == 0:
         play(game, "keep")
-    _, answers, shares = beliefs_of(champion_network("champion-v2", "uno-challenge"), game)
+    _, answers, shares = beliefs_of(network_for("champion-v2", "uno-challenge"), game)
     assert all(shares[action_id(card)] >= 0.333 for card in shown)
     assert shares.sum() == pytest.approx(1)
     assert answers[2:, LACKS].max() < 0.1
 
 
 def test_weights_for_cards_are_refused_without_those_for_recent_moves(tmp_path):
-    network = champion_network("champion-v2", "uno").copy()
+    network = network_for("champion-v2", "uno").copy()
     network["reads_history"] = False
     save_network(tmp_path / "part", "uno", network)
     with pytest.raises(ValueError, match=r"must hold exactly .* first_history"):

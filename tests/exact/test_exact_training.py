@@ -41,7 +41,7 @@ def test_the_saved_agent_mixes_as_the_curve_says(network, tmp_path):
     first, again, other = ([agent.act(view) for view in views] for agent in agents)
     assert first == again != other
     if network:
-        assert pickle.loads(pickle.dumps(run.agent)).mixes
+        assert pickle.loads(pickle.dumps(run.agent)).temperature == 1
         envs = gymnasium.make_vec("UnoTiny-v0", 200, opponents=Pool({"mine": run.agent}))
         assert np.array_equal(envs.reset(seed=0)[0], envs.reset(seed=0)[0])
 

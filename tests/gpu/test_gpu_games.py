@@ -7,7 +7,14 @@ import numpy as np
 import pytest
 import torch
 from simulated_gpu import simulated_gpu
-from tensor_envs import CASES, Linear, assert_same_as_arrays, assert_same_batches, make
+from tensor_envs import (
+    CASES,
+    COMPILED_MLP,
+    Linear,
+    assert_same_as_arrays,
+    assert_same_batches,
+    make,
+)
 
 from onecard_env import AgentError, Game, Pool, UnoRules
 from onecard_env._players.runner import runner_of
@@ -32,9 +39,11 @@ def test_steps_give_the_bytes_of_the_usual_environment(device, case):
     assert_same_as_arrays(device, **CASES[case], **size_for(device))
 
 
-@pytest.mark.parametrize("champion", ["champion", "champion-v2"])
-def test_the_champions_play_inside_the_step(device, champion):
-    assert_same_as_arrays(device, "UnoOfficial-v0", 5, 40, players=2, opponents=champion)
+@pytest.mark.parametrize(
+    "network", ["champion", "champion-v2", pytest.param(COMPILED_MLP, id="mlp")]
+)
+def test_compiled_networks_play_inside_the_step(device, network):
+    assert_same_as_arrays(device, "UnoOfficial-v0", 5, 40, players=2, opponents=network)
 
 
 def test_torch_opponents_play_alone_and_in_a_pool(device):

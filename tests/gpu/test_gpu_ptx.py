@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 from simulated_gpu import simulated_gpu
-from tensor_envs import CASES, assert_same_as_arrays
+from tensor_envs import CASES, COMPILED_MLP, assert_same_as_arrays
 
 from onecard_env import GameBatch, make_agent, make_rules
 from onecard_env._gpu.games import callees_of, games_in
@@ -23,7 +23,7 @@ from onecard_env._state.observers import ObservationEncoder
 pytestmark = pytest.mark.slow
 
 GAMES = ("onecard", "uno", "UnoOfficial-v0")
-FORMS = list(itertools.product(GAMES, ("vector", "compact")))
+FORMS = list(itertools.product(GAMES, ("vector", "compact", "extended")))
 RULE_BASED = ("random", "first", "heuristic")
 IS_THOROUGH = "ONECARD_ALL_PTX" in os.environ
 
@@ -33,6 +33,7 @@ def variants():
     yield "step_game", None, None, False, ()
     yield "suggest_action", "uno", None, False, ("champion",)
     yield "suggest_action", "uno", None, False, ("champion-v2",)
+    yield "suggest_action", "uno", None, False, ("mlp",)
     yield "step_episode", "UnoOfficial-v0", "compact", True, RULE_BASED
     yield "step_episode", "uno", "vector", False, ("heuristic",)
     for form in FORMS:
@@ -57,7 +58,8 @@ def ptxas():
 @pytest.mark.parametrize("variant", dict.fromkeys(variants()), ids=str)
 def test_the_ptx_assembles_and_needs_nothing_else(tmp_path, variant):
     entry, game, kind, canonical, agents = variant
-    callees = {make_agent(name)._address(make_rules(game)) for name in agents}
+    players = [make_agent(COMPILED_MLP if name == "mlp" else name) for name in agents]
+    callees = {player._address(make_rules(game)) for player in players}
     if kind:
         callees |= callees_of(ObservationEncoder(make_rules(game), kind, canonical=canonical))
     code = ptx.ptx_of(getattr(gpu, entry), callees)
@@ -76,10 +78,10 @@ def test_the_linked_module_gives_the_same_bytes_with_aligned_accesses(monkeypatc
 
 
 @pytest.mark.skipif(not IS_THOROUGH, reason="it compiles for a minute")
-@pytest.mark.parametrize("champion", ["champion", "champion-v2"])
-def test_the_linked_champions_make_the_same_moves(monkeypatch, champion):
+@pytest.mark.parametrize("network", ["champion", "champion-v2", COMPILED_MLP])
+def test_the_linked_networks_make_the_same_moves(monkeypatch, network):
     with simulated_gpu(monkeypatch, form="module"):
-        assert_same_as_arrays("cpu", "UnoOfficial-v0", 256, 200, players=2, opponents=champion)
+        assert_same_as_arrays("cpu", "UnoOfficial-v0", 256, 200, players=2, opponents=network)
 
 
 def test_the_ptx_is_cached(monkeypatch):

@@ -20,6 +20,7 @@ CASES = {
     "ours": {},
     "mlp": {"network": "mlp", "opponents": "self"},
     "league": {"network": "mlp", "opponents": "league"},
+    "recipe": {"recipe": "uno-v3"},
     "gru": {"network": f"{NETWORKS}:Recurrent", "method": "mmd"},
     "state": {"network": f"{NETWORKS}:WithMemory", "opponents": "self"},
 }
@@ -67,13 +68,14 @@ def test_self_play_learns_in_graphs_with_its_games_on_the_gpu(learners):
     run = train("mlp", rules=DUEL, opponents="self", steps=3_000_000, device="cuda")
     assert run.results[1].ci95[0] > 0.53
     learner = learners[-1]
-    assert learner.games_in_play._envs.device.type == "cuda"
+    assert learner.games_in_play.tables[0].envs.device.type == "cuda"
     assert None not in (learner._run_choose._graph, learner._run_improve._graph)
     assert learner._is_half == torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def test_a_rollout_never_waits_for_the_gpu(learners):
-    train("mlp", opponents="self", steps=2 * 2048, device="cuda", **SMALL)
+@pytest.mark.parametrize("case", ["mlp", "recipe"])
+def test_a_rollout_never_waits_for_the_gpu(learners, case):
+    train(steps=2 * 2048, device="cuda", **SMALL | CASES[case])
     learner = learners[-1]
     torch.cuda.set_sync_debug_mode("error")
     try:

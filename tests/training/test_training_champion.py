@@ -12,7 +12,6 @@ from onecard_agents._network.shipped import network_for
 from onecard_agents._network.weights_file import load_network
 from onecard_agents.arena import compare
 from onecard_agents.training._methods.champion import ChampionLearner
-from onecard_agents.training._recipes import RECIPES
 from onecard_agents.training._runs import curve as _curve
 from onecard_agents.training._settings import Objects, Settings
 from onecard_agents.training._settings_file import load_settings
@@ -43,8 +42,11 @@ def learner_for(rules, **settings):
     return learner
 
 
-def test_a_recipe_learns_and_leaves_a_whole_run():
-    assert main(["--recipe", "UNO", "--out", "run", "--steps", "46080"]) == 0
+def test_it_learns_from_nothing_and_leaves_a_whole_run():
+    assert (
+        main(["--method=champion", "--game=uno", "--players=2", "--out", "run", "--steps", "46080"])
+        == 0
+    )
     report = compare(["run"], "random", rules=UnoRules(2), games=4000, workers=1)
     assert report.results[0].ci95[0] > 0.55
     assert {"curve.png", "curve.csv", "evaluation.json", "tensorboard"} <= set(os.listdir("run"))
@@ -116,12 +118,6 @@ def test_saving_and_loading_keep_the_scale_of_the_scores():
     np.testing.assert_allclose(saved["temperatures"], shipped["temperatures"], rtol=1e-5)
 
 
-def test_the_official_recipe_does_not_start_from_its_own_result():
-    for recipe, is_trained in (("uno-official", False), ("uno-official-v1", True)):
-        learner = learner_for(RECIPES[recipe].main_rules, init="champion", recipe=recipe)
-        assert learner.state()["actor.first_challenge"].any() == is_trained
-
-
 def test_version_2_settings_are_read_value_for_value():
     expected = Settings(
         UnoRules(2),
@@ -137,21 +133,10 @@ def test_version_2_settings_are_read_value_for_value():
     assert load_settings(DATA / "settings-v2.json") == expected
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
-def test_a_recipes_shares_add_up(recipe):
-    chosen = RECIPES[recipe]
-    for shares in (chosen.rules, chosen.opponents, chosen.duel_opponents or chosen.opponents):
-        assert sum(shares.values()) == pytest.approx(1)
-
-
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
         ("--method best", "choose from champion, mmd, ppo"),
-        ("--recipe chess", "unknown recipe"),
-        ("--recipe uno --method ppo", "need the method 'champion'"),
-        ("--recipe uno --game uno --players 5", "has its own rules"),
-        ("--recipe uno --players 3", "has its own rules"),
         ("--recent-moves", "need the method 'champion'"),
         ("--method champion --recent-moves", "only a network for UNO"),
         ("--method champion --envs 64", "of the methods 'ppo' and 'mmd' only"),

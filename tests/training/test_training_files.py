@@ -75,7 +75,7 @@ def test_settings_may_be_saved_by_any_editor(folder, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 5', "version is 5"),
+        ('"version": 1', '"version": 6', "version is 6"),
         ("onecard-run", "other", "not the settings"),
         ('"seed"', '"sead"', "did you mean 'seed'"),
         ('"seed": 7,', "", "'seed' is missing"),

@@ -20,6 +20,7 @@ from onecard_agents.training._networks.state import optimiser_state, restore_opt
 from onecard_agents.training.mlp import MLP
 
 WAITING = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+RECIPE = {"recipe": "uno-v3", "critic_width": 16, "device": "cpu"}
 
 
 class SimulatedGraph(TorchDispatchMode):
@@ -89,6 +90,7 @@ def learner_for(network, **keywords):
     ("network", "keywords"),
     [
         (MLP, {"opponents": "self"}),
+        (Small, RECIPE),
         (Small, {"method": "mmd"}),
         (WithMemory, {"opponents": "self"}),
         (Recurrent, {}),  # its assertions wait for the host
@@ -110,8 +112,9 @@ def test_graphs_learn_what_plain_calls_learn(network, keywords):
 
 
 @pytest.mark.parametrize("network", [MLP, WithMemory])
-def test_no_tensor_of_an_update_is_made_on_the_default_device(network):
-    learner = learner_for(network, opponents="self")
+@pytest.mark.parametrize("keywords", [{"opponents": "self"}, RECIPE])
+def test_no_tensor_of_an_update_is_made_on_the_default_device(network, keywords):
+    learner = learner_for(network, **keywords)
     learner.reset_envs()
     learner.update(0)  # in which Adam makes its state
     with torch.device("meta"):
@@ -127,13 +130,21 @@ def test_a_restored_soap_has_all_its_state_on_the_weights_device():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("opponents", ["self", "league"])
-def test_the_gpus_games_teach_what_the_cpus_games_teach(opponents, monkeypatch):
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"opponents": "self"},
+        {"opponents": "league"},
+        RECIPE | {"network_arguments": {"observation": "extended"}, "max_episode_steps": 20},
+    ],
+)
+def test_the_gpus_games_teach_what_the_cpus_games_teach(keywords, monkeypatch):
     def trained():
-        learner = learner_for(MLP, opponents=opponents, rollout_steps=8, eager=True)
+        learner = learner_for(MLP, rollout_steps=8, eager=True, **keywords)
         learner.reset_envs()
         results = [learner.update(0).results for _ in range(3)]
-        return type(learner.games_in_play._envs._engine).__name__, results, learner.state()
+        engine = learner.games_in_play.tables[-1].envs._engine
+        return type(engine).__name__, results, learner.state()
 
     _, *expected = trained()
     with simulated_gpu(monkeypatch):

@@ -31,7 +31,7 @@ def test_the_bundled_network_learns_by_self_play():
 def test_the_bundled_network_has_its_sizes_as_settings_and_resumes_unnamed():
     sizes = ["--network-arguments", "width=24"]
     assert main([*FLAGS, "--network", "MLP", *sizes, "--steps=1", "--out", "run"]) == 0
-    assert stored("run")["network_arguments"] == {"width": 24, "blocks": 1}
+    assert stored("run")["network_arguments"] == {"width": 24, "blocks": 1, "observation": "vector"}
     assert main(["--resume", "run", "--steps", "256"]) == 0
     for name in ("torch:run", "torch:run+mlp"):
         assert make_agent(name).network.first.out_features == 24

@@ -55,7 +55,8 @@ def test_config_repeats_a_run_and_flags_change_it(capsys):
     assert (
         main(["--config", "run", "--seed=4", "--network-arguments", "blocks=0", "--out=new"]) == 0
     )
-    assert stored("new") == settings | {"seed": 4, "network_arguments": {"width": 16, "blocks": 0}}
+    arguments = {"width": 16, "blocks": 0, "observation": "vector"}
+    assert stored("new") == settings | {"seed": 4, "network_arguments": arguments}
 
     assert main([*ONE_UPDATE, "--network", f"{NETWORKS}:Small", "--out", "code"]) == 0
     assert "if you trust it, add --network" in refusal(capsys, "--config", "code")

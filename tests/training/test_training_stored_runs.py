@@ -11,7 +11,8 @@ from runs import DATA, stored
 from safetensors.numpy import load_file
 
 from onecard_agents.training import train
-from onecard_env import Pool, make_agent
+from onecard_agents.training._settings_file import load_settings
+from onecard_env import Game, Pool, UnoRules, make_agent
 
 pytestmark = pytest.mark.usefixtures("small_runs")
 
@@ -36,7 +37,7 @@ def test_a_network_of_version_1_loads_its_own_code():
     agent = make_agent(f"torch:{DATA / 'run-v3-league'}")
     logits = agent.network(torch.ones(1, 141), None)[0][0, :3]
     assert logits.tolist() == pytest.approx([0.39132, 0.59325, -0.02225], abs=1e-4)
-    assert (agent.mixes, agent.observation_options["canonical"]) == (True, False)
+    assert (agent.temperature, agent.observation_options["canonical"]) == (1, False)
 
 
 def test_a_checkpoint_of_version_2_resumes_with_its_league_magnet_and_optimiser():
@@ -73,4 +74,15 @@ def test_a_run_of_the_bundled_network_keeps_its_meaning():
     shutil.copytree(DATA / "run-v4", "run")
     logits = make_agent("torch:run").network(torch.arange(299.0)[None] % 3 / 8, None)[0][0, :3]
     assert logits.tolist() == pytest.approx([0.13897, -0.06433, -0.44109], abs=1e-4)
+    view = Game(UnoRules(2), 0).view()
+    assert make_agent("run").act(view) == make_agent("torch:run").act(view)
     assert train(resume="run", steps=384).steps == 384
+
+
+def test_a_run_of_version_5_keeps_its_meaning():
+    agent = make_agent(f"torch:{DATA / 'run-v5'}")
+    logits = agent.network(torch.arange(870.0)[None] % 3 / 8, None)[0][0, :3]
+    assert logits.tolist() == pytest.approx([0.4849, 0.7988, 0.6210], abs=1e-4)
+    assert (agent.temperature, agent.observation_options["observation"]) == (0.5, "extended")
+    settings = load_settings(DATA / "run-v5" / "settings.json")
+    assert (settings.self_play, settings.max_episode_steps) == (0.8, 1000)

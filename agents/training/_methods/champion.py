@@ -18,10 +18,11 @@ from onecard_env._support.seeding import stream
 from onecard_env.agent import AgentError
 from onecard_env.rules import Rules
 
+from .._champion_schedules import schedule_for
 from .._networks.champion_networks import ChampionNetworks
 from .._networks.choices import log_softmax_by
 from .._networks.soap import Soap
-from .._recipes import RECIPES, schedule_for
+from .._recipes import ChampionRecipe, recipe_named
 from .._settings import Objects, Settings
 from .champion_critic import HEURISTIC, OTHER, RANDOM, SELF
 from .champion_rollouts import BELIEF_SAMPLE, BELIEF_SPACING, SETUP, collect
@@ -44,22 +45,17 @@ class ChampionLearner(Learner):
     def __init__(self, settings: Settings, objects: Objects) -> None:
         super().__init__(settings)
         self._schedule = schedule_for(settings.init, settings.recent_moves)
-        self._recipe = recipe = RECIPES.get(settings.recipe or "")
         self._rng = np.random.default_rng(stream("training", settings.seed, 1))
         torch.manual_seed(int(self._rng.integers(2**63)))
         self.networks = networks = ChampionNetworks(
-            settings.rules,
-            self._schedule,
-            settings.recent_moves,
-            has_init=settings.init is not None,
-            init_layout=recipe.init_layout if recipe else None,
+            settings.rules, self._schedule, settings.recent_moves, settings.init is not None
         )
         actor = list(networks.actor.parameters())
         groups = [{"params": actor}, {"params": list(networks.parameters())[len(actor) :]}]
         self._optimiser = Soap(groups, settings.learning_rate, self._schedule.weight_decay, 1e-10)
         self._optimisers = [self._optimiser]
 
-        self._rule_shares = recipe.rules if recipe else {settings.rules: 1.0}
+        self._rule_shares = settings.rule_shares
         self._games = [aligned_zeros(blank_row(each).shape, np.uint8) for each in self._rule_shares]
         for rows, each in zip(self._games, self._rule_shares, strict=True):
             rows[:] = blank_row(each)
@@ -89,9 +85,9 @@ class ChampionLearner(Learner):
 
     def _shares(self, rules: Rules) -> Mapping[str, float]:
         """Of the opponents. A recipe's own mix may differ for two players."""
-        recipe = self._recipe
+        recipe = recipe_named(self.settings.recipe)
         weights = self._pool.weights
-        if recipe and weights == recipe.pool:
+        if isinstance(recipe, ChampionRecipe) and weights == recipe.pool:
             return recipe.shares(rules)
         return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 

@@ -42,13 +42,13 @@ from ..._network.inference import (
     describe_action,
     inputs_at,
     network_at,
-    new_scores,
     play_network,
     read_turn,
     score_actions,
 )
 from ..._network.move_features import describe_context
 from ..._network.runs import copies_of, winning_starts
+from ..._network.scores import new_scores
 from ..._network.situation import new_situation
 from .champion_critic import describe_position, position_at, winning_chance
 

@@ -1,51 +1,30 @@
-"""The games that PPO learns from, as tensors on the learner's device."""
+"""The games that PPO learns from: one table, or several side by side as one batch."""
 
-import contextlib
-import functools
-import warnings
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-import numpy as np
 import torch
+from torch.nn import functional
 
-from onecard_env._players.runner import runner_of
 from onecard_env.envs.vector import VectorEnvFor
 
 from ...benchmark._counting import CountedEnvs, Meter
-from .._blame import blamed
 from .._networks.users_network import Inputs
 from .._settings import Objects, Settings
+from .tables import StepResult, Table, TablePlan, Turn, inputs_of
 
-# Points are divided by these, so that values are of about the same size under every reward.
-_POINTS_UNIT = {"onecard": 4, "uno": 64}
+NOBODY = -1  # among a turn's opponents: an empty seat, or the learner beside other opponents
 _SAMPLE_GAMES = 32
 _SAMPLE_MOVES = 6
 
 
-class Turn(NamedTuple):
-    """The decisions that the games wait for."""
-
-    inputs: Inputs
-    players: torch.Tensor  # [envs]: who decides, which is always 0 unless the learner plays all
-    is_new: torch.Tensor  # [envs]: whether it is the first decision of a game
-    opponents: torch.Tensor  # [envs, other seats] of indices into a pool, or else [envs, 1] of 0
-
-
-class StepResult(NamedTuple):
-    """What a step brought."""
-
-    rewards: torch.Tensor  # [envs, players]
-    ended: torch.Tensor  # [envs]
-    truncated: torch.Tensor  # [envs]
-    win_shares: torch.Tensor  # [envs], where a game ended
-
-
 class TrainingGames:
-    """A vector environment. `players` counts the seats that the learner plays in each game.
+    """A recipe has a table for each of its rules, and `self_play` another beside each.
 
-    With `opponents=None` it plays them all. `turn` is set by `reset` and by `step`. The games are
-    on the learner's GPU, unless a wrapper, a curriculum or an opponent needs the CPU.
+    With `opponents=None` the learner plays all seats. `seats` is ``[envs]``, and counts those of
+    each game that have rewards. Tensors with an axis of seats are padded to `most_seats`, and
+    hands to the largest table. `turn` is set by `reset` and by `step`.
     """
 
     turn: Turn
@@ -58,99 +37,101 @@ class TrainingGames:
         device: torch.device,
         options: Mapping[str, Any],
     ) -> None:
-        self._device = device
-        self._opponents = opponents
-        self._unit = 1 if settings.reward == "win" else _POINTS_UNIT[settings.rules.game]
-        self.players = settings.rules.players if opponents is None else 1
-        self._is_wrapped = objects.wrapper is not None
-        keywords = {
-            "rules": settings.rules,
-            "opponents": opponents,
-            "reward": settings.reward,
-            "skip_forced": True,
-            "autoreset_mode": "same_step",
-            "threads": settings.threads,
-            **options,
-        }
-        if objects.curriculum is not None:
-            keywords["curriculum"] = blamed("the curriculum")(objects.curriculum)
-        make = functools.partial(VectorEnvFor, settings.rules.game, settings.envs, **keywords)
-        self._envs: Any = None
-        if objects.wrapper is not None:
-            self._envs = make()  # Gymnasium's wrappers work on arrays
-            self._wrap(objects.wrapper)
-        elif device.type == "cuda":
-            try:
-                self._envs = make(device=device)
-            except ValueError as error:
-                warnings.warn(f"the games stay on the CPU: {error}", stacklevel=1)
-        if self._envs is None:
-            self._envs = make(device="cpu")
+        plans = _plans(settings, opponents)
+        self.tables = [Table(plan, settings, objects, device, options) for plan in plans]
+        self._sizes = [plan.games for plan in plans]
+        self._hands = largest_table(settings)
+        self.most_seats = self._hands if plans[0].tracks_seats else 1
+        self.seats = self._by_game([plan.rules.players for plan in plans], device)
+        self.seats.clamp_(max=self.most_seats)
+        self._has_opponents = None
+        if settings.self_play:
+            flags = [plan.opponents is not None for plan in plans]
+            self._has_opponents = self._by_game(flags, device)
+        self._is_plain = len(settings.rule_shares) == 1 and not settings.self_play
+        self._meets_others = opponents is not None
+
+    def _by_game(self, values: Sequence[int], device: torch.device) -> torch.Tensor:
+        return torch.tensor(values).repeat_interleave(torch.tensor(self._sizes)).to(device)
 
     def step_cost(self, meter: Meter) -> int:
         """What a task would charge for a step. It refuses opponents that a task does not allow."""
-        return CountedEnvs(self._envs, self._opponents, meter).cost
+        [table] = self.tables
+        return CountedEnvs(table.envs, table.plan.opponents, meter).cost
 
     def count_by(self, counted: Callable[[Any, Any], CountedEnvs]) -> None:
-        self._envs = counted(self._envs, self._opponents)
-
-    def _wrap(self, wrapper: Any) -> None:
-        inner = self._envs
-        with blamed("the wrapper"):
-            self._envs = wrapper(inner)
-        if getattr(self._envs, "unwrapped", None) is not inner:
-            raise ValueError("the wrapper must return a Gymnasium vector wrapper of its argument")
+        [table] = self.tables
+        table.envs = counted(table.envs, table.plan.opponents)
 
     def reset(self, seed: int) -> None:
-        with blamed("the wrapper") if self._is_wrapped else contextlib.nullcontext():
-            observations, info = self._envs.reset(seed=seed)
-        if self._is_wrapped:
-            self._refuse_other_observations(observations)
-        self._take(observations, info, np.ones(self._envs.num_envs, bool))
+        for number, table in enumerate(self.tables):
+            table.reset(seed ^ number)
+        self._join_turns()
 
     def step(self, actions: torch.Tensor) -> StepResult:
         """`actions` is ``[envs]``. A game that ends is dealt again."""
-        if self._is_wrapped:
-            with blamed("the wrapper"):
-                observations, reward, *ends, info = self._envs.step(actions.cpu().numpy())
-                rewards = torch.tensor(np.reshape(reward, (len(actions), 1)), dtype=torch.float32)
-            win_shares = runner_of(self._envs.unwrapped).episodes["win_share"].copy()
-        else:
-            observations, reward, *ends, info = self._envs.step(actions.to(self._envs.device))
-            rewards = info["rewards"] if self.players > 1 else reward[:, None]
-            win_shares = info["win_share"]
-        terminated, truncated = map(self._tensor, ends)
-        if self.players > 1:  # the mean over the learner's seats
-            win_shares = terminated / self.players
-        ended = terminated | truncated
-        self._take(observations, info, ended)
-        return StepResult(
-            self._tensor(rewards) / self._unit, ended, truncated, self._tensor(win_shares)
-        )
+        parts = zip(self.tables, actions.split(self._sizes), strict=True)
+        results = [table.step(part) for table, part in parts]
+        self._join_turns()
+        if self._is_plain:
+            return results[0]
+        rewards, *others = zip(*results, strict=True)
+        return StepResult(_joined(rewards, self.most_seats), *map(torch.cat, others))
 
-    def _take(self, observations: Any, info: Mapping[str, Any], is_new: Any) -> None:
-        seats = self._tensor(info["seat"])
-        zeros = torch.zeros_like(seats)
+    def _join_turns(self) -> None:
+        if self._is_plain:
+            self.turn = self.tables[0].turn
+            return
+        inputs, players, is_new, opponents = zip(*(each.turn for each in self.tables), strict=True)
+        observations, histories, masks, hands, _ = zip(*inputs, strict=True)
+        met = [
+            each[:, :0] if self._meets_others and table.plan.opponents is None else each
+            for each, table in zip(opponents, self.tables, strict=True)
+        ]
         self.turn = Turn(
-            _inputs_of(observations, info).mapped(self._tensor),
-            seats if self.players > 1 else zeros,
-            self._tensor(is_new),
-            self._tensor(info.get("opponents", zeros[:, None])),
+            Inputs(
+                torch.cat(observations),
+                None if histories[0] is None else torch.cat(histories),
+                torch.cat(masks),
+                None if hands[0] is None else _joined(hands, self._hands),
+                self._has_opponents,
+            ),
+            torch.cat(players),
+            torch.cat(is_new),
+            _joined(met, self._hands - 1, NOBODY),
         )
 
-    def _tensor(self, values: Any) -> torch.Tensor:
-        return torch.as_tensor(values, device=self._device)
 
-    def _refuse_other_observations(self, observations: Any) -> None:
-        batch = runner_of(self._envs.unwrapped)
-        plain, _ = batch.observer.observe(batch.rows, batch.logs, batch.indices, batch.seats())
-        try:
-            np.testing.assert_equal(observations, plain)
-        except AssertionError:
-            raise ValueError(
-                "the wrapper changes the observations, which the saved agent would not get; "
-                "change them in the network instead"
-            ) from None
+def _plans(settings: Settings, opponents: Any) -> list[TablePlan]:
+    """A table whose share is less than one game may be left out."""
+    self_play = 1.0 if opponents is None else settings.self_play
+    kinds = [
+        (rules, others, share * part)
+        for rules, share in settings.rule_shares.items()
+        for others, part in ((None, self_play), (opponents, 1 - self_play))
+    ]
+    totals = itertools.accumulate((share for _, _, share in kinds), initial=0.0)
+    spans = itertools.pairwise(round(total * settings.envs) for total in totals)
+    return [
+        TablePlan(rules, end - start, others, tracks_seats=self_play > 0)
+        for (rules, others, _), (start, end) in zip(kinds, spans, strict=True)
+        if end > start
+    ]
+
+
+def largest_table(settings: Settings) -> int:
+    return max(rules.players for rules in settings.rule_shares)
+
+
+def _joined(tensors: Sequence[torch.Tensor], seats: int, empty: int = 0) -> torch.Tensor:
+    """One after the other, each with its second axis filled up to `seats`."""
+    later_axes = (0, 0) * (tensors[0].ndim - 2)
+    return torch.cat(
+        [
+            functional.pad(each, (*later_axes, 0, seats - each.shape[1]), value=empty)
+            for each in tensors
+        ]
+    )
 
 
 def sample_positions(settings: Settings, options: Mapping[str, Any]) -> tuple[Inputs, Any]:
@@ -169,12 +150,9 @@ def sample_positions(settings: Settings, options: Mapping[str, Any]) -> tuple[In
     envs.reset(seed=0)
     for _ in range(_SAMPLE_MOVES):
         observations, *_, info = envs.step(envs.suggest("random"))
-    inputs = _inputs_of(observations, info).mapped(torch.tensor)
-    return inputs, envs.single_observation_space.canonical
-
-
-def _inputs_of(observations: Any, info: Mapping[str, Any]) -> Inputs:
-    parts = observations if isinstance(observations, dict) else {"observation": observations}
-    return Inputs(
-        parts["observation"], parts.get("history"), info["action_mask"], info.get("hands")
+    inputs = inputs_of(observations, info).mapped(torch.tensor)
+    inputs = inputs._replace(
+        hands=_joined([torch.tensor(info["hands"])], largest_table(settings)),
+        has_opponents=torch.zeros(_SAMPLE_GAMES, dtype=torch.bool) if settings.self_play else None,
     )
+    return inputs, envs.single_observation_space.canonical

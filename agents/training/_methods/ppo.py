@@ -17,10 +17,11 @@ from ..._network.tensor_file import Tensors
 from .._networks.random_state import seed_globally
 from .._networks.state import arrays_of, load_arrays, plain_name, prefixed, under
 from .._settings import SELF, Objects, Settings
-from .games import TrainingGames, Turn
+from .games import TrainingGames
 from .league import Opponents
 from .learner import Learner, MatchRecord, Update
 from .rollout import Decision, Rollout
+from .tables import Turn
 
 SNAPSHOT_UPDATES = 16
 MAX_GRADIENT_NORM = 0.5

@@ -18,9 +18,10 @@ from .._networks.our_network import OurNetwork
 from .._networks.soap import Soap
 from .._settings import Objects, Settings
 from ..policy import CardPolicy
-from .games import TrainingGames, Turn
+from .games import TrainingGames
 from .ppo import MAX_GRADIENT_NORM, PPO
 from .rollout import Decision, Rollout
+from .tables import Turn
 
 _WEIGHT_DECAY = 0.05
 

@@ -20,11 +20,12 @@ from .._networks.hands_critic import HandsCritic
 from .._networks.users_network import ILLEGAL, Inputs, Outputs, UsersNetwork
 from .._settings import Objects, Settings
 from ..loss import Minibatch, ppo_loss
-from .games import TrainingGames, Turn, sample_positions
+from .games import TrainingGames, largest_table, sample_positions
 from .graphs import Graphed
 from .optimisers import Optimisers
 from .ppo import PPO, plays_all
 from .rollout import Decision
+from .tables import Turn
 
 _MAX_STORED = 2**33  # bytes of observations in a rollout
 FINGERPRINT = "fingerprint"  # in a checkpoint: the probabilities in some fixed positions
@@ -45,14 +46,20 @@ class TensorPPO(PPO):
         factory = NetworkFactory.of(objects.network, layout_of(settings.rules))
         sample, frame = sample_positions(settings, factory.options)
         factory = factory.in_frame(frame)
-        networks = UsersNetwork(factory, objects.network, settings.method == "mmd")
+        temperature = settings.temperature
+        if temperature is None:
+            temperature = float(settings.method == "mmd")
+        networks = UsersNetwork(factory, objects.network, temperature)
         if settings.critic == "hands" and not networks.has_critic:
-            self._value_count = settings.rules.players if plays_all(settings, objects) else 1
+            players = largest_table(settings)
+            self._value_count = players if settings.self_play or plays_all(settings, objects) else 1
             networks.critic = HandsCritic(
                 settings.rules,
                 factory.options["observation"],
+                players,
                 self._value_count,
                 settings.critic_width,
+                tells_opponents=settings.self_play > 0,
             )
         networks.try_out(sample)
         self.networks = networks.to(self.device)
@@ -96,7 +103,7 @@ class TensorPPO(PPO):
         super().reset_envs()
         with torch.no_grad():
             state = self.networks.initial_state(self.settings.envs)
-        players = self.games_in_play.players
+        players = self.games_in_play.most_seats
         self._memory = None if state is None else state[:, None].repeat_interleave(players, 1)
         self._first_memory = None if self._memory is None else self._memory.clone()
         self._is_new = torch.zeros_like(self.rollout.ended)

@@ -8,7 +8,8 @@ import torch
 from onecard_env._support.gae import advantages_by_player
 
 from .._settings import Settings
-from .games import TrainingGames, Turn
+from .games import NOBODY, TrainingGames
+from .tables import Turn
 
 
 class Decision(NamedTuple):
@@ -38,7 +39,7 @@ class Rollout:
             self.values = torch.zeros(steps + 1, envs, value_count)
             self.actions = torch.zeros(steps, envs, dtype=torch.int64)
             self.log_probs = torch.zeros(steps, envs)
-            self.rewards = torch.zeros(steps, envs, games.players)
+            self.rewards = torch.zeros(steps, envs, games.most_seats)
             self.ended = torch.zeros(steps, envs, dtype=torch.bool)
             self.truncated = torch.zeros_like(self.ended)
             self.win_shares = torch.zeros(steps, envs)
@@ -84,7 +85,9 @@ class Rollout:
         self.advantages.copy_(centred / ((centred.square().sum() / count).sqrt() + 1e-8))
         if settings.value_lambda is not None:
             advantages, _ = self._advantages(settings.value_lambda)
-        self.returns.copy_(self.values[:-1] + advantages)
+        places = torch.arange(advantages.shape[2], device=advantages.device)
+        is_seated = places < self._games.seats[:, None]  # an empty seat's value is 0
+        self.returns.copy_((self.values[:-1] + advantages) * is_seated)
 
     def _advantages(self, gae_lambda: float) -> tuple[torch.Tensor, torch.Tensor]:
         """With a last axis like that of the values.
@@ -92,11 +95,11 @@ class Rollout:
         A game that reaches `max_turns` has no winner, also in an evaluation. So nothing follows
         it, and a bootstrap would hide from both sides that stalling loses.
         """
-        players = self.rewards.shape[2]
+        players = self._games.seats[:, None]
         value_count = self.values.shape[2]
-        seats = torch.arange(players, device=self.players.device)
+        seats = torch.arange(self._games.most_seats, device=players.device)
         places = (seats - self.players[..., None]) % players  # upward from the seat on turn
-        is_known = places < value_count
+        is_known = (places < value_count) & (seats < players)
         advantages, valid = advantages_by_player(
             torch,
             values=self.values.gather(2, places * is_known),
@@ -118,4 +121,5 @@ class Rollout:
         ended = self.ended.flatten().float()
         by_game = torch.stack([self.win_shares.flatten() * ended, ended])
         by_seat = by_game.repeat_interleave(met.shape[1], dim=1)
-        return by_seat.new_zeros(2, opponents).index_add_(1, met.flatten(), by_seat)
+        sums = by_seat.new_zeros(2, 1 + opponents).index_add_(1, met.flatten() - NOBODY, by_seat)
+        return sums[:, 1:]

@@ -7,7 +7,7 @@ from onecard_env._support.files import PathLike
 from onecard_env.rules import Rules
 
 from ..._network.shipped import network_for
-from .._recipes import SCORE_UNIT, Schedule
+from .._champion_schedules import SCORE_UNIT, Schedule
 from .belief import BeliefNetwork
 from .our_network import CompiledActorCritic
 from .scorer import Scorer
@@ -23,12 +23,7 @@ class ChampionNetworks(CompiledActorCritic):
     """The critic also runs in kernels, as `compiled_critic`. `belief` guesses the other hands."""
 
     def __init__(
-        self,
-        rules: Rules,
-        schedule: Schedule,
-        recent_moves: bool,
-        has_init: bool,
-        init_layout: str | None,
+        self, rules: Rules, schedule: Schedule, recent_moves: bool, has_init: bool
     ) -> None:
         layout = layout_of(rules)
         challenge = layout == "uno-challenge"
@@ -40,7 +35,6 @@ class ChampionNetworks(CompiledActorCritic):
         )
         self.belief = BeliefNetwork() if recent_moves else None
         self.compiled_critic = self.critic.to_network()
-        self._init_layout = init_layout or layout
         self._loaded_scale = SCORE_UNIT / schedule.first_temperature
         self._saved_scale = schedule.last_temperature / SCORE_UNIT
         mixing = _FREE_DRAW_MIXING if rules.free_draw else _MIXING
@@ -58,7 +52,7 @@ class ChampionNetworks(CompiledActorCritic):
 
     def load_agent(self, source: PathLike) -> None:
         """Start from these weights, with their scores scaled to the first temperature."""
-        network = network_for(source, self._init_layout)
+        network = network_for(source, self.layout)
         if network["reads_history"][0]:
             if self.belief is None:
                 raise ValueError(f"{source} reads the recent moves: add --recent-moves")

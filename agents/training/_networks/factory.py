@@ -7,19 +7,26 @@ import inspect
 import json
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from gymnasium import spaces
 from torch import nn
 
 from onecard_env._players.batched import encoder_for
-from onecard_env._players.saved_files import weights_file
 from onecard_env._players.spec import agent_label
 from onecard_env._support.files import PathLike
 from onecard_env.observation import observation_space
 
-from ..._network.tensor_file import MODULE_KIND, TensorFile, TensorFormat, Tensors
+from ..._network.module_file import (
+    ANY_PYTHON,
+    FRAMES,
+    MODULES,
+    frame_of,
+    is_mlp,
+    read_module_file,
+    temperature_of,
+)
+from ..._network.tensor_file import TensorFile, Tensors
 from .._blame import blamed
 from .._descriptions import arguments_of, is_object
 from ..mlp import MLP
@@ -28,10 +35,7 @@ from .spaces import RULES
 from .state import load_arrays
 from .stored_code import loaded, stored
 
-_FORMAT = TensorFormat(MODULE_KIND, version=2, checked_since=1, max_mib=4096)
 _PYTHON = "{}.{}".format(*sys.version_info)
-_ANY_PYTHON = "any"
-_FRAMES = {"usual": False, "canonical": True, "suits": "suits"}  # as the environments' `canonical`
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,22 +106,23 @@ class NetworkFactory:
             reason = " ".join(str(error).split())[:300]
             raise ValueError(f"the weights do not fit the network {self.name}: {reason}") from None
 
-    def save(self, path: PathLike, weights: Tensors, mixes: bool) -> None:
+    def save(self, path: PathLike, weights: Tensors, temperature: float) -> None:
         facts = {
             "layout": self.layout,
             "frame": _frame_name(self.options["canonical"]),
-            "play": "mixed" if mixes else "best",
-            "python": _ANY_PYTHON if self.is_bundled else _PYTHON,
+            "temperature": str(float(temperature)),
+            "python": ANY_PYTHON if self.is_bundled else _PYTHON,
             "arguments": base64.b64encode(json.dumps(self.arguments).encode()).decode(),
-            "code": base64.b64encode(self.code).decode(),
         }
-        _FORMAT.save(path, RULES[self.layout].game, weights, facts)
+        if not self.is_bundled:
+            facts["code"] = base64.b64encode(self.code).decode()
+        MODULES.save(path, RULES[self.layout].game, weights, facts)
 
     def require_frame_of(self, file: TensorFile, path: PathLike) -> None:
         """Observations have the same shape in each frame, so the weights alone would fit."""
-        if bool(_frame_of(file)) != bool(self.options["canonical"]):
+        if bool(frame_of(file)) != bool(self.options["canonical"]):
             raise ValueError(
-                f"{path} was trained with canonical={_frame_of(file)!r}, "
+                f"{path} was trained with canonical={frame_of(file)!r}, "
                 f"and {self.name} has canonical={self.options['canonical']!r}"
             )
 
@@ -127,17 +132,14 @@ def uncompiled(module: nn.Module) -> nn.Module:
     return dict(module.named_children()).get("_orig_mod", module)
 
 
-def read_module_file(path: PathLike) -> TensorFile:
-    """From a file or a run's folder. This runs no code."""
-    return _FORMAT.load(Path(weights_file(path)))
-
-
-def load_module(path: PathLike, network: Any = None) -> tuple[NetworkFactory, Tensors, bool]:
-    """The last result says if its play is mixed. Without `network`, this runs the stored code."""
+def load_module(path: PathLike, network: Any = None) -> tuple[NetworkFactory, Tensors, float]:
+    """The last result is its temperature. Without `network`, this runs the stored code."""
     file = read_module_file(path)
+    if network is None and is_mlp(file.facts):
+        network = MLP
     if network is None:
         way_out = f"name its class, as in 'torch:{path}+mine.py:Net'"
-        if file.facts["python"] not in (_PYTHON, _ANY_PYTHON):
+        if file.facts["python"] != _PYTHON:
             raise ValueError(f"{path} holds code for Python {file.facts['python']}; {way_out}")
         try:
             network = loaded(base64.b64decode(file.facts["code"]))
@@ -149,16 +151,12 @@ def load_module(path: PathLike, network: Any = None) -> tuple[NetworkFactory, Te
         network = functools.partial(network, **{name: arguments[name] for name in taken})
     factory = NetworkFactory.of(network, file.facts["layout"])
     factory.require_frame_of(file, path)
-    return factory.in_frame(_frame_of(file)), file.tensors, file.facts.get("play") == "mixed"
+    return factory.in_frame(frame_of(file)), file.tensors, temperature_of(file)
 
 
 def _options_of(network: Any, layout: str) -> dict[str, Any]:
     return dict(encoder_for(network, RULES[layout]).options)
 
 
-def _frame_of(file: TensorFile) -> Any:
-    return _FRAMES[file.facts.get("frame", "usual")]  # version 1 has no other
-
-
 def _frame_name(canonical: bool | str) -> str:
-    return next(name for name, value in _FRAMES.items() if value == canonical)
+    return next(name for name, value in FRAMES.items() if value == canonical)

@@ -19,7 +19,7 @@ class TrainedAgent:
 
     factory: NetworkFactory
     network: nn.Module
-    mixes: bool
+    temperature: float
     _rng: np.random.Generator
 
     def _require_game(self, masks: Any) -> None:
@@ -31,11 +31,15 @@ class TrainedAgent:
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return agent_of, (self.factory, arrays_of(self.network), self.mixes), {"_rng": self._rng}
+        return (
+            agent_of,
+            (self.factory, arrays_of(self.network), self.temperature),
+            {"_rng": self._rng},
+        )
 
 
 class ModuleAgent(TrainedAgent, TorchPolicy):
-    """Plays the legal move with the highest logit, or if it `mixes`, by their softmax."""
+    """That of a module without a state."""
 
     def logits(self, observations: Any, masks: Any) -> Any:
         self._require_game(masks)
@@ -53,7 +57,7 @@ class RecurrentAgent(TrainedAgent, RecurrentPolicy):
 def agent_of(
     factory: NetworkFactory,
     source: nn.Module | Tensors,
-    mixes: bool,
+    temperature: float,
     seed: int | None = 0,
     kind: type[ModuleAgent] = ModuleAgent,
 ) -> Any:
@@ -61,9 +65,9 @@ def agent_of(
     module = source if isinstance(source, nn.Module) else factory.copy(source)
     agent: Any
     if is_recurrent(module):
-        agent = RecurrentAgent(module, mixes, seed)
+        agent = RecurrentAgent(module, temperature, seed)
     else:
-        TorchPolicy.__init__(agent := object.__new__(kind), module, mixes, seed)
+        TorchPolicy.__init__(agent := object.__new__(kind), module, temperature, seed)
     agent.factory = factory
     agent.__name__ = factory.name
     agent.observation_options = dict(factory.options)

@@ -7,7 +7,9 @@ import torch
 
 from onecard_env._support.files import PathLike
 
-from ..._network.shipped import game_of_layout, network_for
+from ..._network.compiled_scorer import CompiledScorer
+from ..._network.shipped import network_for
+from ..._network.situation import game_of_layout
 from ..._network.tensor_file import Tensors
 from ..._network.weights_file import network_of, save_network, tensors_of
 from ...neural import NetworkAgent, agent_of
@@ -41,7 +43,8 @@ class CompiledActorCritic(ActorCritic):
         return agent_of(self._game, network_of(snapshot))
 
     def snapshot_in(self, agent: Any) -> Tensors | None:
-        return tensors_of(agent._network) if type(agent) is NetworkAgent else None
+        network = agent._network if type(agent) is NetworkAgent else None
+        return tensors_of(network.array) if isinstance(network, CompiledScorer) else None
 
     def save_agent(self, path: PathLike) -> None:
         save_network(path, self._game, self._saved())

@@ -13,11 +13,12 @@ from onecard_env._players.recurrent_policy import is_recurrent
 from onecard_env._players.torch_policy import evaluating
 from onecard_env._support.files import PathLike
 
+from ..._network.module_file import read_module_file
 from ..._network.shipped import champion_name
 from ..._network.tensor_file import Tensors
 from .._blame import UsersError, blamed, place_of
 from .actor_critic import ActorCritic
-from .factory import NetworkFactory, read_module_file, uncompiled
+from .factory import NetworkFactory, uncompiled
 from .hands_critic import HandsCritic
 from .module_agents import TrainedAgent, agent_of
 from .state import arrays_of
@@ -35,6 +36,7 @@ class Inputs(NamedTuple):
     history: torch.Tensor | None
     masks: torch.Tensor
     hands: torch.Tensor | None
+    has_opponents: torch.Tensor | None = None  # where only some of the games are self-play
 
     @property
     def observations(self) -> Any:
@@ -65,10 +67,10 @@ class UsersNetwork(ActorCritic):
     critic: HandsCritic | None
     _sample: Inputs
 
-    def __init__(self, factory: NetworkFactory, network: Any, mixes: bool) -> None:
+    def __init__(self, factory: NetworkFactory, network: Any, temperature: float) -> None:
         super().__init__()
         self.factory = factory
-        self._mixes = mixes
+        self._temperature = temperature
         built = factory.build(network)
         self.network: Any = uncompiled(built)
         frozen = [part for part in built.modules() if not part.training]
@@ -77,7 +79,7 @@ class UsersNetwork(ActorCritic):
             part.training = False
         self.critic = None
         self._call = built.__call__
-        self.live = agent_of(factory, self.network, mixes)
+        self.live = agent_of(factory, self.network, temperature)
         self.is_recurrent = is_recurrent(self.network)
         # A layer that happens to be called "critic" is no such method.
         self.has_critic = callable(getattr(type(self.network), "critic", None))
@@ -100,7 +102,7 @@ class UsersNetwork(ActorCritic):
     def critic_values(self, inputs: Inputs, outputs: Outputs) -> Any:
         """``[batch, values]``, which the advantages come from."""
         if self.critic is not None:
-            return self.critic(inputs.observation, inputs.hands)
+            return self.critic(inputs.observation, inputs.hands, inputs.has_opponents)
         assert outputs.values is not None
         return outputs.values[:, None]
 
@@ -276,14 +278,16 @@ class UsersNetwork(ActorCritic):
         return weights
 
     def agent_from(self, snapshot: Tensors) -> Any:
-        return agent_of(self.factory, self.factory.copy(snapshot).to(self.device), self._mixes)
+        return agent_of(
+            self.factory, self.factory.copy(snapshot).to(self.device), self._temperature
+        )
 
     def snapshot_in(self, agent: Any) -> Tensors | None:
         is_ours = isinstance(agent, TrainedAgent) and agent.factory is self.factory
         return arrays_of(agent.network) if is_ours else None
 
     def save_agent(self, path: PathLike) -> None:
-        self.factory.save(path, self.snapshot(), self._mixes)
+        self.factory.save(path, self.snapshot(), self._temperature)
 
     def load_agent(self, source: PathLike) -> None:
         if champion_name(source):
