@@ -1,6 +1,5 @@
 """Agents that play a trained network, compiled and without torch."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,10 +34,8 @@ class _Network(CompiledAgent):
     def _address(self, rules: Rules) -> int:
         return policy_address(self._network_for(layout_of(rules)).policy, STATE)
 
-    def _scoring(self, rules: Rules) -> tuple[int, int]:
-        """The addresses of its scorer and of its parameters, which live as long as it does."""
-        network = self._network_for(layout_of(rules))
-        return policy_address(network.scorer, STATE), network.parameters(rules).ctypes.data
+    def _scorer_address(self, rules: Rules) -> int:
+        return policy_address(self._network_for(layout_of(rules)).scorer, STATE)
 
     def _probabilities(self, rules: Rules, rows: np.ndarray, indices: np.ndarray) -> np.ndarray:
         return self._softmax(rules, rows, indices, 0.0)
@@ -51,7 +48,9 @@ class _Network(CompiledAgent):
         self, rules: Rules, rows: np.ndarray, indices: np.ndarray, least_temperature: float
     ) -> np.ndarray:
         weights = np.zeros((len(indices), rules.num_actions))
-        weigh_actions(rows, indices, *self._scoring(rules), least_temperature, weights)
+        scorer = self._scorer_address(rules)
+        parameters = self._parameters(rules)
+        weigh_actions(rows, indices, scorer, parameters.ctypes.data, least_temperature, weights)
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def scores(self, observations: Any) -> np.ndarray:
@@ -59,8 +58,7 @@ class _Network(CompiledAgent):
 
         `observations` is an array of vector observations, with the batch in its first dimensions,
         or a list of views of the seat on turn. An MLP, and a network that reads recent moves, need
-        views.
-        The scores are logits: only their differences within one decision have a meaning.
+        views. The scores are logits: only their differences within one decision have a meaning.
         """
         if isinstance(observations, View):
             return self._score_views([observations])[0]
@@ -86,13 +84,14 @@ class _Network(CompiledAgent):
 
     def _score_views(self, views: Sequence[View]) -> np.ndarray:
         layout = layout_of(views[0].rules)
-        scoring = functools.cache(self._scoring)
+        scorer = self._scorer_address(views[0].rules)
+        network = self._network_for(layout)
         scores = np.full((len(views), ACTIONS[layout]), -np.inf, np.float32)
         for view, row in zip(views, scores, strict=True):
             require_turn(view)
             if layout_of(view.rules) != layout:
                 raise ValueError("the views must be of one game, with one set of actions")
-            score_view(rows_of(view), *scoring(view.rules), row)
+            score_view(rows_of(view), scorer, network.parameters(view.rules).ctypes.data, row)
         return scores
 
 
@@ -108,6 +107,12 @@ class NetworkAgent(_Network):
         self._network = load_compiled(path)
         self.game = self._network.game
         self._source = str(path)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A user's stored network may hold an agent, whose weights were once a bare array."""
+        vars(self).update(state)
+        if isinstance(self._network, np.ndarray):
+            self._network = CompiledScorer(self.game, self._network)
 
     def _network_for(self, layout: str) -> CompiledNetwork:
         require_game(self._source, self.game, layout)

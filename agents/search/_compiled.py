@@ -50,7 +50,7 @@ class _Search(CompiledAgent):
         trial["players"]["player"] = (policy, player.ctypes.data)
         trial["base"] = base.ctypes.data
         if self._prior == NETWORK:
-            trial["scorer"], _ = self._base._scoring(rules)
+            trial["scorer"] = self._base._scorer_address(rules)
         trial["prior"] = self._prior
         trial["prior_wins"] = PRIOR_WINS[self._prior]
         trial["simulations"] = self._simulations

@@ -1,6 +1,8 @@
 """Runs of a user's network, as each release stored them, still load and resume."""
 
+import copy
 import functools
+import pickle
 import shutil
 import sys
 
@@ -12,7 +14,7 @@ from safetensors.numpy import load_file
 
 from onecard_agents.training import train
 from onecard_agents.training._settings_file import load_settings
-from onecard_env import Game, Pool, UnoRules, make_agent
+from onecard_env import Game, Pool, UnoRules, make_agent, make_rules
 
 pytestmark = pytest.mark.usefixtures("small_runs")
 
@@ -38,6 +40,15 @@ def test_a_network_of_version_1_loads_its_own_code():
     logits = agent.network(torch.ones(1, 141), None)[0][0, :3]
     assert logits.tolist() == pytest.approx([0.39132, 0.59325, -0.02225], abs=1e-4)
     assert (agent.temperature, agent.observation_options["canonical"]) == (1, False)
+
+
+def test_an_agent_inside_a_network_of_version_1_still_plays():
+    """Its class may use saved weights, as a prior. They were pickled with their array."""
+    agent = make_agent(DATA.parent / "weights" / "onecard-v1.safetensors")
+    old = copy.copy(agent)
+    old._network = agent._network.array
+    view = Game(make_rules(agent.game), 0).view()
+    assert (pickle.loads(pickle.dumps(old)).scores(view) == agent.scores(view)).all()
 
 
 def test_a_checkpoint_of_version_2_resumes_with_its_league_magnet_and_optimiser():
