@@ -70,6 +70,7 @@ def steps(clock):
         "64 games": ours.vector_steps("OneCard-v0", 64, opponents=None),
         "Uno-v0": ours.vector_steps("Uno-v0", opponents=None),
         "Uno-v0, canonical": ours.vector_steps("Uno-v0", opponents=None, canonical=True),
+        "Uno-v0, extended": ours.vector_steps("Uno-v0", opponents=None, observation="extended"),
         "UnoOfficial-v0": ours.vector_steps("UnoOfficial-v0", opponents=None),
     }
     rates = clock.race(rivals)
@@ -79,7 +80,7 @@ def steps(clock):
     variants = ("compact with history=64 and hands", "against heuristic", "64 games")
     pairs += [(variants[0], "OpenSpiel, reused array")]
     pairs += [(name, "OneCard-v0") for name in variants] + [("UnoOfficial-v0", "Uno-v0")]
-    pairs += [("Uno-v0, canonical", "Uno-v0")]
+    pairs += [("Uno-v0, canonical", "Uno-v0"), ("Uno-v0, extended", "Uno-v0")]
     pairs += [("compact, 16,384 games", "OneCard-v0, compact")]
     return compare(rates, pairs)
 

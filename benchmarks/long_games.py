@@ -90,10 +90,12 @@ def train_together(keywords: dict, steps: int, files: dict[str, Path]) -> None:
     }
     for learner in learners.values():
         warm_up_critic(learner, _WARM_UP * steps)
-    while learners["long"].steps < steps:
+    is_done = False
+    while not is_done:
         for style, learner in learners.items():
             take_turn(learner, steps, files[f"{style}, in the league"])
             league.add(style, files[f"{style}, in the league"], league.weights[style])
+            is_done = learner.steps >= steps
 
 
 def print_tables(files: dict[str, Path], games: int) -> None:
