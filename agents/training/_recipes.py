@@ -96,7 +96,7 @@ _V3 = {
     "first_entropy": 0.12,
     "entropy": 0.016,
     "self_play": 0.8,
-    # A lower `max_turns` would show in the observation, and the network could wait for its end.
+    # With a lower `max_turns`, the observation's `turns_used` would differ from a real game's.
     "max_episode_steps": 1000,
     "checkpoint_seconds": 60,
     "curve_games": 20_000,  # they are played on the CPU, while the GPU waits
