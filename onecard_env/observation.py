@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from ._kernel.observations.compact_layout import MOST_SHOWN, NO_SUIT
 from ._kernel.observations.history_encoder import KINDS as HISTORY_KINDS
-from ._state.observers import SLICES_OF, ObservationEncoder
+from ._state.observers import SIZES, SLICES_OF, ObservationEncoder
 from .cards import CHALLENGE
 from .rules import Rules, make_rules
 
@@ -60,7 +60,7 @@ def decode_observation(observation: Any) -> dict[str, Any]:
     if isinstance(observation, Mapping):
         observation = observation["observation"]
     values = np.asarray(observation, np.float64)
-    forms = {_bounds(kind, layout)[0].shape: (kind, layout) for kind, layout in _forms()}
+    forms = {(size,): form for form, size in SIZES.items()}
     if values.shape not in forms:
         *sizes, last = (str(size) for (size,) in forms)
         raise ValueError(
@@ -132,10 +132,6 @@ def _repeated(counts: list[int]) -> list[int]:
 
 def _observer(game: str | Rules, *options: Any) -> ObservationEncoder:
     return ObservationEncoder(game if isinstance(game, Rules) else make_rules(game), *options)
-
-
-def _forms() -> list[tuple[str, str]]:
-    return [(kind, layout) for kind, layouts in SLICES_OF.items() for layout in layouts]
 
 
 def _slices(kind: str, layout: str) -> dict[str, slice]:

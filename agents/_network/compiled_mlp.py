@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from onecard_env._kernel.rules.state import LANES
-from onecard_env._state.observers import RECORDS_OF, ObservationEncoder
+from onecard_env._state.observers import SIZES, ObservationEncoder
 from onecard_env._state.rows import aligned_zeros
 from onecard_env._support.files import PathLike
 from onecard_env.rules import Rules
@@ -97,7 +97,7 @@ class CompiledMlp:
 
 def _torch_inputs(kind: str, layout: str) -> int:
     """The module pads its inputs to a multiple of 8."""
-    count = RECORDS_OF[kind][layout].itemsize // 4 + SUMMARIES
+    count = SIZES[kind, layout] + SUMMARIES
     return count + -count % 8
 
 

@@ -14,20 +14,20 @@ from numba import float32, int64
 
 from onecard_env._kernel.machine.bits import lowest_bit, without_lowest
 from onecard_env._kernel.machine.compiler import inline, kernel, subroutine
-from onecard_env._kernel.machine.memory import address_of, array_viewer, record_maker, record_viewer
+from onecard_env._kernel.machine.memory import address_of, record_maker, record_viewer
 from onecard_env._kernel.machine.simd import above, load, load_at, multiply_add, store
 from onecard_env._kernel.observations.frame import (
     RANKS,
     SUITS,
     SYMMETRY,
-    find_frame,
+    find_frame_at,
     inverse,
     map_action,
     map_actions,
 )
 from onecard_env._kernel.observations.vector_layout import CARD_UNIT, OBSERVATION
 from onecard_env._kernel.rules.state import LANES, State
-from onecard_env._state.observers import KERNELS, RECORDS_OF
+from onecard_env._state.observers import KERNELS, SIZES
 
 from .scores import choose, new_scores, scores_at
 
@@ -47,7 +47,6 @@ HEADER = np.dtype(
 HEADER_BYTES = HEADER.itemsize + -HEADER.itemsize % 64
 _ROW_BYTES = 4 * LANES
 _header_at = record_viewer(HEADER)
-_symmetries_at = array_viewer(SYMMETRY, 1)
 _row_at = record_viewer(np.dtype([("values", "f4", LANES)]))
 _new_units = record_maker(np.dtype([("values", "f4", MAX_WIDTH)]))
 _new_active = record_maker(np.dtype([("units", "u2", MAX_WIDTH)]))
@@ -135,14 +134,14 @@ def kernels_for(kind: str, layout: str) -> Kernels:
     """Each form of observation has its own, so that a GPU needs no call by address."""
     encode, relabel = KERNELS[kind, layout]
     observation_at = record_viewer(OBSERVATION[layout])  # with which the extended form begins
-    observed = RECORDS_OF[kind][layout].itemsize // 4
+    observed = SIZES[kind, layout]
     inputs = LANES * math.ceil((observed + SUMMARIES) / LANES)
 
     @kernel
     def score_by_mlp(state: State, address: int) -> int:
         scores = scores_at(address)
         seat = int64(state.current_player)
-        frame = find_frame(state, seat, _symmetries_at(scores.parameters & -64, (2,)))
+        frame = find_frame_at(state, seat, scores.parameters)
         units = _new_units()
         encode(state, seat, state.legal, address_of(units))
         relabel(state, frame, inverse(frame), address_of(units))

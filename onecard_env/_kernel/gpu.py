@@ -25,7 +25,7 @@ from .machine.memory import address_of, array_viewer, call_encoder, record_maker
 from .machine.simd import copy_field, store_bits
 from .machine.wide_copy import copy_out
 from .observations.extended_layout import LARGEST_BYTES
-from .observations.frame import NO_FRAME, SYMMETRY, find_frame, inverse, map_action
+from .observations.frame import NO_FRAME, find_frame_at, inverse, map_action
 from .observations.history_encoder import encode_history
 from .observations.relabelling import list_real_actions, relabel_hand, relabel_history, relabel_mask
 from .observations.vector_encoder import mask_bits
@@ -87,7 +87,6 @@ class Results(NamedTuple):
 _ANY_LENGTH = 2**40
 _config_at = record_viewer(ENV_CONFIG)
 _episodes_at = array_viewer(EPISODE, 1)
-_symmetries_at = array_viewer(SYMMETRY, 1)
 _logs_at = array_viewer(MOVE, 2)
 _lineups_at = array_viewer(PLACE["member"], 2)
 _flags_at = array_viewer(np.bool_, 1)
@@ -134,7 +133,7 @@ def _show(
     """Write what the seat is shown into this row of the arrays. Returns its frame."""
     frame = places = NO_FRAME
     if form.symmetries != ABSENT:
-        frame = find_frame(state, seat, _symmetries_at(form.symmetries & -64, (2,)))
+        frame = find_frame_at(state, seat, form.symmetries)
         places = inverse(frame)
     buffer = address_of(_new_buffer())
     if out.observation != ABSENT:

@@ -1,6 +1,7 @@
 """The forms that an observation can take, and the kernels that write each."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,22 @@ import numpy as np
 from .._kernel import canonical, observe
 from .._kernel.machine.memory import encoder_address
 from .._kernel.observations import compact_encoder, relabelling, vector_encoder
-from .._kernel.observations.compact_layout import COMPACT, COMPACT_SLICES
+from .._kernel.observations.compact_layout import COMPACT_SLICES
 from .._kernel.observations.extended_encoder import extended_encoder
-from .._kernel.observations.extended_layout import EXTENDED, EXTENDED_SLICES
+from .._kernel.observations.extended_layout import EXTENDED_SLICES
 from .._kernel.observations.frame import symmetry_of
-from .._kernel.observations.vector_layout import OBSERVATION, SLICES
+from .._kernel.observations.vector_layout import SLICES
 from .._kernel.rules.state import STATE
 from .._support.validation import choice, whole_number
 from ..rules import Rules
 
 MAX_HISTORY = 4096
 SLICES_OF = {"vector": SLICES, "compact": COMPACT_SLICES, "extended": EXTENDED_SLICES}
-RECORDS_OF = {"vector": OBSERVATION, "compact": COMPACT, "extended": EXTENDED}
+SIZES = {  # in values, by kind and layout
+    (kind, layout): sum(math.prod(part.shape) for part in parts)
+    for kind, layouts in SLICES_OF.items()
+    for layout, parts in layouts.items()
+}
 OPTIONS = ("observation", "history", "canonical")  # what `observation_options` may hold
 ONE_GAME = np.zeros(1, np.int64)  # the indices of a batch of one
 
@@ -94,7 +99,7 @@ class ObservationEncoder:
         self.canonical = _frame_kind(canonical)
         self.num_actions = rules.num_actions
         self.dtype = np.dtype(np.uint8 if self.kind == "compact" else np.float32)
-        self.size = RECORDS_OF[self.kind][self.layout].itemsize // self.dtype.itemsize
+        self.size = SIZES[self.kind, self.layout]
         self._rules = rules
 
     @property

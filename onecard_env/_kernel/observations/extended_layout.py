@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .vector_layout import CARD_UNIT, SLICES, Slice
+from .vector_layout import CARD_UNIT, OBSERVATION, SLICES, Slice
 
 # The rows of moves: the next player's, the previous player's and the seat's own, each newest first.
 NEXT_MOVES, PREVIOUS_MOVES, OWN_MOVES = 6, 2, 2
@@ -30,8 +30,4 @@ EXTENSION = {
     layout: np.dtype([(part.name, "f4", part.shape) for part in parts])
     for layout, parts in _ADDED_SLICES.items()
 }
-EXTENDED = {
-    layout: np.dtype([(part.name, "f4", part.shape) for part in parts])
-    for layout, parts in EXTENDED_SLICES.items()
-}
-LARGEST_BYTES = max(record.itemsize for record in EXTENDED.values())  # of any observation
+LARGEST_BYTES = max(OBSERVATION[layout].itemsize + EXTENSION[layout].itemsize for layout in SLICES)

@@ -16,7 +16,7 @@ from numba import float32, int64
 from ...cards import DRAW, KEEP, WILD
 from ..machine.bits import count_bits, either, has_bit, lowest_bit, without_lowest
 from ..machine.compiler import inline, subroutine
-from ..machine.memory import record_maker
+from ..machine.memory import array_viewer, record_maker
 from ..machine.simd import above, load, load_at, minimum, only, store, total
 from ..rules.card_sets import ONE_SUIT, RANK_OF_CARD, SUIT_OF_ACTION
 from ..rules.effects import EFFECTS
@@ -39,6 +39,7 @@ SYMMETRY = np.dtype(
     ],
     align=True,
 )
+_symmetries_at = array_viewer(SYMMETRY, 1)
 _new_keys = record_maker(np.dtype([("ranks", "f4", 16), ("suits", "i8", SUITS)], align=True))
 _LATER_RANKS = np.arange(15, -1, -1, dtype=np.float32)  # these break the last ties
 _KEY_BITS = 24
@@ -201,3 +202,9 @@ def find_frame(state: State, viewer: int, symmetries: Any) -> int:
     traits = rank_keys * 19 + load(symmetry.rank_class, 16) * float32(47) + played * 3 + 1
     suit_order = _order_suits(state, hand, drawn, traits, symmetry)
     return suit_order | _order_ranks(state, hand, rank_keys, suit_order, symmetry)
+
+
+@inline
+def find_frame_at(state: State, viewer: int, symmetries: int) -> int:
+    """`find_frame`, given the address of the two symmetries, which lies on a cache line."""
+    return find_frame(state, viewer, _symmetries_at(symmetries & -64, (2,)))
