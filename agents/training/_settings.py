@@ -286,9 +286,10 @@ class Settings:
 
     @property
     def rule_shares(self) -> Mapping[Rules, float]:
-        """What it trains on. A best response needs only the rules that it is measured on."""
+        """What it trains on. A best response by `network` keeps to the rules of its evaluation."""
         recipe = recipe_named(self.recipe)
-        return recipe.rules if recipe and not self.exploit else {self.rules: 1.0}
+        is_response = self.exploit and self.network
+        return recipe.rules if recipe and not is_response else {self.rules: 1.0}
 
     @property
     def writes_model(self) -> bool:

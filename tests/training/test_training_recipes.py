@@ -83,6 +83,7 @@ def test_flags_go_over_a_recipe():
     response = settings_for(recipe="uno-v3", exploit="champion")
     assert (response.self_play, response.temperature) == (0, None)
     assert response.rule_shares == {UnoRules(2): 1}
+    assert settings_for(recipe="uno-v2", exploit="champion").rule_shares == RECIPES["uno-v2"].rules
 
 
 @pytest.mark.parametrize("network", [Small, WithMemory])
