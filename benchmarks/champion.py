@@ -40,24 +40,19 @@ def lengths(agent: str, others: str, rules: Rules, games: int) -> str:
     return f"{unfinished:,} unfinished; median {median:,.0f} turns, 99% within {long:,.0f}"
 
 
-def strength(run: str, rules: Rules, games: int) -> Iterator[tuple]:
-    [duel] = compare([run], "best", rules=rules, games=games, seed=UNSEEN).results
+def strength(run: str, rules: Rules, games: int, response_games: int) -> Iterator[tuple]:
+    responses = response_games if response_games and rules.players == 2 else None
+    report = compare([run], "best", rules=rules, games=games, seed=UNSEEN, exploitability=responses)
+    [duel] = report.results
     yield "win % against `best`", percent(duel.win_rate, duel.ci95), duel.games
+    for bound in report.exploitability:
+        yield "gain of a local best response", percent(bound.gain, bound.ci95, "+"), bound.games
     report = compare([run, "best"], "heuristic", rules=rules, games=games, seed=UNSEEN)
     ours = report.results[0]
     [gap] = report.differences
     lead = gap.difference if gap.agent == ours.agent else -gap.difference
     yield "win % against `heuristic`", percent(ours.win_rate, ours.ci95), ours.games
     yield "the same, less that of `best`", percent(lead, gap.ci95, "+"), ours.games
-
-
-def local_response(run: str, rules: Rules, games: int) -> tuple:
-    report = compare(
-        [f"lbr:{run}"], run, rules=rules, games=games, seed=UNSEEN, estimator="advantage"
-    )
-    [result] = report.results
-    gain = result.win_rate - 1 / rules.players
-    return "gain of a local best response", percent(gain, result.ci95, "+"), result.games
 
 
 def time_of_tools(run: str, rules: Rules) -> Iterator[tuple]:
@@ -84,13 +79,11 @@ def time_of_tools(run: str, rules: Rules) -> Iterator[tuple]:
 
 
 def measures(run: str, rules: Rules, games: int, response_games: int) -> Iterator[tuple]:
-    yield from strength(run, rules, games)
+    yield from strength(run, rules, games, response_games)
     some = games // 20
     for name, others in {"itself": run, "`heuristic`": "heuristic", "`random`": "random"}.items():
         yield f"games against {name}", lengths(run, others, rules, some), some
     yield from time_of_tools(run, rules)
-    if response_games and rules.players == 2:
-        yield local_response(run, rules, response_games)
 
 
 def main():

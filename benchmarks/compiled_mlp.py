@@ -1,9 +1,7 @@
 """Runs of `mlp` for UNO, compiled and in torch: ``python -m benchmarks.compiled_mlp RUN...``."""
 
 import dataclasses
-from time import process_time
 
-import gymnasium
 import numpy as np
 import torch
 
@@ -12,25 +10,25 @@ from onecard_agents.training._networks.spaces import RULES
 from onecard_env import Game, make_agent
 from onecard_env._support.commands import Parser
 
-_TURNS = 5
+from .ours import vector_steps
+from .timing import Clock, whole
+
+_CLOCK = Clock(seconds=0.3, turns=7)
 
 
 def one_view(agent, rules):
     view = Game(rules, 0).view()
-    return lambda: len([agent.act(view) for _ in range(500)])
+    return whole(lambda: len([agent.act(view) for _ in range(100)]))
 
 
 def environment(games):
-    def prepare(agent, rules):
-        envs = gymnasium.make_vec("onecard_env:Uno-v0", games, rules=rules, opponents=agent)
-        envs.reset(seed=0)
-        return lambda: games * len([envs.step(envs.suggest("heuristic")) for _ in range(50)])
-
-    return prepare
+    return lambda agent, rules: vector_steps("Uno-v0", games, rules=rules, opponents=agent)
 
 
 def arena(agent, rules):
-    return lambda: compare([agent], agent, rules=rules, games=2000, workers=1).results[0].games
+    return whole(
+        lambda: compare([agent], agent, rules=rules, games=2000, workers=1).results[0].games
+    )
 
 
 WORK = {
@@ -41,12 +39,6 @@ WORK = {
 }
 
 
-def microseconds(work):
-    started = process_time()
-    count = work()
-    return 1e6 * (process_time() - started) / count
-
-
 def main():
     parser = Parser(prog="python -m benchmarks.compiled_mlp", description=__doc__)
     parser.add_argument("runs", nargs="+", metavar="RUN")
@@ -54,11 +46,11 @@ def main():
     runs = parser.parse_args().runs
     print("| run | µs for | compiled | in torch | `best` |\n" + "|---" * 5 + "|")
     for run in runs:
-        agents = [make_agent(name, 0) for name in (run, f"torch:{run}", "best")]
-        rules = dataclasses.replace(RULES[agents[1].factory.layout], players=2)
+        agents = {name: make_agent(name, 0) for name in (run, f"torch:{run}", "best")}
+        rules = dataclasses.replace(RULES[agents[f"torch:{run}"].factory.layout], players=2)
         for title, prepare in WORK.items():
-            rivals = [prepare(agent, rules) for agent in agents]
-            times = np.median([list(map(microseconds, rivals)) for _ in range(_TURNS)], axis=0)
+            rates = _CLOCK.race({name: prepare(agent, rules) for name, agent in agents.items()})
+            times = [1e6 / np.median(each.bare) for each in rates.values()]
             print(f"| {run} | {title} | " + " | ".join(f"{each:.3g}" for each in times) + " |")
 
 
